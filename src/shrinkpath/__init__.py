@@ -1,0 +1,1 @@
+"""Regularized regression: the whole path, lambda chosen well, every fit checked."""
