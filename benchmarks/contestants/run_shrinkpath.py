@@ -1,0 +1,20 @@
+import shrinkpath as shrink
+from benchmarks.contestants import serve
+
+
+def unpack_path(path):
+    return path.lambdas, path.intercepts, path.coefs
+
+
+def prepare(problem, task):
+    X, y, options = problem.X, problem.y, problem.options()
+    if task == "cv":
+        splits = problem.splits()
+        return lambda: shrink.cross_validate(X, y, cv=splits, **options), lambda cv: unpack_path(cv.path)
+    if task == "loo":
+        return lambda: shrink.fit(X, y, lam="loo", **options), lambda fit: (fit.lam, fit.intercept, fit.coef)
+    return lambda: shrink.fit_path(X, y, **options), unpack_path
+
+
+if __name__ == "__main__":
+    serve(prepare)

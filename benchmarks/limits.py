@@ -1,0 +1,90 @@
+"""What shrinkpath must stay under, with no peer: memory and start-up. Each probe runs in a new process."""
+
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from benchmarks import ROOT, Unavailable
+from benchmarks.process import Crashed
+from benchmarks.workloads import ROWS
+
+TIME_IMPORT = (
+    "import time; start = time.perf_counter(); import shrinkpath; print(time.perf_counter() - start)"
+)
+
+
+def _in_new_process(code, **variables):
+    command = [sys.executable, "-c", code]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, env=os.environ | variables)
+    if done.returncode:
+        raise Crashed(done.stderr.strip())
+    return float(done.stdout)
+
+
+def _probe(function, *arguments, **variables):
+    code = f"from benchmarks.limits import *; print({function.__name__}(*{arguments}))"
+    return _in_new_process(code, **variables)
+
+
+def _resident_bytes(field):
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def peak_beyond_x(name, task, seed, scale):
+    """The rise in resident memory during the call, over the size of X."""
+    from benchmarks.contestants.run_shrinkpath import prepare
+
+    problem = ROWS[name].make(seed, scale)
+    n, p = (size // 8 for size in problem.X.shape)
+    corner = replace(problem, X=problem.X[:n, :p].copy(), y=problem.y[:n], folds=problem.folds[:n])
+    prepare(corner, task)[0]()  # loads the code, which is not the job's memory
+    solve, _ = prepare(problem, task)
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = _resident_bytes("VmRSS")
+    solve()
+    return (_resident_bytes("VmHWM") - before) / problem.X.nbytes
+
+
+def first_lasso_seconds(seed, scale):
+    import shrinkpath as shrink
+
+    problem = ROWS["small"].make(seed, scale)
+    start = time.perf_counter()
+    shrink.fit(problem.X, problem.y)
+    return time.perf_counter() - start
+
+
+def memory(name, task, seed, scale):
+    if sys.platform != "linux":
+        raise Unavailable("peak memory is read from Linux's /proc")
+    if ROWS[name].make(seed, scale).X.nbytes < 100e6:
+        raise Unavailable("the limit is for an X over 100 MB")
+    return _probe(peak_beyond_x, name, task, seed, scale)
+
+
+def import_time(seed, scale):
+    return statistics.median(_in_new_process(TIME_IMPORT) for _ in range(5))
+
+
+def first_lasso(seed, scale):
+    with tempfile.TemporaryDirectory() as empty:
+        return _probe(first_lasso_seconds, seed, scale, NUMBA_CACHE_DIR=empty)
+
+
+# name: (function of seed and scale, limit, unit)
+GROUPS = {
+    "memory": {
+        f"memory-{task}-{name}": (partial(memory, name, task), 0.75, "x X")
+        for task in ["path", "cv"]
+        for name in ["tall", "wide"]
+    },
+    "start-up": {"import": (import_time, 0.5, "s"), "first-lasso": (first_lasso, 10, "s")},
+}
+LIMITS = {name: limit for group in GROUPS.values() for name, limit in group.items()}
