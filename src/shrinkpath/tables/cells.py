@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from .layout import Layout
-from .spelling import MISSING_NUMBER, MISSING_TEXT, NUMBER, are_numbers
+from .spelling import MISSING_NUMBER, MISSING_TEXT, NUMBER, are_numbers, is_number
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,12 +36,12 @@ def type_cells(
     text, numbers = set(text), None if numbers is None else set(numbers)
     columns = []
     for column in frame:
-        if column.dtype != pl.String or (numbers is not None and column.name not in numbers):
-            columns.append(column)
-        elif column.name in text:
-            columns.append(_without(column, MISSING_TEXT))
-        else:
-            columns.append(_type_column(column, layout.decimal, first_row, required=numbers is not None))
+        if column.dtype == pl.String:
+            if column.name in text:
+                column = _without(column, MISSING_TEXT)
+            elif numbers is None or column.name in numbers:
+                column = _type_column(column, layout.decimal, first_row, required=numbers is not None)
+        columns.append(column)
     return pl.DataFrame(columns)
 
 
@@ -65,9 +65,13 @@ def _without(column: pl.Series, spellings: Collection[str]) -> pl.Series:
     return column.set(column.is_in(list(spellings)).fill_null(False), None)
 
 
-def _plain_numbers(column: pl.Series) -> pl.Series | None:
+def _plain_numbers(column: pl.Series, decimal: str | None = None) -> pl.Series | None:
     import polars as pl
 
+    if decimal == ",":
+        if column.str.contains(".", literal=True).any():
+            return None
+        column = column.str.replace(",", ".", literal=True)
     if column.null_count() == len(column):
         return column.cast(pl.Float64)
     for dtype in (pl.Int64, pl.Float64):
@@ -79,23 +83,14 @@ def _plain_numbers(column: pl.Series) -> pl.Series | None:
 
 
 def _type_column(column: pl.Series, decimal: str | None, first_row: int, required: bool) -> pl.Series:
-    if decimal != "," and (plain := _plain_numbers(column)) is not None:
+    if (plain := _plain_numbers(column, decimal)) is not None:
         return plain
     cells = _without(column, MISSING_NUMBER)
-    if decimal != "," and (plain := _plain_numbers(cells)) is not None:
-        return plain
-    cells = cells.str.normalize("NFKC")  # wide digits and the no-break spaces between thousands
-    valid = cells.str.contains(NUMBER[decimal or "."].pattern)
-    if decimal is None:
-        valid &= ~cells.str.contains(",", literal=True)
-    if valid.all():
-        group = "." if decimal == "," else ","
-        digits = cells.str.replace_many({group: "", " ": "", "'": "", "\u2019": "", "\u2212": "-"})
-        if (plain := _plain_numbers(digits.str.replace(",", ".", literal=True))) is not None:
-            return plain
+    if (numbers := _numbers(cells, decimal)) is not None:
+        return numbers
     counts = dict(cells.drop_nulls().rename("cell").value_counts().iter_rows())
     if required or are_numbers(counts):
-        row = int((~valid).arg_true()[0])
+        row = int((~_spell_numbers(cells, decimal)).arg_true()[0])
         raise ValueError(_stray_message(column.name, column[row], first_row + row))
     column = _without(column, MISSING_TEXT)
     if {cell.lower() for cell in counts} <= {"true", "false"} and column.null_count() == cells.null_count():
@@ -103,10 +98,27 @@ def _type_column(column: pl.Series, decimal: str | None, first_row: int, require
     return column
 
 
+def _spell_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
+    """Which cells are numbers. Without a known decimal mark, none that has a comma."""
+    cells = cells.str.normalize("NFKC")  # wide digits, and the no-break spaces between thousands
+    valid = cells.str.contains(NUMBER[decimal or "."].pattern)
+    return valid if decimal else valid & ~cells.str.contains(",", literal=True)
+
+
+def _numbers(cells: pl.Series, decimal: str | None) -> pl.Series | None:
+    if (plain := _plain_numbers(cells, decimal)) is not None:
+        return plain
+    if not all(_spell_numbers(part, decimal).all() for part in (cells.head(100), cells)):
+        return None
+    plain_marks = {",": ".", ".": ""} if decimal == "," else {",": ""}
+    plain_marks |= {" ": "", "'": "", "\u2019": "", "\u2212": "-"}
+    return _plain_numbers(cells.str.normalize("NFKC").str.replace_many(plain_marks))
+
+
 def _stray_message(name: str, cell: str, row: int) -> str:
     found = f"column {name!r} holds numbers, but row {row} has {cell!r}."
-    if NUMBER[","].match(cell) or NUMBER["."].match(cell):
-        return f"{found} Say which mark the decimals have, in all columns: --decimal , or --decimal ."
+    if is_number(cell):
+        return f"{found} Name the one decimal mark of the file: '--decimal ,' or '--decimal .'."
     advice = (
         "Make it a plain number, or empty it if the value is missing. If the column holds categories, name "
         "it in --categorical; if it is not needed, in --drop."

@@ -59,8 +59,8 @@ class TextFile:
             size = SAMPLE_ROWS if complete else len(lines)
             rows = list(islice(_split(stream, separator, skip_rows), size))
         layout = settle_layout(rows, header=header, decimal=decimal)
-        if separator == ";" and layout.decimal is None:
-            _refuse_unclear_points(rows, layout)
+        if separator != "," and layout.decimal is None:
+            _refuse_unclear_points([cells for line, cells in rows if line > layout.skip_lines], separator)
         quirks = re.search(f'\r(?!\n)|(?:^|{re.escape(separator)}) +"', "".join(lines), re.MULTILINE)
         return cls(source, encoding, separator, layout, regular=separator != " " and not quirks)
 
@@ -71,7 +71,7 @@ class TextFile:
         if self.regular:
             # Polars would take the point in 1.234 for a decimal mark even when told of decimal commas.
             for infer in (False,) if self.layout.decimal == "," else (True, False):
-                with suppress(pl.exceptions.PolarsError):
+                with suppress(pl.exceptions.PolarsError, OSError):
                     frame = self._read_with_polars(text, infer)
                     if self._has_whole_rows(frame):
                         return frame
@@ -169,7 +169,7 @@ def _find_separator(lines: list[str]) -> str:
     for stretch in (marks[:10], marks[-3:], marks[:1]):
         with suppress(csv.Error):
             return sniffer.sniff("\n".join(stretch), _SEPARATORS).delimiter
-    return " " if all(len(line.split()) > 1 for line in unquoted[-3:-1] or unquoted) else ","
+    return " " if 2 * sum(len(line.split()) > 1 for line in unquoted) > len(unquoted) else ","
 
 
 def _split(stream: Iterable[str], separator: str, skip: int) -> Iterator[Row]:
@@ -191,12 +191,13 @@ def _split(stream: Iterable[str], separator: str, skip: int) -> Iterator[Row]:
         ) from None
 
 
-def _refuse_unclear_points(rows: list[Row], layout: Layout) -> None:
-    """Semicolons come from the countries where 1.234 is over a thousand."""
-    for line, cells in rows:
-        for cell in cells if line > layout.skip_lines else ():
-            if "." in cell and NUMBER[","].match(cell.strip()):
-                raise ValueError(
-                    f"the point in {cell!r} on line {line} could mark decimals or thousands. "
-                    "Pass --decimal . for decimals, or --decimal , for thousands."
-                )
+def _refuse_unclear_points(rows: list[list[str]], separator: str) -> None:
+    """1.234 may be over a thousand between semicolons, or in a column that also has 987."""
+    for column in zip(*rows, strict=False):
+        cells = [cell.strip() for cell in column]
+        unclear = [cell for cell in cells if "." in cell and NUMBER[","].match(cell)]
+        if unclear and (separator == ";" or any(map(str.isdecimal, cells))):
+            raise ValueError(
+                f"the point in {unclear[0]!r} could mark decimals or thousands. "
+                "Pass '--decimal .' for decimals, or '--decimal ,' for thousands."
+            )

@@ -44,21 +44,22 @@ def read_table(
         space, whichever the first lines use.
     decimal
         "." or ","; the other may then group thousands. By default, the one that the first rows need. Where
-        nothing tells, 1,234 is refused, and so is 1.234 between semicolons.
+        nothing tells, 1,234 is refused, and so is 1.234 between semicolons or in a column with 987.
     encoding
         A Python codec name. The default is UTF-8, with or without a byte-order mark.
     skip_rows
         Lines above the table, blank ones included.
     header
-        Whether the first row holds names. By default it does if it has no number, or has a word above a
-        column of numbers. Columns without a name are called column_1, column_2, ... by position.
+        Whether the first row holds names. By default it does if it has no number, or is mostly words with
+        one above a column of numbers. Columns without a name are called column_1, column_2, ... by position,
+        and are left out if they are empty.
     sheet
         A sheet's name, or its position from 1. Needed when several sheets hold data.
     text
         Columns that stay text whatever they hold: categories, groups and columns about to be dropped.
     numbers
-        The only columns that are numbers; all others stay text as spelt, even "NA". To predict, pass the
-        encoding's `number_columns`, so that types never depend on which rows the file happens to hold.
+        The only columns that are numbers; others not in `text` stay as spelt, even "NA". To predict, pass
+        the encoding's `number_columns`, so that types never depend on which rows the file holds.
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"--decimal must be '.' or ',', not {decimal!r}.")
@@ -85,11 +86,12 @@ def read_table(
                 layout = file.layout
                 frame = file.read(set(text) if numbers is None else set(layout.names) - set(numbers))
             frame = type_cells(frame, layout, text=text, numbers=numbers)
-            if frame.height:
+            if frame.height and numbers is None:
                 frame = frame.drop(name for name in layout.unnamed if frame[name].is_null().all())
-                refuse_totals(frame)
         if not frame.height:
             raise ValueError("it has column names but no rows of data.")
+        if opened.format != "parquet":
+            refuse_totals(frame)
         return frame
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -132,6 +133,10 @@ def missing_rows(values: NDArray[Any]) -> NDArray[np.bool_]:
     return np.asarray(missing.any(axis=tuple(range(1, values.ndim))))
 
 
+def _trimmed(cell: str) -> str | None:
+    return unicodedata.normalize("NFC", cell.strip()) or None
+
+
 def _to_array(column: nw.Series[Any], kind: Kind) -> NDArray[Any]:
     if kind == "number" and (column.null_count() or not column.dtype.is_integer()):
         return to_floats(column)
@@ -139,7 +144,7 @@ def _to_array(column: nw.Series[Any], kind: Kind) -> NDArray[Any]:
     if values.dtype.kind not in "OU":
         return values
     nulls = column.is_null().to_numpy()
-    cells = (cell.strip() or None if isinstance(cell, str) else cell for cell in values.tolist())
+    cells = (_trimmed(cell) if isinstance(cell, str) else cell for cell in values.tolist())
     values = np.fromiter(cells, object, len(values))
     values[nulls] = None
     return values

@@ -1,12 +1,13 @@
 """Settle a table's layout from its first rows: where it starts, its column names and its decimal mark."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from .names import require_distinct
-from .spelling import NUMBER, is_number, is_word
+from .spelling import decimal_marks, is_number, is_word
 
 SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 20_000
@@ -18,7 +19,7 @@ Row = tuple[int, list[str]]
 @dataclass(frozen=True)
 class Layout:
     names: tuple[str, ...]
-    unnamed: frozenset[str]  # names made up for the gaps in a header
+    unnamed: frozenset[str]  # the names that were made up
     skip_lines: int  # lines above the first row of data, the header included
     decimal: str | None  # None when the first rows do not tell
 
@@ -27,7 +28,7 @@ def settle_layout(rows: Sequence[Row], *, header: bool | None, decimal: str | No
     """The layout of a table that begins with these rows, none of them blank."""
     if not rows:
         raise ValueError("it has no rows.")
-    rows = [(line, [cell.strip() for cell in cells]) for line, cells in rows]
+    rows = [(line, [unicodedata.normalize("NFC", cell.strip()) for cell in cells]) for line, cells in rows]
     width = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
     start = 0
     while header is not False and start < len(rows) - 1 and _is_title(rows[start][1], width):
@@ -54,7 +55,7 @@ def settle_layout(rows: Sequence[Row], *, header: bool | None, decimal: str | No
         first = first[: filled_width(first)]  # a separator ends the header but not the rows
     names = tuple(cell or f"column_{position}" for position, cell in enumerate(first, 1))
     require_distinct(names)
-    unnamed = frozenset(name for name, cell in zip(names, first, strict=True) if header and not cell)
+    unnamed = frozenset(name for name, cell in zip(names, first, strict=True) if not cell)
     return Layout(names, unnamed, line, decimal or _decimal_mark(below))
 
 
@@ -71,17 +72,19 @@ def _is_title(cells: list[str], width: int) -> bool:
 
 
 def _is_header(line: int, first: list[str], below: list[list[str]]) -> bool:
-    if not any(map(is_number, first)):
+    numbers = [cell for cell in first if is_number(cell)]
+    if not numbers:
         return True
-    for position, cell in enumerate(first):
-        if is_word(cell):
-            column = [cells[position] for cells in below if position < len(cells)]
-            if any(map(is_number, column)) and not any(map(is_word, column)):
-                return True
-    if below and _could_be_labels([int(cell) for cell in first if cell.isdecimal()], len(first)):
+    words = [position for position, cell in enumerate(first) if is_word(cell)]
+    columns = ([cells[position] for cells in below if position < len(cells)] for position in words)
+    word_above_numbers = any(any(map(is_number, cells)) and not any(map(is_word, cells)) for cells in columns)
+    if word_above_numbers and len(words) >= len(numbers):
+        return True
+    whole = [int(cell) for cell in numbers if cell.isdecimal()]
+    if word_above_numbers or (below and _could_be_labels(whole, len(first))):
+        cause = "numbers and a word where numbers follow" if word_above_numbers else "evenly spaced numbers"
         raise ValueError(
-            f"line {line} holds evenly spaced numbers, which could be column names or data. "
-            "Pass --header or --no-header."
+            f"line {line} holds {cause}, so it could be column names or data. Pass --header or --no-header."
         )
     return False
 
@@ -98,7 +101,5 @@ def _could_be_labels(numbers: list[int], width: int) -> bool:
 def _decimal_mark(rows: list[list[str]]) -> str | None:
     """The mark that some cell needs in order to be a number: 1,5 tells, and 1,500 does not."""
     cells = set(islice((cell for cells in rows for cell in cells), _SAMPLE_CELLS))
-    for mark, other in (".,", ",."):
-        if any(NUMBER[mark].match(cell) and not NUMBER[other].match(cell) for cell in cells):
-            return mark
-    return None
+    needed = {marks[0] for cell in cells if len(marks := decimal_marks(cell)) == 1}
+    return "." if "." in needed else "," if needed else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
@@ -29,7 +30,7 @@ def level_name(value: object) -> str:
     """One name for a value however it is stored: 3, 3.0 and " 3" are all "3"."""
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
-    name = "" if value is None else str(value).strip()
+    name = "" if value is None else unicodedata.normalize("NFC", str(value).strip())
     if whole := _WHOLE.fullmatch(name):
         return whole[1] if whole[1] != "-0" else "0"
     return name or MISSING_LEVEL
@@ -80,6 +81,7 @@ class LevelIndex:
 
     A name with no exact match may have been retyped by whatever read the new data: "01" as 1, "T" as True or
     "NA" as missing. It then takes the one training level with the same meaning, if there is just one.
+    Spellings of a missing value prefer the missing level.
     """
 
     def __init__(self, levels: Sequence[str]) -> None:
@@ -87,6 +89,8 @@ class LevelIndex:
         self._alike: dict[Hashable, int] = {}
         for position, meaning in enumerate(map(_meaning, levels)):
             self._alike[meaning] = -1 if meaning in self._alike else position
+        if MISSING_LEVEL in self._exact:
+            self._alike[None] = self._exact[MISSING_LEVEL]
 
     def find(self, name: str) -> int:
         """The level's position, or -1 if it is unseen."""

@@ -1,6 +1,7 @@
 """How numbers, dates and missing values are spelt. The patterns suit both `re` and Polars."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 MISSING_TEXT = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", r"\N"})
@@ -27,8 +28,14 @@ _CURRENCY = "$€£¥₹"
 _QUANTITY = re.compile(rf"[-+(<>~]?(?:[{_CURRENCY}] ?)?(-?\d(?:[\d.,' ]*\d)?)\)? ?([^\d\s]{{0,8}})")
 
 
+def decimal_marks(cell: str) -> list[str]:
+    """The decimal marks with which the cell is a number: one for 1,5 and both for 1,500."""
+    cell = unicodedata.normalize("NFKC", cell)
+    return [mark for mark, pattern in NUMBER.items() if pattern.match(cell)]
+
+
 def is_number(cell: str) -> bool:
-    return any(pattern.match(cell) for pattern in NUMBER.values())
+    return bool(decimal_marks(cell))
 
 
 def is_word(cell: str) -> bool:
