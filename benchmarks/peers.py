@@ -69,7 +69,7 @@ def glmnet_variants(problem, task):
         methods = [{"type.gaussian": name} for name in names]
     elif problem.family == "binomial":
         methods = [{"type.logistic": name} for name in ["Newton", "modified.Newton"]]
-    return [{"tol": 1e-9} | method for method in methods]
+    return [{"tol": 1e-8} | method for method in methods]
 
 
 def adelie_variants(problem, task):
@@ -79,7 +79,7 @@ def adelie_variants(problem, task):
     methods = [{"dtype": dtype} for dtype in _dtypes(problem)]
     if problem.family != "gaussian":
         methods = [{"irls_slack": 1000}, {}]
-    return [{"tol": 1e-9, "threads": threads} | method for method in methods for threads in THREADS]
+    return [{"tol": 1e-8, "threads": threads} | method for method in methods for threads in THREADS]
 
 
 def sklearn_variants(problem, task):
@@ -87,7 +87,7 @@ def sklearn_variants(problem, task):
     if problem.mcp or problem.group_size > 1 or problem.bound is not None:
         return []
     if problem.family == "binomial" and n > p:
-        return [{"tol": 1e-4, "threads": CORES, "solver": "newton-cd-gram"}]
+        return [{"tol": 1e-3, "threads": CORES, "solver": "newton-cd-gram"}]
     if problem.family != "gaussian":
         return []
     if problem.l1_ratio == 0:
@@ -97,11 +97,11 @@ def sklearn_variants(problem, task):
     if p <= 2 * n and not (problem.is_sparse or problem.is_multitask):
         methods.insert(0, {"precompute": True, "threads": CORES})
     dtypes = _dtypes(problem)
-    return [{"tol": 1e-4, "dtype": dtype} | method for method in methods for dtype in dtypes]
+    return [{"tol": 1e-3, "dtype": dtype} | method for method in methods for dtype in dtypes]
 
 
 def skglm_variants(problem, task):
-    return [{"tol": 1e-4, "ws_strategy": name} for name in ["subdiff", "fixpoint"]] if problem.mcp else []
+    return [{"tol": 1e-3, "ws_strategy": name} for name in ["subdiff", "fixpoint"]] if problem.mcp else []
 
 
 def himalaya_variants(problem, task):

@@ -106,7 +106,7 @@ class Race:
         if self.problem.l1_ratio == 0:
             self.best = accuracy.ridge_minima(self.problem)
         else:
-            self._measure(process, options | {"tol": options["tol"] / 1000}, 0, 10 * LONGEST_RUN)
+            self._measure(process, options | {"tol": options["tol"] / 10_000}, 0, 10 * LONGEST_RUN)
 
     def _tune_from_path(self, processes):
         path = Race(replace(self.row, task="path"), self.seed, self.scale)
