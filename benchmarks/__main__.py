@@ -88,11 +88,10 @@ def compare(names, arguments):
         row = workloads.ROWS[name]
         race = Race(row, arguments.seed, arguments.scale)
         seconds, error = race.time_ours()
-        if not arguments.ours_only:
-            race.time_peers()
+        peer = race.fastest() if arguments.ours_only else race.time_peers()
         cells = ["{:,} x {:,}".format(*race.problem.X.shape), "", duration(seconds), f"{error:.0e}", ""]
         verdict = "no peer time"
-        if peer := race.fastest():
+        if peer:
             ratio = peer.seconds / seconds
             cells[1] = f"{peer.peer} {'' if peer.timed else 'about '}{duration(peer.seconds)}"
             cells[4] = f"{ratio:.2f}x"

@@ -112,11 +112,12 @@ def cv_variants(peer, options):
     """A peer's options for a path, with each way that it has to spread folds over the cores."""
     if peer == "adelie":
         return [options]
-    if (
-        "solver" in options
-    ):  # scikit-learn's logistic path is our own loop, with no cross-validation around it
+    if peer == "glmnet":
+        return [options | {"jobs": jobs} for jobs in reversed(THREADS)]
+    if "solver" in options:  # scikit-learn's logistic path is a loop of ours, with no folds around it
         return []
-    return [options | {"jobs": jobs} for jobs in reversed(THREADS)]
+    splits = [{"jobs": jobs, "threads": CORES // jobs} for jobs in THREADS]
+    return [options | split | {"order": order} for split in splits for order in "CF"]
 
 
 OURS = Contestant("run_shrinkpath", compiles=True)

@@ -24,6 +24,7 @@ from benchmarks.peers import OURS, PEERS, cv_variants
 from benchmarks.process import Crashed, Process
 
 DROP_FACTOR = 3
+DRIFT_FACTOR = 1.5  # an entry timed this much slower than the fastest is not timed again
 TOLERANCES = [float(f"{digit}e-{power}") for power in range(1, 17) for digit in (3, 1)]
 LONGEST_RUN = 120  # seconds
 TIMING_BUDGET = 1.5  # seconds of warm runs for each contestant
@@ -65,7 +66,7 @@ class Race:
         self.record.write_text(json.dumps({"best": self.best.tolist(), "entries": entries}))
 
     def fastest(self):
-        return min(self.entries, key=lambda entry: entry.seconds, default=None)
+        return min(self.entries, key=lambda entry: (not entry.timed, entry.seconds), default=None)
 
     def tune(self, processes):
         """Finds the entries. `processes` holds a Process for each peer, shared by all rows."""
@@ -90,17 +91,22 @@ class Race:
             return self._measure(process, {}, TIMING_BUDGET, LONGEST_RUN)
 
     def time_peers(self):
-        contenders = [
-            entry for entry in self.entries if entry.seconds <= DROP_FACTOR * self.fastest().seconds
+        """Times the entries that might win, and returns the fastest of them."""
+        lead = self.fastest()
+        # The others stay on record for cross-validation, where they may do better.
+        others = [
+            entry
+            for entry in self.entries
+            if entry.seconds > (DRIFT_FACTOR if entry.timed else DROP_FACTOR) * lead.seconds
         ]
-        # The dropped stay on record for cross-validation, where they may do better.
-        dropped = [entry for entry in self.entries if entry not in contenders]
-        self.entries = []
+        contenders, self.entries = [entry for entry in self.entries if entry not in others], []
         for entry in sorted(contenders, key=lambda entry: entry.seconds):
             with Process(PEERS[entry.peer]) as process:
                 self._search(entry.peer, process, entry.options, timed=True)
-        self.entries += dropped
+        winner = self.fastest()
+        self.entries += others
         self.save()
+        return winner
 
     def _find_best(self, process, options):
         if self.problem.l1_ratio == 0:
