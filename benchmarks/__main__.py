@@ -90,7 +90,7 @@ def compare(names, arguments):
         seconds, error = race.time_ours()
         peer = race.fastest() if arguments.ours_only else race.time_peers()
         cells = ["{:,} x {:,}".format(*race.problem.X.shape), "", duration(seconds), f"{error:.0e}", ""]
-        verdict = "no peer time"
+        verdict = "unchecked: no peer has run"
         if peer:
             ratio = peer.seconds / seconds
             cells[1] = f"{peer.peer} {'' if peer.timed else 'about '}{duration(peer.seconds)}"

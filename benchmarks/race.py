@@ -138,7 +138,8 @@ class Race:
             except (TimeoutError, Crashed) as reason:
                 log(f"  {peer} {options}: {reason}")
                 break
-            log(f"  {peer} {options}: {seconds:.4g} s, error {error:.1e}")
+            if not timed:  # the table is being printed by then
+                log(f"  {peer} {options}: {seconds:.4g} s, error {error:.1e}")
             if error <= accuracy.TOLERANCE:
                 entry = Entry(peer, options, seconds, timed)
                 options = loosen and seconds < max(2 * cutoff, 0.1) and _step(options, -1)
