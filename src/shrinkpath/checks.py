@@ -1,0 +1,87 @@
+"""Turning users' values into arrays, with errors that name the argument and the row."""
+
+from typing import Any
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+
+
+def numbers(values: Any, name: str) -> Array:
+    """`values` as an array of real numbers, in its own numeric type and without a copy if it has one."""
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(np.float64).filled(np.nan)
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "OUS":
+            array = array.astype(np.float64)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "fiub":
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype}.")
+    return array
+
+
+def floats(values: Any, name: str) -> Array:
+    return np.asarray(numbers(values, name), dtype=np.float64)
+
+
+def finite_floats(values: Any, name: str) -> Array:
+    array = floats(values, name)
+    refuse(~np.isfinite(array), array, name, "Every value must be finite; drop or fix that row.")
+    return array
+
+
+def refuse(bad: Array, values: Array, name: str, why: str, unit: str = "row") -> None:
+    """Raise, naming the first value that is marked as bad, if there is one."""
+    if bad.any():
+        where = np.argwhere(np.atleast_1d(bad))[0]
+        value = np.atleast_1d(values)[tuple(where)]
+        place = f"{unit} {where[0]}" + (f", column {where[1]}" if len(where) > 1 else "")
+        raise ValueError(f"{name} is {spelled(value)} at {place}. {why}")
+
+
+def spelled(value: object) -> str:
+    return "NaN" if isinstance(value, float) and value != value else str(value)
+
+
+def one_per_row(array: Array, name: str) -> Array:
+    """A vector, or a single column as a vector."""
+    if array.ndim == 2 and array.shape[1] == 1:
+        return array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"{name} must have one value per row, but its shape is {array.shape}.")
+    return array
+
+
+def labels(values: Any, name: str) -> tuple[Array, Array]:
+    """The sorted distinct labels, and each row's position among them."""
+    array = one_per_row(np.asarray(values), name)
+    if array.dtype.kind in "OfM":
+        # Comparing as text also catches pandas' NA, which refuses to be a truth value.
+        missing = array != array if array.dtype.kind != "O" else np.array([_is_missing(x) for x in array])
+        refuse(missing, array, name, "Every row needs a label; drop or fix that row.")
+    try:
+        return np.unique(array, return_inverse=True)
+    except TypeError:
+        kinds = sorted({type(value).__name__ for value in array})
+        raise ValueError(f"{name} mixes labels of types {' and '.join(kinds)}. Use one type.") from None
+
+
+def _is_missing(value: object) -> bool:
+    return value is None or str(value == value) != "True"
+
+
+def whole_number(value: Any, name: str, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+    return int(value)
+
+
+def number(value: Any, name: str, least: float = 0.0, most: float = np.inf) -> float:
+    """A finite number within the limits."""
+    is_real = isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
+    if not (is_real and least <= value <= most and value < np.inf):
+        limits = f"at least {least:g}" if most == np.inf else f"from {least:g} to {most:g}"
+        raise ValueError(f"{name} must be a finite number, {limits}, not {value!r}.")
+    return float(value)

@@ -1,0 +1,269 @@
+"""One training set with its options. Everything that is learned from data is learned here."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.design import Rows, Scaling
+from shrinkpath.driver.grid import automatic_grid
+from shrinkpath.driver.standard import StandardProblem
+from shrinkpath.errors import ConvergenceError, SeparationError
+from shrinkpath.families import Cox, Gaussian
+from shrinkpath.families.multinomial import Multinomial
+from shrinkpath.options import Options
+from shrinkpath.results import Fit, Path, Schema
+from shrinkpath.results.hazard import BaselineHazard
+from shrinkpath.runtime import memory
+from shrinkpath.runtime.threads import jobs
+from shrinkpath.solvers.solutions import Solutions
+
+_SATURATED = 0.999  # share of the null deviance explained
+
+
+def suits_moments(rows: Rows, options: Options) -> bool:
+    """Whether one Gram matrix of all columns is the cheapest way to the whole path."""
+    n, p = rows.X.shape
+    if not isinstance(options.family, Gaussian):
+        return False
+    if options.l1_ratio == 0 and options.bounds is None:
+        return p <= n and (p <= 3000 or not rows.X.is_sparse)
+    if options.lambdas is not None and len(options.lambdas) < 3 or rows.X.is_sparse:
+        return p <= min(n, 300)
+    return p <= 100 or p <= min(n, 1000) or p <= min(n / 4, 2500)
+
+
+class Problem:
+    """Solves at any lambdas, in the user's units and on the user's scale of lambda."""
+
+    def __init__(
+        self, rows: Rows, options: Options, schema: Schema, total_weight: float | None = None
+    ) -> None:
+        """`total_weight` is that of the full data when `rows` are a fold, which keeps the per-row penalty."""
+        if options.missing == "impute":
+            schema = replace(schema, fill=rows.X.nan_means(rows.shares))
+            rows = replace(rows, X=rows.X.filled(schema.fill))  # type: ignore[arg-type]
+        self.rows, self.options, self.schema = rows, options, schema
+        self.total_weight = total_weight or rows.total_weight
+        self.lam_scale, l1_ratio = options.as_mean_objective(self.total_weight)
+        options.family.check_fittable(rows.y, schema.classes)
+        self.scaling = self._learn_scaling()
+
+        factors = 1.0 if options.penalty_factor is None else options.penalty_factor
+        factors = np.where(self.scaling.spread > 0, factors, np.inf)
+        bounds = None if options.bounds is None else options.bounds * self.scaling.scale
+        self.standard = StandardProblem(
+            rows, options.family, self.scaling, options.centred, factors, l1_ratio, bounds, options.tol
+        )
+        if self._has_constant_target() and (bounds is None or not self.standard.penalty.rest.any()):
+            self.standard.factors = np.full(len(factors), np.inf)
+            self._is_flat = True
+        else:
+            self._is_flat = False
+
+    def _learn_scaling(self) -> Scaling:
+        rows, p = self.rows, self.schema.n_features
+        memory.require(16 * p, f"A model of {p:,} columns", "Drop the columns that are empty.")
+        if rows.known_moments is not None or suits_moments(rows, self.options):
+            memory.require(4 * p * p, f"The Gram matrix of {p:,} columns", "Use fewer columns.")
+            weight, mean, scatter = rows.moments
+            mean, variance = mean[:p], scatter.diagonal()[:p] / weight
+        else:
+            mean, variance = rows.X.column_moments(rows.shares)
+        if not variance.sum() < 1e300:
+            self.schema.refuse_not_finite(rows.X)
+            raise ValueError(f"Column {np.argmin(variance < 1e300)} of X is too large to square. Rescale it.")
+        return Scaling.of(mean, variance, self.options.centred, self.options.standardize)
+
+    def _has_constant_target(self) -> bool:
+        standard, rows = self.standard, self.rows
+        if standard.is_gaussian:
+            if not standard.goal.null_objective < 1e300:
+                raise ValueError("y is too large to square. Rescale it.")
+            return bool(2 * standard.goal.null_objective <= 1e-28 * (rows.target_mean @ rows.target_mean))
+        return bool(standard.has_intercept and rows.offset is None and np.ptp(rows.y) <= 1e-14 * rows.y.max())
+
+    def grid(self) -> Array:
+        """The user's lambdas, or the automatic ones."""
+        if self.options.lambdas is not None:
+            return self.options.lambdas
+        try:
+            return automatic_grid(self.standard, self.options.n_lambdas) / self.lam_scale
+        except SeparationError:
+            raise self._separation_error() from None
+
+    def solve(
+        self,
+        lambdas: Array,
+        start: Path | None = None,
+        may_stop: bool = False,
+        advance: Callable[[int], None] | None = None,
+    ) -> Path:
+        """The path at `lambdas`, kept in their order, begun from the nearest solution of `start`.
+
+        With `may_stop`, falling lambdas may end once the model is saturated.
+        """
+        is_falling = len(lambdas) < 2 or bool((lambdas[1:] <= lambdas[:-1]).all())
+        order = slice(None) if is_falling else np.argsort(-lambdas, kind="stable")
+        falling, parts, stop_reason = lambdas[order], [], None
+        if self._is_flat:
+            parts.append(self.standard.null.take(np.zeros(len(lambdas), np.intp)))
+        else:
+            try:
+                warm = None if start is None else self._nearest(start, falling[0])
+                for solved in self.standard.solve(falling * self.lam_scale, warm):
+                    if not solved.gaps.max() <= self.options.tol:
+                        raise self._convergence_error(
+                            falling[sum(len(part.gaps) for part in parts) :], solved.gaps
+                        )
+                    if advance:
+                        advance(len(solved.gaps))
+                    if may_stop and not self.standard.is_gaussian and (last := self._first_saturated(solved)):
+                        parts.append(solved.take(slice(last)))
+                        break
+                    parts.append(solved)
+            except SeparationError:
+                raise self._separation_error() from None
+        solutions = Solutions.join(parts)
+        if len(solutions.gaps) < len(lambdas):
+            stop_reason = f"the model is saturated: it explains {_SATURATED:.1%} of the deviance"
+        if not is_falling:
+            solutions = solutions.take(np.argsort(order))
+        return self._path(lambdas[: len(solutions.gaps)], solutions, stop_reason)
+
+    def _first_saturated(self, solved: Solutions) -> int:
+        """How many solutions lead up to the first saturated one, with it; 0 if there is none."""
+        saturated = solved.losses <= (1 - _SATURATED) * self.standard.goal.null_objective
+        # Large counts are explained that well long before the model has all that matters.
+        saturated &= (
+            self.schema.classes is not None or np.count_nonzero(solved.coefs, axis=1) > len(self.rows) / 2
+        )
+        return int(saturated.argmax()) + 1 if saturated.any() else 0
+
+    def is_saturated(self, path: Path) -> bool:
+        """Whether the path's last model leaves a smaller lambda nothing more to learn."""
+        if self._is_flat or path.stop_reason:
+            return True
+        if self.schema.classes is not None:
+            return self.options.family.separates(
+                self.linear(self.fit_at(path.lambdas[-1], path)), self.rows.y
+            )
+        explains_all = path.deviances[-1] <= (1 - _SATURATED) * path.null_deviance
+        return bool(explains_all and path.df[-1] >= 0.8 * (len(self.rows) - 1))
+
+    def linear(self, fit: Fit) -> Array:
+        """A fit's linear predictor on the training rows, with the offset: (K, n)."""
+        coef = np.atleast_2d(fit.coef)
+        used = np.flatnonzero(coef.any(axis=0))
+        eta = self.rows.X.times(coef[:, used], used) + np.reshape(fit.intercept, (-1, 1))
+        return eta if self.rows.offset is None else eta + self.rows.offset.T
+
+    def fit_at(self, lam: float, path: Path) -> Fit:
+        own = path
+        if lam not in path.lambdas:
+            with jobs(self.options.n_jobs):
+                own = self.solve(np.array([lam]), start=path)
+        i = int(np.argmax(own.lambdas == lam))
+        intercept = own.intercepts[i].copy() if own.intercepts.ndim > 1 else float(own.intercepts[i])
+        figures = float(own.gaps[i]), float(own.df[i]), float(own.deviances[i])
+        fit = Fit(float(lam), own.widened(own.values[i]), intercept, *figures, path)
+        if isinstance(family := self.options.family, Cox):
+            fit.baseline = BaselineHazard.estimate(family, self.rows, self.linear(fit)[0], self.schema.strata)
+        return fit
+
+    def _convergence_error(self, lambdas: Array, gaps: Array) -> ConvergenceError:
+        i = int(np.argmin(gaps <= self.options.tol))
+        return ConvergenceError(
+            f"The fit at lambda {lambdas[i]:.6g} stopped at a duality gap of {gaps[i]:.1e}, above "
+            f"tol={self.options.tol:g}. Try a larger lambda or tol; if the problem is well posed, this is a bug."
+        )
+
+    def _separation_error(self) -> SeparationError:
+        what = (
+            "the classes"
+            if self.schema.classes is not None
+            else "the rows with events or counts from the others"
+        )
+        return SeparationError(
+            f"Separation: unpenalized columns separate {what}, wholly or in part, so the best coefficients "
+            "are infinite. Use a lambda above 0, and a penalty_factor above 0 for those columns."
+        )
+
+    def _nearest(self, path: Path, lam: float) -> Solutions | None:
+        """The solution at the path's smallest lambda above `lam`, on the penalty's scale."""
+        if self.standard.is_decomposed or not (above := path.lambdas >= lam).any():
+            return None
+        i, K = np.where(above, path.lambdas, np.inf).argmin(), self.standard.n_outputs
+        used = path.values[i].reshape(K, -1).any(axis=0) & (self.standard.factors[path.columns] < np.inf)
+        columns, values = path.columns[used], path.values[i].reshape(K, -1)[:, used]
+        table = (values * self.scaling.scale[columns]).T
+        if self.standard.has_intercept:
+            intercepts = path.intercepts[i] + path.values[i] @ self.scaling.centre[path.columns]
+            columns, table = np.append(columns, self.schema.n_features), np.vstack([table, intercepts])
+        coordinates = (columns[:, None] * K + np.arange(K)).ravel()
+        coefs = table.reshape(1, -1)
+        if self.options.bounds is not None:
+            coefs = np.clip(coefs, *self.standard.penalty.terms[2:, coordinates])
+        return Solutions(coordinates, coefs, np.zeros(1), np.zeros(1))
+
+    def _path(self, lambdas: Array, solutions: Solutions, stop_reason: str | None) -> Path:
+        columns, values, intercepts = self._in_user_units(lambdas, solutions)
+        df = solutions.df
+        if df is None:
+            df = (values != 0).reshape(len(lambdas), -1).sum(axis=1)
+        standard = self.standard
+        null_intercept = standard.null.coefs[0] if standard.has_intercept else np.zeros(standard.n_outputs)
+        if standard.is_gaussian and standard.centred:
+            null_intercept = self.rows.target_mean
+        if standard.n_outputs == 1:
+            values, intercepts = values[:, 0], intercepts[:, 0]
+        return Path(
+            lambdas=lambdas,
+            intercepts=intercepts,
+            gaps=solutions.gaps,
+            df=df,
+            deviances=2 * solutions.losses,
+            columns=columns,
+            values=values,
+            spreads=self.scaling.spread,
+            null_intercept=null_intercept,
+            null_deviance=2 * standard.goal.null_objective,
+            n_rows=len(self.rows),
+            options=self.options,
+            schema=self.schema,
+            stop_reason=stop_reason,
+            _source=self,
+        )
+
+    def _in_user_units(self, lambdas: Array, solutions: Solutions) -> tuple[Array, Array, Array]:
+        """The columns in use, their coefficients (L, K, columns), and the intercepts (L, K)."""
+        standard, bounds = self.standard, self.options.bounds
+        L, K = len(lambdas), standard.n_outputs
+        columns, table = solutions.coordinates, solutions.coefs
+        if K > 1 or bounds is not None:
+            columns = np.unique(columns // K)
+            if bounds is not None:  # a constant column still obeys bounds that exclude zero
+                columns = np.union1d(columns, np.flatnonzero((bounds[0] > 0) | (bounds[1] < 0)))
+            table = solutions.on((columns[:, None] * K + np.arange(K)).ravel())
+        table = table.reshape(L, len(columns), K).transpose(0, 2, 1)
+        if isinstance(self.options.family, Multinomial):
+            # A shift of all classes changes no probability; where no penalty settles it, the mean is 0.
+            free = (np.append(standard.factors, 0)[columns] == 0) | (lambdas == 0)[:, None]
+            if bounds is not None:
+                free &= np.append(np.isinf(bounds).all(axis=0), True)[columns]
+            table = table - (table.mean(axis=1) * free)[:, None]
+
+        if standard.has_intercept:
+            columns, table, intercepts = columns[:-1], table[..., :-1], table[..., -1]
+        else:
+            intercepts = self.rows.target_mean if standard.is_gaussian and standard.centred else np.zeros(K)
+        values = table / self.scaling.scale[columns]
+        if bounds is not None:  # rescaling may round a coefficient off its bound
+            for side, standard_side in zip(bounds[:, columns], standard.bounds[:, columns], strict=True):  # type: ignore[index]
+                values = np.where(table == standard_side, side, values)
+            values = np.clip(values, *bounds[:, columns])
+        shift = (
+            values @ self.scaling.centre[columns] if self.options.family.has_intercept else np.zeros((L, K))
+        )
+        return columns, values, intercepts - shift

@@ -1,0 +1,242 @@
+"""A problem on the penalty's scale, and which solver each lambda goes to."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.design import Dense, Rows, Scaling
+from shrinkpath.families import Family, Gaussian
+from shrinkpath.penalties import ElasticNet
+from shrinkpath.runtime.threads import serial_blas
+from shrinkpath.solvers import orthogonal
+from shrinkpath.solvers.follow import follow
+from shrinkpath.solvers.loss import Loss, MomentLoss
+from shrinkpath.solvers.newton import Goal, solve_unpenalized
+from shrinkpath.solvers.row_loss import RowLoss
+from shrinkpath.solvers.solutions import Solutions
+from shrinkpath.solvers.spectrum import Spectrum, decompose, root_of
+
+_CANCELLATION = 300  # coefficients this many times the size of y mean columns near dependence
+
+
+class StandardProblem:
+    """Minimize the family's loss on standardized columns plus lambda times the penalty.
+
+    `factors` has a penalty factor per column, infinite for a column that stays at zero. `bounds`
+    is (2, columns) or None.
+    """
+
+    def __init__(
+        self,
+        rows: Rows,
+        family: Family,
+        scaling: Scaling,
+        centred: bool,
+        factors: Array,
+        l1_ratio: float,
+        bounds: Array | None,
+        tol: float,
+    ) -> None:
+        self.rows, self.family, self.scaling, self.centred = rows, family, scaling, centred
+        self.factors, self.l1_ratio, self.bounds, self.tol = factors, l1_ratio, bounds, tol
+        self.is_gaussian = isinstance(family, Gaussian)
+        self.n_outputs = family.n_outputs(rows.y)
+        # Centring solves for the intercept of least squares; other families carry it as a last column.
+        self.has_intercept = centred and family.has_intercept and not self.is_gaussian
+        self._spectrum: Spectrum | None = None
+
+    @cached_property
+    def penalty(self) -> ElasticNet:
+        p, out = len(self.factors), self.factors == np.inf
+        terms = np.zeros((4, p + self.has_intercept))
+        terms[2], terms[3] = -np.inf, np.inf
+        if self.bounds is not None:
+            terms[2:, :p] = self.bounds
+        factors = self.factors
+        if out.any():
+            factors, terms[2:, np.flatnonzero(out)] = np.where(out, 0.0, factors), 0.0
+        terms[0, :p], terms[1, :p] = self.l1_ratio * factors, (1 - self.l1_ratio) * factors
+        return ElasticNet(terms if self.n_outputs == 1 else terms.repeat(self.n_outputs, axis=1))
+
+    def loss(self) -> Loss:
+        """A new loss, so that a finished problem holds no working memory."""
+        rows = self.rows
+        if self.is_gaussian and rows.known_moments is not None:
+            return MomentLoss(rows.known_moments, self.scaling, self.centred)
+        if self.is_gaussian:
+            y = rows.targets - rows.target_mean * self.centred
+            rows = Rows(rows.X, y.reshape(rows.y.shape), rows.weights)
+        return RowLoss(rows, self.scaling, self.family, self.centred, self.has_intercept)
+
+    @cached_property
+    def null(self) -> Solutions:
+        """The model without features."""
+        rows, K = self.rows, self.n_outputs
+        if self.is_gaussian:
+            if rows.known_moments is None:
+                square = (rows.shares @ (rows.targets - rows.target_mean * self.centred) ** 2).sum()
+            else:
+                moments = rows.known_moments
+                square = moments.scatter[-K:, -K:].trace() / moments.weight
+                square += 0 if self.centred else moments.mean[-K:] @ moments.mean[-K:]
+            return Solutions(np.empty(0, np.intp), np.empty((1, 0)), np.array([square / 2]), np.zeros(1))
+        coordinates = (len(self.factors) * K + np.arange(K))[: K * self.has_intercept]
+        start = np.empty(0)
+        if self.has_intercept:
+            start = np.atleast_1d(self.family.link(rows.shares @ rows.y))
+            start = start if rows.offset is None else start - rows.shares @ rows.offset
+        if rows.offset is not None and self.has_intercept:
+            return self._unpenalized(self.penalty, coordinates, start)
+        eta = np.zeros((1, K, len(rows))) + (start[:, None] if len(start) else 0.0)
+        eta += 0.0 if rows.offset is None else rows.offset.T
+        losses = self.family.evaluate(eta, self.family.target(rows.y, rows.shares, rows.strata))[0]
+        return Solutions(coordinates, start[None], np.maximum(losses, 0.0), np.zeros(1))
+
+    @cached_property
+    def goal(self) -> Goal:
+        return Goal(self.tol, float(self.null.losses[0]))
+
+    @cached_property
+    def start(self) -> Solutions:
+        """The solution at an infinite lambda."""
+        if self.bounds is None and self.factors.all():
+            return self.null
+        coordinates = np.flatnonzero(self.penalty.is_unpenalized | (self.penalty.rest != 0))
+        if len(coordinates) == 0:
+            return self.null
+        start = self.null.on(coordinates)[0] + self.penalty.rest[coordinates]
+        return self._unpenalized(self.penalty.pinned(), coordinates, start)
+
+    def _unpenalized(self, penalty: ElasticNet, coordinates: Array, start: Array) -> Solutions:
+        loss = self.loss()
+        loss.focus(coordinates)
+        block = solve_unpenalized(loss, penalty.restricted(coordinates), start)
+        return Solutions(coordinates, block.points.coefs, block.points.losses, block.gaps)
+
+    def first_lambda(self) -> float:
+        """The lambda below which the first penalized coefficient moves."""
+        loss = self.loss()
+        loss.focus(self.start.coordinates)
+        return float(self.penalty.entry(loss.full_gradients(self.start.coefs)).max())
+
+    @property
+    def is_decomposed(self) -> bool:
+        """Whether positive lambdas are solved from the spectrum."""
+        n, p = self.rows.X.shape
+        if self.l1_ratio > 0 or self.bounds is not None or not (self.is_gaussian or p > n):
+            return False
+        return not self.rows.X.is_sparse or self.rows.known_moments is not None or n * p * min(n, p) < 2e10
+
+    def spectrum(self, smallest_lambda: float) -> Spectrum:
+        if self._spectrum is None or self._spectrum.smallest_lambda > smallest_lambda:
+            rows = self.rows
+            if not self.is_gaussian:  # only the basis is wanted, so any target will do
+                rows = Rows(rows.X, np.zeros(len(rows)), rows.weights)
+            self._spectrum = decompose(rows, self.scaling, self.factors, self.centred, smallest_lambda)
+        return self._spectrum
+
+    def solve(self, lambdas: Array, start: Solutions | None = None) -> Iterator[Solutions]:
+        """Yield the solutions at falling `lambdas`, a few at a time. One that misses `tol` is the last."""
+        if self.is_decomposed and self.is_gaussian:
+            yield self._ridge(lambdas)
+            return
+        positive = lambdas[lambdas > 0] if lambdas[-1] == 0 else lambdas
+        if len(positive):
+            with serial_blas() if self.rows.X.n_stored > 50_000 else nullcontext():
+                if self.is_decomposed:
+                    yield from self._on_basis(positive)
+                else:
+                    yield from self._follow(positive, start or self.start)
+        if len(positive) < len(lambdas):
+            yield self._at_zero().take(np.zeros(len(lambdas) - len(positive), np.intp))
+
+    def _ridge(self, lambdas: Array) -> Solutions:
+        spectrum = self.spectrum(lambdas[-1])
+        ridge = spectrum.solve(lambdas)
+        charges = lambdas * (
+            spectrum.kept(lambdas) ** 2 @ (spectrum.costs * (spectrum.projections**2).sum(axis=0))
+        )
+        return ridge._replace(gaps=self.goal.relative(ridge.gaps, ridge.losses + charges / 2))
+
+    def _follow(self, lambdas: Array, start: Solutions) -> Iterator[Solutions]:
+        for solved in follow(self.loss(), self.penalty, lambdas, start, self.goal):
+            count = self._count_trusted(solved) if self.is_gaussian else len(solved.gaps)
+            if count:
+                start = solved if count == len(solved.gaps) else solved.take(slice(count))
+                yield start
+                lambdas = lambdas[count:]
+            if count < len(solved.gaps):
+                yield from self._orthogonally(lambdas, start.take(slice(-1, None)))
+                return
+
+    def _count_trusted(self, solved: Solutions) -> int:
+        """How many leading solutions met `tol` with no reason to doubt the Gram matrix's digits."""
+        columns = solved.coordinates // self.n_outputs
+        sizes = np.abs(solved.coefs) @ (self.scaling.spread / self.scaling.scale)[columns]
+        trusted = (solved.gaps <= self.tol) & (sizes**2 <= _CANCELLATION**2 * 2 * self.goal.null_objective)
+        return len(trusted) if self.n_outputs > 1 or trusted.all() else int(trusted.argmin())
+
+    def _orthogonally(self, lambdas: Array, start: Solutions) -> Iterator[Solutions]:
+        n, p = self.rows.X.shape
+        if min(n, p) * p > 3e7:  # too large for the last resort, so the quick solver's word stands
+            yield from follow(self.loss(), self.penalty, lambdas, start, self.goal)
+            return
+        columns = np.arange(p)
+        root, targets = root_of(self.rows, self.scaling, columns, self.centred)
+        coefs = start.on(columns)
+        for lam in lambdas[:, None]:
+            solution, gap = orthogonal.solve(root, targets[:, 0], self.penalty.terms, lam[0], coefs[0])
+            coefs = solution[None]
+            losses = ((targets.T - coefs @ root.T) ** 2).sum(axis=1) / 2
+            gaps = self.goal.relative(np.array([gap]), losses + self.penalty.values(coefs, lam))
+            yield Solutions(columns, coefs, losses, gaps)
+
+    def _at_zero(self) -> Solutions:
+        """The unpenalized fit; where that is not unique, the limit of ridge."""
+        zero = np.zeros(1)
+        if self.bounds is None:
+            return self._ridge(zero) if self.is_gaussian else next(self._on_basis(zero))
+        ridge = StandardProblem(
+            self.rows, self.family, self.scaling, self.centred, self.factors, 0.0, self.bounds, self.tol
+        )
+        size = self.curvatures().min(initial=1.0)
+        *_, near = ridge.solve(size * np.array([1.0, 1e-2, 1e-4, 1e-6, 1e-8]))
+        near = near.take(slice(-1, None))
+        if self.is_gaussian:
+            return next(self._orthogonally(zero, near))
+        coordinates = np.arange(len(self.penalty.rest))
+        return self._unpenalized(self.penalty, coordinates, near.on(coordinates)[0])
+
+    def curvatures(self) -> Array:
+        """For each penalized column, the null model's curvature along it per unit of ridge penalty."""
+        rows, penalized = self.rows, (self.factors > 0) & (self.factors < np.inf)
+        scale = 1.0
+        if not self.is_gaussian:
+            eta = np.zeros((self.n_outputs, len(rows))) + (self.null.coefs.T if self.has_intercept else 0.0)
+            eta += 0.0 if rows.offset is None else rows.offset.T
+            target = self.family.target(rows.y, rows.shares, rows.strata)
+            scale = self.family.curvature(eta, target).sum(axis=1).max()
+        return np.asarray(
+            scale * (self.scaling.spread / self.scaling.scale)[penalized] ** 2 / self.factors[penalized]
+        )
+
+    def _on_basis(self, lambdas: Array) -> Iterator[Solutions]:
+        """A smooth problem in the orthonormal basis: at most n columns, of full rank, and minimal in norm."""
+        spectrum = self.spectrum(lambdas[-1] / max(1.0, float(np.abs(self.rows.y).mean())))
+        r, K = len(spectrum.costs), self.n_outputs
+        rows = replace(self.rows, X=Dense(spectrum.basis(self.rows, slice(None))))
+        unit = Scaling(np.zeros(r), np.ones(r), np.ones(r))
+        costs = spectrum.costs * (lambdas[0] > 0)
+        reduced = StandardProblem(rows, self.family, unit, self.centred, costs, 0.0, None, self.tol)
+        columns = np.append(spectrum.columns, [len(self.factors)] * self.has_intercept).astype(np.intp)
+        everything = np.arange((r + self.has_intercept) * K)
+        for solved in reduced._follow(lambdas, reduced.start) if lambdas[0] > 0 else [reduced.start]:
+            L = len(solved.gaps)
+            table = solved.on(everything).reshape(L, -1, K).transpose(0, 2, 1).reshape(L * K, -1)
+            table = np.hstack([spectrum.coefs(table[:, :r]), table[:, r:]])
+            coefs = table.reshape(L, K, -1).transpose(0, 2, 1).reshape(L, -1)
+            yield Solutions((columns[:, None] * K + np.arange(K)).ravel(), coefs, solved.losses, solved.gaps)

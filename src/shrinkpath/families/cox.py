@@ -1,0 +1,108 @@
+"""Cox's proportional hazards model. y has two columns: time, and 1 for an event or 0 if censored.
+
+With r = w exp(eta), each event e has a denominator (A r)_e: the sum of r over the rows still at
+risk, less Efron's share of the rows whose events tie with it. With u_e the mean weight of those
+tied events, the loss is sum_e u_e log (A r)_e - sum_i w_i event_i eta_i, less its lowest value.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from shrinkpath import checks, kernels
+from shrinkpath.arrays import Array
+from shrinkpath.design import Matrix
+from shrinkpath.errors import suggest
+from shrinkpath.families.family import LogLinkFamily
+
+
+class RiskSets:
+    """The operator A above, for rows sorted by stratum and then from the last time to the first."""
+
+    def __init__(self, y: Array, weights: Array, strata: Array | None, efron: bool) -> None:
+        time, is_event = y[:, 0], y[:, 1] > 0
+        strata = np.zeros(len(y), np.intp) if strata is None else strata
+        order = np.lexsort((is_event, -time, strata))
+        new_stratum = np.append(True, np.diff(strata[order]) != 0)
+        moment = np.cumsum(new_stratum | np.append(True, np.diff(time[order]) != 0))
+        positions = np.flatnonzero(is_event[order])
+        _, first, tie, sizes = np.unique(moment[positions], True, True, True)
+        self.events = order[positions]
+        self.tie_starts = first
+        tied_weight = np.bincount(tie, weights[self.events])
+        share = (np.arange(len(positions)) - first[tie]) / sizes[tie] * efron
+        self.weights, self.event_weights = weights, weights * is_event
+        self.tie_weights = (tied_weight / sizes)[tie]
+        self.lowest = self.tie_weights @ np.log(tied_weight[tie] * (1 - share))
+        self._layout = (order.astype(np.uint64), new_stratum, positions[first], sizes, 1 - share)
+
+    def sums(self, values: Array) -> Array:
+        """A applied to each row of `values`: (L, n) to (L, events)."""
+        result = np.empty((len(values), len(self.events)))
+        kernels.risk_sets.gather(np.ascontiguousarray(values), *self._layout, result)
+        return result
+
+    def hazards(self, eta: Array) -> tuple[Array, Array, Array]:
+        """r, A r and each row's expected events, for linear predictors (L, n) that this shifts in place."""
+        eta -= eta.max(axis=1, keepdims=True)
+        risk = np.exp(eta) * self.weights
+        denominators = self.sums(risk)
+        expected = np.empty(eta.shape)
+        kernels.risk_sets.scatter(self.tie_weights / denominators, *self._layout, expected)
+        return risk, denominators, expected * risk
+
+
+@dataclass(frozen=True)
+class Cox(LogLinkFamily):
+    ties: str = "efron"
+    name = "cox"
+    is_separable = False
+    is_coupled = True
+    has_intercept = False
+
+    def __post_init__(self) -> None:
+        if self.ties not in ("efron", "breslow"):
+            raise ValueError(f"ties={self.ties!r} is not known. {suggest(self.ties, ['efron', 'breslow'])}")
+
+    def encode(self, y: Any) -> tuple[Array, None]:
+        y = checks.finite_floats(y, "y")
+        if y.ndim != 2 or y.shape[1] != 2:
+            raise ValueError(
+                f"For the cox family y needs two columns, time and event; its shape is {y.shape}."
+            )
+        time, event = y.T
+        checks.refuse(
+            (event != 0) & (event != 1), event, "y's event", "Use 1 for an event and 0 if censored."
+        )
+        checks.refuse(time < 0, time, "y's time", "Times cannot be negative.")
+        return y, None
+
+    def check_fittable(self, y: Array, classes: Array | None) -> None:
+        if not y[:, 1].any():
+            raise ValueError("y has no events: every row is censored, so there is no hazard to fit.")
+
+    def n_outputs(self, y: Array) -> int:
+        return 1
+
+    def fold_strata(self, y: Array) -> Array:
+        return y[:, 1].astype(np.intp)
+
+    def target(self, y: Array, weights: Array, strata: Array | None = None) -> RiskSets:
+        return RiskSets(y, weights, strata, self.ties == "efron")
+
+    def evaluate(self, eta: Array, target: RiskSets) -> tuple[Array, Array]:
+        _, denominators, expected = target.hazards(eta[:, 0])
+        own = eta[:, 0].take(target.events, axis=1)
+        loss = np.log(denominators) @ target.tie_weights - own @ target.weights[target.events]
+        return loss - target.lowest, (expected - target.event_weights)[:, None]
+
+    def curvature(self, eta: Array, target: RiskSets) -> Array:
+        return target.hazards(eta.copy())[2]
+
+    def hessian(self, eta: Array, target: RiskSets, X: Matrix, columns: Array, outputs: Array) -> Array:
+        # The sum over events of the covariance of x in the risk set.
+        risk, denominators, expected = target.hazards(eta.copy())
+        means = target.sums(np.multiply(X.toarray().T, risk, order="C"))
+        means *= np.sqrt(target.tie_weights) / denominators
+        return X.gram(expected[0]) - means @ means.T

@@ -1,0 +1,33 @@
+"""Least squares: loss (y - eta)^2 / 2, summed over the targets if there are several."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from shrinkpath import checks
+from shrinkpath.arrays import Array
+from shrinkpath.families.family import Family, Target
+
+
+@dataclass(frozen=True)
+class Gaussian(Family):
+    name = "gaussian"
+
+    def encode(self, y: Any) -> tuple[Array, None]:
+        y = checks.finite_floats(y, "y")
+        return (y if y.ndim == 2 and y.shape[1] > 1 else checks.one_per_row(y, "y")), None
+
+    def evaluate(self, eta: Array, target: Target) -> tuple[Array, Array]:
+        eta -= target.y
+        gradient = eta * target.weights
+        return np.einsum("lkn,lkn->l", eta, gradient) / 2, gradient
+
+    def curvature(self, eta: Array, target: Target) -> Array:
+        return np.broadcast_to(target.weights, eta.shape)
+
+    def link(self, mean: Array) -> Array:
+        return mean
+
+    def mean(self, eta: Array) -> Array:
+        return eta

@@ -1,0 +1,253 @@
+"""The exact solver for a quadratic with an elastic-net penalty and bounds.
+
+It minimizes  g'd + d'Hd / 2 + sum l1 |b + d| + l2 (b + d)^2 / 2  over d. The coordinates that are
+neither at zero nor at a bound are *active*, and R'R = H + diag(l2) on them. With their signs fixed
+the problem is linear: step toward its solution, drop a coordinate that reaches zero or a bound on
+the way, and once there add the coordinates that violate optimality most.
+
+A column that depends on the active ones gets a tiny pivot. The next step then runs along the
+direction that leaves the fit unchanged until another coordinate drops, which is the swap it needs.
+"""
+
+import math
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.kernels.jit import helper, kernel, unsigned
+
+_TINY_PIVOT = 1e-14
+_DEPENDENT = 1e-9
+_WORK_PER_CALL = 2e9  # multiplications before returning to Python, which can then notice Ctrl-C
+
+
+@helper
+def _solve_lower(R: Array, size: int, x: Array) -> None:
+    """x = R'^-1 x, four rows at a time so that x is loaded and stored a quarter as often."""
+    whole = size - size % 4
+    for i in range(0, whole, 4):
+        a = x[i] / R[i, i]
+        b = (x[i + 1] - a * R[i, i + 1]) / R[i + 1, i + 1]
+        c = (x[i + 2] - a * R[i, i + 2] - b * R[i + 1, i + 2]) / R[i + 2, i + 2]
+        d = (x[i + 3] - a * R[i, i + 3] - b * R[i + 1, i + 3] - c * R[i + 2, i + 3]) / R[i + 3, i + 3]
+        x[i], x[i + 1], x[i + 2], x[i + 3] = a, b, c, d
+        for j in range(unsigned(i + 4), unsigned(size)):
+            x[j] -= a * R[i, j] + b * R[i + 1, j] + c * R[i + 2, j] + d * R[i + 3, j]
+    for i in range(whole, size):
+        for earlier in range(whole, i):
+            x[i] -= x[earlier] * R[earlier, i]
+        x[i] /= R[i, i]
+
+
+@helper
+def _solve_upper(R: Array, size: int, x: Array) -> None:
+    """x = R^-1 x."""
+    whole = size - size % 4
+    for i in range(size - 1, whole - 1, -1):
+        for later in range(i + 1, size):
+            x[i] -= R[i, later] * x[later]
+        x[i] /= R[i, i]
+    for i in range(whole - 4, -1, -4):
+        a, b, c, d = x[i], x[i + 1], x[i + 2], x[i + 3]
+        for j in range(unsigned(i + 4), unsigned(size)):
+            a -= R[i, j] * x[j]
+            b -= R[i + 1, j] * x[j]
+            c -= R[i + 2, j] * x[j]
+            d -= R[i + 3, j] * x[j]
+        d /= R[i + 3, i + 3]
+        c = (c - d * R[i + 2, i + 3]) / R[i + 2, i + 2]
+        b = (b - c * R[i + 1, i + 2] - d * R[i + 1, i + 3]) / R[i + 1, i + 1]
+        a = (a - b * R[i, i + 1] - c * R[i, i + 2] - d * R[i, i + 3]) / R[i, i]
+        x[i], x[i + 1], x[i + 2], x[i + 3] = a, b, c, d
+
+
+@helper
+def _append(H: Array, R: Array, active: Array, size: int, j: int, ridge: float, x: Array) -> float:
+    """Write coordinate j as R's next column. Returns the share of it that the others do not explain."""
+    for i in range(size):
+        x[i] = H[j, unsigned(active[i])]
+    _solve_lower(R, size, x)
+    whole = pivot = max(H[j, j] + ridge, 1e-290)
+    for i in range(size):
+        pivot -= x[i] * x[i]
+        R[i, size] = x[i]
+    R[size, size] = math.sqrt(max(pivot, _TINY_PIVOT * whole))
+    active[size] = j
+    return float(pivot / whole)
+
+
+@helper
+def _drop(R: Array, active: Array, size: int, position: int, x: Array) -> None:
+    """Delete a column of R and restore its triangle by Givens rotations; x carries the spare row."""
+    for i in range(position):
+        for j in range(unsigned(position), unsigned(size - 1)):
+            R[i, j] = R[i, j + unsigned(1)]
+    for j in range(position, size - 1):
+        x[j] = R[position, j + 1]
+    for i in range(position, size - 1):
+        active[i] = active[i + 1]
+        length = math.sqrt(x[i] ** 2 + R[i + 1, i + 1] ** 2)
+        cos, sin = x[i] / length, R[i + 1, i + 1] / length
+        upper, lower, spare = R[i, i : size - 1], R[i + 1, i + 1 : size], x[i : size - 1]
+        for j in range(len(upper)):
+            above, below = spare[j], lower[j]
+            upper[j] = cos * above + sin * below
+            spare[j] = cos * below - sin * above
+
+
+@helper
+def _move(H: Array, b: Array, g: Array, before: Array, moved: Array) -> None:
+    """Bring the gradient from the point `before` up to b."""
+    count = 0
+    for j in range(len(b)):
+        moved[count] = j
+        count += b[j] != before[j]
+    for i in range(0, count, 4):
+        p, q, r, s = (
+            moved[i],
+            moved[min(i + 1, count - 1)],
+            moved[min(i + 2, count - 1)],
+            moved[min(i + 3, count - 1)],
+        )
+        dp, dq = b[p] - before[p], (b[q] - before[q]) * (i + 1 < count)
+        dr, ds = (b[r] - before[r]) * (i + 2 < count), (b[s] - before[s]) * (i + 3 < count)
+        for j in range(len(b)):
+            g[j] += dp * H[p, j] + dq * H[q, j] + dr * H[r, j] + ds * H[s, j]
+    for j in range(len(b)):
+        before[j] = b[j]
+
+
+@kernel
+def solve(
+    H: Array,
+    R: Array,
+    active: Array,
+    state: Array,
+    coefs: Array,
+    gradients: Array,
+    strengths: Array,
+    terms: Array,
+    norms: Array,
+    rounding: float,
+    residual_size: float,
+    chain: bool,
+    first: int,
+) -> int:
+    """Solve in place for each row of `coefs` from `first` on; return the first row not yet finished.
+
+    l1 and l2 are `strengths[row]` times the first two rows of `terms`, whose others are the bounds.
+    With `chain`, each row starts from the solution before it. `state` holds R's size and its l2.
+    """
+    m = len(H)
+    size, work = int(state[0]), 0.0
+    b, g, before, sign = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
+    x, slope, excess = np.empty(m), np.empty(m), np.empty(m)
+    l1, l2, lower, upper = np.empty(m), np.empty(m), terms[2], terms[3]
+    indices = np.empty(m + 1, np.int64)
+
+    for row in range(first, len(coefs)):
+        for j in range(m):
+            if row == first or not chain:
+                b[j], g[j] = coefs[row, j], gradients[row, j]
+            l1[j], l2[j] = strengths[row, 0] * terms[0, j], strengths[row, 1] * terms[1, j]
+            before[j], sign[j] = b[j], 0.0  # a sign of 0 marks a coordinate as inactive
+
+        # Bring the factor to this row's starting point.
+        if strengths[row, 1] != state[1]:
+            size, state[1] = 0, strengths[row, 1]
+        for position in range(size - 1, -1, -1):
+            j = active[position]
+            if b[j] != 0 and lower[j] < b[j] < upper[j]:
+                sign[j] = math.copysign(1.0, b[j])
+            else:
+                _drop(R, active, size, position, x)
+                size -= 1
+        for j in range(m):
+            if sign[j] == 0 and b[j] != 0 and lower[j] < b[j] < upper[j]:
+                _append(H, R, active, size, j, l2[j], x)
+                sign[j] = math.copysign(1.0, b[j])
+                size += 1
+                work += size * size / 2
+                if work > _WORK_PER_CALL:
+                    break
+
+        idle = 0
+        for attempt in range(100 + 10 * m):
+            if work > _WORK_PER_CALL:
+                break
+            noise = residual_size
+            for j in range(m):
+                noise += norms[j] * abs(b[j])
+            noise *= rounding
+
+            settled = True
+            for position in range(size):
+                j = active[position]
+                slope[position] = g[j] + l2[j] * b[j] + l1[j] * sign[j]
+                settled &= abs(slope[position]) <= noise * norms[j] + rounding * abs(g[j])
+
+            added = 0
+            if settled or attempt > 0:
+                count = 0
+                for j in range(m):
+                    pull = -g[j] - l2[j] * b[j]
+                    way = math.copysign(1.0, pull)
+                    over = abs(pull) - (l1[j] if way * b[j] >= 0 else -l1[j])
+                    if (
+                        over > noise * norms[j]
+                        and sign[j] == 0
+                        and b[j] != (upper[j] if pull > 0 else lower[j])
+                    ):
+                        indices[count], excess[count] = j, over / norms[j]
+                        count += 1
+                for _ in range(min(count, 8 + size // 4)):
+                    worst = 0
+                    for candidate in range(count):
+                        if excess[candidate] > excess[worst]:
+                            worst = candidate
+                    j, excess[worst] = indices[worst], -1.0
+                    work += size * size / 2
+                    # A dependent column waits its turn, or duplicates would share a coefficient.
+                    if _append(H, R, active, size, j, l2[j], x) > _DEPENDENT or added == 0:
+                        sign[j] = math.copysign(1.0, b[j] if b[j] != 0 else -g[j])
+                        slope[size] = g[j] + l2[j] * b[j] + l1[j] * sign[j]
+                        size += 1
+                        added += 1
+            idle = 0 if added else idle + 1
+            if (settled and not added) or idle > 5:
+                break
+
+            while size > 0:
+                for position in range(size):
+                    x[position] = -slope[position]
+                _solve_lower(R, size, x)
+                _solve_upper(R, size, x)
+                work += 2 * size * size
+                step, blocked, stop = 1.0, -1, 0.0
+                for position in range(size):
+                    j = active[position]
+                    wall = upper[j] if x[position] > 0 else lower[j]
+                    if l1[j] > 0 and x[position] * sign[j] < 0 and wall * sign[j] < 0:
+                        wall = 0.0
+                    if abs(wall - b[j]) < step * abs(x[position]):
+                        step, blocked, stop = abs((wall - b[j]) / x[position]), position, wall
+                for position in range(size):
+                    j = active[position]
+                    b[j] = min(max(b[j] + step * x[position], lower[j]), upper[j])
+                    slope[position] *= 1 - step
+                if blocked < 0:
+                    break
+                b[active[blocked]], sign[active[blocked]] = stop, 0.0
+                _drop(R, active, size, blocked, x)
+                size -= 1
+                for position in range(blocked, size):
+                    slope[position] = slope[position + 1]
+            _move(H, b, g, before, indices)
+            work += size * m
+
+        for j in range(m):
+            coefs[row, j], gradients[row, j] = b[j], g[j]
+        state[0] = size
+        if work > _WORK_PER_CALL:
+            return row
+    return len(coefs)

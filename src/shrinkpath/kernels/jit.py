@@ -1,0 +1,49 @@
+"""How kernels are compiled and cached."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from shrinkpath.runtime.progress import on_a_terminal
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Full fastmath would also assume that nothing is NaN or infinite, and bounds are.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+
+# A loop over unsigned indices needs no check for negative ones, which lets it vectorize.
+unsigned: Callable[[Any], int] = numba.uint64
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls, and keep the result on disk."""
+    try:
+        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # no folder can be written to, so each process compiles for itself
+        return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def helper(function: F) -> F:
+    """Compile a function that only kernels call. Without wrappers for Python that takes half the time."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says why the first fit after installation is slow."""
+
+    announced = False
+
+    def on_start(self, compilation: Any) -> None:
+        is_ours = compilation.data["dispatcher"].py_func.__module__.startswith(__package__)
+        if is_ours and not self.announced and on_a_terminal():
+            self.announced = True
+            print("shrinkpath: compiling the solver, which takes a few seconds, once.", file=sys.stderr)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

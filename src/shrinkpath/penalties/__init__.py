@@ -1,0 +1,6 @@
+"""Penalties: their value, their duality gap, and how to minimize a quadratic with one added."""
+
+from shrinkpath.penalties.elastic_net import ElasticNet
+from shrinkpath.penalties.penalty import Penalty
+
+__all__ = ["ElasticNet", "Penalty"]

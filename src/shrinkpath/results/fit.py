@@ -1,0 +1,119 @@
+"""The model at one lambda."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.results.hazard import BaselineHazard
+from shrinkpath.results.path import Path
+from shrinkpath.results.selection import Selection
+
+if TYPE_CHECKING:
+    from shrinkpath.present.summary import Summary
+
+
+@dataclass(eq=False, repr=False)
+class Fit:
+    """Coefficients in the user's units: `coef` is (p,), or (K, p) for K classes or targets."""
+
+    lam: float
+    coef: Array
+    intercept: Any  # a float, or (K,)
+    gap: float
+    df: float
+    deviance: float
+    path: Path
+    selection: Selection | None = None
+    baseline: BaselineHazard | None = None  # Cox only
+    _notes: list[str] | None = None
+
+    def __repr__(self) -> str:
+        used = np.count_nonzero(np.atleast_2d(self.coef).any(axis=0))
+        return (
+            f"Fit({self.path.schema.family.name} {self.path.options.penalty}, lam={self.lam:.4g}, "
+            f"{used} of {self.coef.shape[-1]} features, gap={self.gap:.1e})"
+        )
+
+    @property
+    def l1_ratio(self) -> float:
+        return self.path.l1_ratio
+
+    @property
+    def coef_std(self) -> Array:
+        """Each coefficient times its column's standard deviation, which makes them comparable."""
+        return np.asarray(self.coef * self.path.spreads)
+
+    @property
+    def feature_names(self) -> list[str]:
+        return self.path.feature_names
+
+    @property
+    def classes(self) -> Array | None:
+        return self.path.classes
+
+    @property
+    def n_rows(self) -> int:
+        return self.path.n_rows
+
+    def predict(self, X: Any, *, offset: Any = None, kind: str = "mean") -> Array:
+        """The mean for each row: a value, a probability, a rate or a relative risk.
+
+        For two classes it is the probability of `classes[1]`. `kind="link"` gives the linear
+        predictor instead, and `kind="label"` the most likely class.
+        """
+        schema = self.path.schema
+        matrix = schema.matrix(X)
+        with np.errstate(invalid="ignore"):
+            eta = matrix.times(np.atleast_2d(self.coef)).T + self.intercept
+        if not np.isfinite(eta).all():
+            schema.refuse_not_finite(matrix)
+        return schema.respond(eta if self.coef.ndim == 2 else eta[:, 0], offset, kind, is_path=False)
+
+    @property
+    def notes(self) -> list[str]:
+        """What deserves a second look in the data or the fit, in plain words."""
+        if self._notes is None:
+            from shrinkpath.present.notes import find_notes
+
+            self._notes = find_notes(self)
+        return self._notes
+
+    def summary(self) -> Summary:
+        """A table of the model that shows itself in a terminal or a notebook."""
+        from shrinkpath.present.summary import Summary
+
+        return Summary(self)
+
+    def report(self, file: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page that explains the fit."""
+        from shrinkpath.present.report import write_report
+
+        write_report(self, file)
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `shrinkpath.load`. It holds no training rows."""
+        from shrinkpath.model_file import save
+
+        save(self, file)
+
+    def baseline_hazard(self, stratum: Any = None) -> tuple[Array, Array]:
+        """Cox only: the event times, and the cumulative hazard at each for a row of zeros."""
+        baseline = self._require_baseline()
+        times, log_hazard = baseline.curve(baseline.stratum_codes(stratum, 1)[0])
+        return times, np.exp(log_hazard)
+
+    def survival(self, X: Any, times: Any, *, strata: Any = None, offset: Any = None) -> Array:
+        """Cox only: each row's chance of being free of the event at each time, (n, times)."""
+        return self._require_baseline().survival(self.predict(X, offset=offset, kind="link"), times, strata)
+
+    def _require_baseline(self) -> BaselineHazard:
+        if self.baseline is None:
+            raise ValueError(
+                f"Only the cox family has a hazard, and this fit is {self.path.schema.family.name}."
+            )
+        return self.baseline

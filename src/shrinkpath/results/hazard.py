@@ -1,0 +1,65 @@
+"""The baseline hazard of a Cox model."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from shrinkpath import checks
+from shrinkpath.arrays import Array
+from shrinkpath.design import Rows
+from shrinkpath.errors import suggest
+from shrinkpath.families import Cox
+
+
+@dataclass(frozen=True, eq=False)
+class BaselineHazard:
+    """A step for each distinct event time in each stratum. Logs keep columns with large means in range."""
+
+    times: Array
+    log_steps: Array
+    codes: Array  # each step's position in `strata`
+    strata: Array | None
+
+    @classmethod
+    def estimate(cls, family: Cox, rows: Rows, eta: Array, strata: Array | None) -> Self:
+        """Breslow's estimator, or Efron's if the fit treats ties that way."""
+        sets = family.target(rows.y, rows.shares, rows.strata)
+        denominators = sets.hazards(eta[None].copy())[1][0]
+        steps = np.add.reduceat(sets.tie_weights / denominators, sets.tie_starts)[::-1]
+        firsts = sets.events[sets.tie_starts][::-1]
+        codes = np.zeros(len(firsts), np.intp) if rows.strata is None else rows.strata[firsts]
+        return cls(rows.y[firsts, 0], np.log(steps) - eta.max(), codes, strata)
+
+    def stratum_codes(self, strata: Any, n_rows: int) -> Array:
+        if self.strata is None:
+            if strata is not None:
+                raise ValueError("This model was fitted without strata.")
+            return np.zeros(n_rows, np.intp)
+        if strata is None:
+            raise ValueError("This model was fitted with strata, so say which stratum each row is in.")
+        if np.shape(strata) not in ((), (n_rows,)):
+            raise ValueError(f"strata must be one label or one per row, but its shape is {np.shape(strata)}.")
+        labels, positions = checks.labels(np.broadcast_to(strata, n_rows), "strata")
+        known = {label: code for code, label in enumerate(self.strata.tolist())}
+        for label in labels.tolist():
+            if label not in known:
+                raise ValueError(f"Training had no stratum {label!r}. {suggest(label, map(str, known))}")
+        return np.asarray(np.array([known[label] for label in labels.tolist()])[positions])
+
+    def curve(self, code: int) -> tuple[Array, Array]:
+        """One stratum's event times, and the log of its cumulative hazard at each."""
+        own = self.codes == code
+        return self.times[own], np.logaddexp.accumulate(self.log_steps[own])
+
+    def survival(self, eta: Array, times: Any, strata: Any) -> Array:
+        times = np.atleast_1d(checks.finite_floats(times, "times")).ravel()
+        codes = self.stratum_codes(strata, len(eta))
+        log_hazard = np.empty((len(eta), len(times)))
+        for code in np.unique(codes):
+            own_times, own = self.curve(code)
+            log_hazard[codes == code] = np.append(-np.inf, own)[
+                np.searchsorted(own_times, times, side="right")
+            ]
+        with np.errstate(over="ignore"):
+            return np.exp(-np.exp(log_hazard + eta[:, None]))

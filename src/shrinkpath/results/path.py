@@ -1,0 +1,142 @@
+"""The solutions at many lambdas."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from shrinkpath import checks
+from shrinkpath.arrays import Array
+from shrinkpath.design import Matrix
+from shrinkpath.options import Options
+from shrinkpath.results.schema import Schema
+from shrinkpath.runtime import memory
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from shrinkpath.explain.events import Event
+    from shrinkpath.results.fit import Fit
+
+
+_PER_LAMBDA = ("lambdas", "intercepts", "gaps", "df", "deviances")
+
+
+class Source(Protocol):
+    """The training data, as far as a path needs it."""
+
+    def fit_at(self, lam: float, path: Path) -> Fit: ...
+
+
+@dataclass(eq=False, repr=False)
+class Path:
+    """A solution for each lambda, in the user's units. With K classes or targets, shapes gain that axis.
+
+    `df` leaves out the intercept. It is the trace of the hat matrix for Gaussian ridge, and otherwise
+    the number of nonzero coefficients. `deviances` are weighted means over the training rows.
+    """
+
+    lambdas: Array
+    intercepts: Array  # (L, [K])
+    gaps: Array
+    df: Array
+    deviances: Array
+    columns: Array  # the features that are ever nonzero
+    values: Array  # (L, [K,] columns): their coefficients
+    spreads: Array  # each feature's standard deviation (root mean square without an intercept)
+    null_intercept: Array  # of the model without features
+    null_deviance: float
+    n_rows: int
+    options: Options
+    schema: Schema
+    stop_reason: str | None = None  # why an automatic grid ended early
+    _source: Source | None = None
+
+    def __len__(self) -> int:
+        return len(self.lambdas)
+
+    def __repr__(self) -> str:
+        return (
+            f"Path({self.schema.family.name} {self.options.penalty}, {len(self)} lambdas from "
+            f"{self.lambdas[0]:.4g} to {self.lambdas[-1]:.4g}, {self.schema.n_features} features)"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_source": None}
+
+    @property
+    def coefs(self) -> Array:
+        """(L, [K,] p)."""
+        return self.widened(self.values)
+
+    def widened(self, values: Array) -> Array:
+        """Values for `columns`, on the last axis, spread over all features."""
+        shape = (*values.shape[:-1], self.schema.n_features)
+        memory.require(
+            np.prod(shape), "The coefficients", "Use path.values and path.columns, which omit zeros."
+        )
+        coefs = np.zeros(shape)
+        coefs[..., self.columns] = values
+        return coefs
+
+    @property
+    def l1_ratio(self) -> float:
+        return self.options.l1_ratio
+
+    @property
+    def feature_names(self) -> list[str]:
+        return self.schema.feature_names
+
+    @property
+    def classes(self) -> Array | None:
+        return self.schema.classes
+
+    def take(self, index: Array | slice) -> Path:
+        """The path at some of its lambdas."""
+        return replace(self, **{name: getattr(self, name)[index] for name in (*_PER_LAMBDA, "values")})
+
+    def followed_by(self, other: Path) -> Path:
+        """One path of both, which must solve the same problem."""
+        columns = np.union1d(self.columns, other.columns)
+        values = np.zeros((len(self) + len(other), *self.values.shape[1:-1], len(columns)))
+        values[: len(self), ..., np.searchsorted(columns, self.columns)] = self.values
+        values[len(self) :, ..., np.searchsorted(columns, other.columns)] = other.values
+        joined = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _PER_LAMBDA}
+        return replace(other, columns=columns, values=values, **joined)
+
+    def linear(self, X: Matrix) -> Array:
+        """The linear predictors without an offset, as solvers shape them: (L, K, n)."""
+        table = self.values.reshape(self.intercepts.size, -1)
+        eta = X.times(table, self.columns).reshape(len(self), -1, X.shape[0])
+        eta += self.intercepts.reshape(len(self), -1, 1)
+        return eta
+
+    def predict(self, X: Any, *, offset: Any = None, kind: str = "mean") -> Array:
+        """As `Fit.predict`, at every lambda: (n, L, [K])."""
+        matrix = self.schema.matrix(X)
+        if not np.isfinite(matrix.raw_moments(np.ones(matrix.shape[0]))[0]).all():
+            self.schema.refuse_not_finite(matrix)
+        eta = self.linear(matrix).transpose(2, 0, 1).reshape(matrix.shape[0], *self.intercepts.shape)
+        return self.schema.respond(eta, offset, kind, is_path=True)
+
+    def events(self) -> list[Event]:
+        """Which feature enters or leaves at which lambda, from the largest lambda down."""
+        from shrinkpath.explain.events import path_events
+
+        return path_events(self)
+
+    def plot(self, ax: Axes | None = None, **options: Any) -> Axes:
+        """Draw the coefficient paths; `shrinkpath.plots.path` lists the options."""
+        from shrinkpath import plots
+
+        return plots.path(self, ax=ax, **options)
+
+    def at(self, lam: float) -> Fit:
+        """The fit at exactly this lambda, on the grid or off it. It is solved, never interpolated."""
+        if self._source is None:
+            raise ValueError(
+                "This path no longer holds its training data. Refit, with shrinkpath.fit(X, y, lam=...)."
+            )
+        return self._source.fit_at(checks.number(lam, "lam"), self)

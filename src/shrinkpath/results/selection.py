@@ -1,0 +1,88 @@
+"""How lambda was chosen."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.results.path import Path
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(eq=False, repr=False)
+class Selection:
+    """A rule's score at each of the path's lambdas, with its standard error (0 if the rule has none)."""
+
+    rule: str
+    path: Path
+    scoring: str  # what `mean` holds
+    mean: Array
+    se: Array
+    greater_is_better: bool = False
+    null_score: float | None = None  # the same score for the model without features
+    fold_scores: Array | None = None  # (folds, L)
+    _held_out: Callable[[int], Array] | None = None  # predictions at a position on the path
+
+    def __repr__(self) -> str:
+        return (
+            f"Selection({self.rule}, lam={self.lam:.4g}, {self.scoring} "
+            f"{self.mean[self.index]:.4g} +- {self.se[self.index]:.2g})"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_held_out": None}
+
+    @property
+    def lambdas(self) -> Array:
+        return self.path.lambdas
+
+    @property
+    def l1_ratio(self) -> float:
+        return self.path.l1_ratio
+
+    def _largest_within(self, errors: float) -> int:
+        """The largest lambda whose score is within this many standard errors of the best."""
+        losses = -self.mean if self.greater_is_better else self.mean
+        best = np.where(losses == losses.min(), self.lambdas, -1).argmax()
+        return int(np.where(losses <= losses[best] + errors * self.se[best], self.lambdas, -1).argmax())
+
+    @property
+    def lam_min(self) -> float:
+        """The lambda with the best score; the largest if several tie."""
+        return float(self.lambdas[self._largest_within(0)])
+
+    @property
+    def lam_1se(self) -> float:
+        """The largest lambda whose score is within one standard error of the best."""
+        return float(self.lambdas[self._largest_within(1)])
+
+    @property
+    def index(self) -> int:
+        """The position on the path of the lambda that the rule chose."""
+        return self._largest_within(1 if self.rule == "1se" else 0)
+
+    @property
+    def lam(self) -> float:
+        return float(self.lambdas[self.index])
+
+    @property
+    def predictions(self) -> Array:
+        """Each training row's prediction at `lam` from a fit that left it out; NaN if none did."""
+        if self._held_out is None:
+            raise ValueError(
+                "There are no held-out predictions: the rule makes none, or the training data is gone. "
+                'Refit with lam="cv" or lam="loo".'
+            )
+        return self._held_out(self.index)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the score against lambda, with its error bars and the choices."""
+        from shrinkpath import plots
+
+        return plots.selection(self, ax=ax)

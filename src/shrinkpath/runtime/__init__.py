@@ -1,0 +1,1 @@
+"""Threads, memory, progress and files: how work is run, whatever the work is."""

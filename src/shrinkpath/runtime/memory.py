@@ -1,0 +1,19 @@
+"""Refusing a job that cannot fit, before the operating system ends it."""
+
+from shrinkpath.errors import TooLargeError
+
+_ALWAYS_FITS = 2**27
+
+
+def require(n_floats: float, purpose: str, way_out: str) -> None:
+    """Raise unless this many float64 values fit in the memory that is free."""
+    needed = 8 * n_floats
+    if needed <= _ALWAYS_FITS:
+        return
+    import psutil
+
+    if needed > (free := psutil.virtual_memory().available):
+        raise TooLargeError(
+            f"{purpose} would need {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
+            f"{way_out}"
+        )

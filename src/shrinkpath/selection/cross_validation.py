@@ -1,0 +1,195 @@
+"""Cross-validation: the whole procedure, from training rows to a path, once per fold."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.design import Moments, Rows
+from shrinkpath.driver import Problem
+from shrinkpath.driver.problem import suits_moments
+from shrinkpath.errors import ConvergenceError
+from shrinkpath.options import Options
+from shrinkpath.results import Path, Schema, Selection
+from shrinkpath.runtime.progress import Progress
+from shrinkpath.runtime.threads import chunks, split, thread_map
+from shrinkpath.selection.folds import Folds
+from shrinkpath.selection.scoring import Scorer, deviance, squared_error
+
+_EXTENSION = 0.25  # of the automatic grid's length
+_MOST_EXTENSIONS = 12
+_WORTH_THREADS = 50_000  # stored values; under that, threads only queue for the interpreter
+
+
+class CrossValidation:
+    """Folds of one data set, on which any number of options can be compared."""
+
+    def __init__(self, rows: Rows, schema: Schema, folds: Folds, scorer: Scorer) -> None:
+        self._rows, self._schema, self._folds, self._scorer = rows, schema, folds, scorer
+        self._tests = [rows.take(test) for test in folds.tests]
+        self._threads = None if rows.X.n_stored > _WORTH_THREADS else 1
+        self._has_moments = False
+
+    def run(self, options: Options, rule: str) -> Selection:
+        self._check_training_sets()
+        self._share_moments(options)
+        problem = Problem(self._rows, options, self._schema)
+        grid, is_automatic = problem.grid(), options.lambdas is None
+        with Progress("Cross-validating", (len(self._folds) + 1) * len(grid), options.progress) as progress:
+            path = problem.solve(grid, may_stop=is_automatic, advance=progress.advance)
+            fold_paths, scores = self._validate(problem, path.lambdas, None, progress)
+            selection = self._summarize(rule, path, fold_paths, scores)
+            for _ in range(_MOST_EXTENSIONS if is_automatic and len(grid) > 1 else 0):
+                if selection.lam_min > path.lambdas[-1] or problem.is_saturated(path):
+                    break
+                steps = np.arange(1, np.ceil(_EXTENSION * len(grid)) + 1)
+                further = path.lambdas[-1] * (grid[1] / grid[0]) ** steps
+                more = problem.solve(further, start=path, may_stop=True, advance=progress.advance)
+                more_paths, more_scores = self._validate(problem, more.lambdas, fold_paths, progress)
+                path, before = path.followed_by(more), selection.mean[-1]
+                fold_paths = [old.followed_by(new) for old, new in zip(fold_paths, more_paths, strict=True)]
+                scores = np.hstack([scores, more_scores[:, 1:]])
+                selection = self._summarize(rule, path, fold_paths, scores)
+                if abs(selection.mean[-1] - before) <= 1e-4 * abs(before):  # the curve has levelled off
+                    break
+        return selection
+
+    def _check_training_sets(self) -> None:
+        """Fail before the work starts if a fold has nothing to learn from."""
+        family, y, classes = self._schema.family, self._rows.y, self._schema.classes
+        family.check_fittable(y, classes)
+        if (
+            family.fold_strata(y) is None
+            and self._folds.trains is None
+            and len(self._folds.tests[0]) < len(y)
+        ):
+            return
+        for fold in range(len(self._folds)):
+            train = self._folds.train(fold)
+            try:
+                if not len(train):
+                    raise ValueError("No row has a sample_weight above 0.")
+                family.check_fittable(y[train], classes)
+            except ValueError as error:
+                raise ValueError(
+                    f"In the training rows of fold {fold}: {error} Cross-validation needs each outcome in "
+                    "at least two rows, in different folds; merge or drop it, or give lam as a number."
+                ) from None
+
+    def _share_moments(self, options: Options) -> None:
+        """Read tall data once: each fold's moments give its errors, and the others' its training set."""
+        rows, p = self._rows, self._schema.n_features
+        fits_memory = len(self._folds) * p * p < max(rows.X.n_stored / 4, 8e6 * (rows.X.n_stored < 12e6))
+        if self._has_moments or options.missing == "impute" or not fits_memory:
+            return
+        if suits_moments(rows, replace(options, lambdas=None)) and self._folds.is_partition:
+            rows.known_moments = Moments.merge(
+                thread_map(lambda test: test.moments, self._tests, self._threads)
+            )
+            self._has_moments = True
+
+    def _validate(
+        self, full: Problem, lambdas: Array, starts: list[Path] | None, progress: Progress
+    ) -> tuple[list[Path], Array]:
+        """Each fold's path, and its scores: (folds, 1 + L), the null model's first."""
+
+        def validate(fold: int) -> tuple[Path, Array]:
+            train = self._rows.take(self._folds.train(fold))
+            if self._has_moments:
+                train.known_moments = Moments.merge(
+                    [test.moments for test in self._tests if test is not self._tests[fold]]
+                )
+            try:
+                problem = Problem(train, full.options, self._schema, full.total_weight)
+                path = problem.solve(lambdas, starts and starts[fold], advance=progress.advance)
+            except (ConvergenceError, ValueError) as error:
+                raise type(error)(f"In fold {fold}: {error}") from None
+            path._source = None  # lets the fold's working memory go
+            return path, self._score(path, train, fold)
+
+        results = thread_map(validate, range(len(self._folds)), self._threads)
+        return [path for path, _ in results], np.array([scores for _, scores in results])
+
+    def _score(self, path: Path, train: Rows, fold: int) -> Array:
+        test, family = self._tests[fold], self._schema.family
+        if self._has_moments and self._scorer.score is squared_error:
+            errors = _errors_from_moments(path, test.moments)
+            if errors is not None:
+                return errors
+        if self._scorer.score is deviance and not family.is_separable:
+            # A few held-out rows make poor risk sets, so score what they add to the training rows' deviance.
+            both = self._rows.take(np.union1d(self._folds.train(fold), self._folds.tests[fold]))
+            added = (
+                self._score_rows(path, both) * both.total_weight
+                - self._score_rows(path, train) * train.total_weight
+            )
+            return np.asarray(added / test.total_weight)
+        return self._score_rows(path, test)
+
+    def _score_rows(self, path: Path, rows: Rows) -> Array:
+        null = path.null_intercept[None, :, None] + np.zeros(len(rows))
+        pieces = chunks(len(path), 2**21 // null.size)
+        etas = (_linear(path.take(piece), rows) for piece in pieces)
+        if rows.offset is not None:
+            null += rows.offset.T
+        family = self._schema.family
+        return np.concatenate(
+            [self._scorer.score(null, rows, family), *(self._scorer.score(eta, rows, family) for eta in etas)]
+        )
+
+    def _summarize(self, rule: str, path: Path, fold_paths: list[Path], scores: Array) -> Selection:
+        weights = np.array([test.total_weight for test in self._tests])
+        mean, se = _mean_and_se(scores, weights)
+        if np.isnan(mean).any():
+            raise ValueError(
+                f"scoring={self._scorer.name!r} cannot be computed on any fold, as none has rows to compare. "
+                "Use fewer folds, or another score."
+            )
+        if len(scores) == 1:  # one validation set: its parts show how much the score varies
+            parts = [self._tests[0].take(part) for part in split(len(self._tests[0]), 10)]
+            part_scores = np.array([self._score_rows(fold_paths[0], part) for part in parts])
+            se = _mean_and_se(part_scores, np.array([part.total_weight for part in parts]))[1]
+
+        def held_out(index: int) -> Array:
+            shape = (len(self._rows), *path.intercepts.shape[1:])
+            totals, counts = np.zeros(shape), np.zeros(len(self._rows))
+            for rows, test, fold_path in zip(self._folds.tests, self._tests, fold_paths, strict=True):
+                eta = _linear(fold_path.take(slice(index, index + 1)), test)[0]
+                totals[rows] += self._schema.family.mean(eta.T.reshape(-1, *shape[1:]))
+                counts[rows] += 1
+            return np.asarray((totals.T / np.where(counts > 0, counts, np.nan)).T)
+
+        name, _, greater_is_better = self._scorer
+        return Selection(
+            rule, path, name, mean[1:], se[1:], greater_is_better, float(mean[0]), scores[:, 1:], held_out
+        )
+
+
+def _linear(path: Path, rows: Rows) -> Array:
+    eta = path.linear(rows.X if path.schema.fill is None else rows.X.filled(path.schema.fill))
+    return eta if rows.offset is None else eta + rows.offset.T
+
+
+def _mean_and_se(scores: Array, weights: Array) -> tuple[Array, Array]:
+    """Over the folds that have a score, weighted by their weights."""
+    scored = ~np.isnan(scores).any(axis=1)
+    if not scored.any():
+        return scores[0], np.zeros(scores.shape[1])
+    scores, shares = scores[scored], weights[scored] / weights[scored].sum()
+    mean = (scores * shares[:, None]).sum(axis=0)
+    with np.errstate(invalid="ignore", over="ignore"):
+        variance = shares @ (scores - mean) ** 2 / max(len(scores) - 1, 1)
+    return mean, np.where(np.isnan(variance), np.inf, np.sqrt(variance))
+
+
+def _errors_from_moments(path: Path, moments: Moments) -> Array | None:
+    """The null model's and the path's mean squared errors, or None where they would cancel to rounding."""
+    L, K, p = len(path), len(path.null_intercept), path.schema.n_features
+    if K > 1:
+        return None
+    weights = np.zeros((L + 1, p + 1))
+    weights[1:, path.columns], weights[:, p] = path.values, -1.0
+    bias = weights @ moments.mean + np.append(path.null_intercept, path.intercepts)
+    errors = np.vecdot(weights @ moments.scatter, weights) / moments.weight + bias**2
+    sizes = np.abs(weights) @ np.sqrt(np.abs(moments.scatter.diagonal()) / moments.weight)
+    return errors if (errors >= 1e-8 * sizes**2).all() else None

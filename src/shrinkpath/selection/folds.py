@@ -1,0 +1,204 @@
+"""Which rows train and which validate."""
+
+import heapq
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from shrinkpath import checks
+from shrinkpath.arrays import Array
+from shrinkpath.runtime.threads import split
+
+_FORWARD_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class RandomSplits:
+    """For `cv=`: hold out a random `share` of the rows (or of the groups), `repeats` times over."""
+
+    repeats: int = 10
+    share: float = 0.2
+
+    def __post_init__(self) -> None:
+        checks.whole_number(self.repeats, "RandomSplits' repeats", 1)
+        if checks.number(self.share, "The share of rows to hold out", 0, 1) in (0, 1):
+            raise ValueError(f"The share of rows to hold out must lie between 0 and 1, not {self.share}.")
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Row indices. Without `trains`, each fold trains on all the rows that it does not hold out."""
+
+    n_rows: int
+    tests: list[Array]
+    trains: list[Array] | None = None
+
+    def __len__(self) -> int:
+        return len(self.tests)
+
+    def train(self, fold: int) -> Array:
+        if self.trains is not None:
+            return self.trains[fold]
+        is_train = np.ones(self.n_rows, bool)
+        is_train[self.tests[fold]] = False
+        return is_train.nonzero()[0]
+
+    @property
+    def is_partition(self) -> bool:
+        if self.trains is not None or sum(map(len, self.tests)) != self.n_rows:
+            return False
+        return bool(np.bincount(np.concatenate(self.tests)).max() == 1)
+
+    def within(self, kept: Array) -> "Folds":
+        """The same folds for the rows marked in `kept`, renumbered; a fold that validates nothing goes."""
+        position = np.cumsum(kept) - 1
+        live = [fold for fold, test in enumerate(self.tests) if kept[test].any()]
+
+        def renumbered(indices: list[Array]) -> list[Array]:
+            return [position[indices[fold][kept[indices[fold]]]] for fold in live]
+
+        return Folds(int(kept.sum()), renumbered(self.tests), self.trains and renumbered(self.trains))
+
+
+def make_folds(cv: Any, n_rows: int, groups: Any, strata: Array | None, seed: int) -> Folds:
+    """The folds for a count, a share, RandomSplits or "forward". `strata` are spread evenly."""
+    codes = None if groups is None else checks.labels(groups, "groups")[1]
+    units, unit = (n_rows, "rows") if codes is None else (int(codes.max()) + 1, "groups")
+    if units < 2:
+        raise ValueError(f"cv needs at least 2 {unit}, and there is 1. Give lam as a number instead.")
+    if isinstance(cv, str):
+        if cv != "forward":
+            raise ValueError(
+                f'cv={cv!r} is not known. Give a count, a share, "forward", a splitter or index pairs.'
+            )
+        return _forward(np.arange(n_rows) if codes is None else codes)
+    if isinstance(cv, float | np.floating | RandomSplits):
+        splits = cv if isinstance(cv, RandomSplits) else RandomSplits(1, float(cv))
+        return Folds(
+            n_rows, [_held_out(splits.share, n_rows, codes, strata, seed, r) for r in range(splits.repeats)]
+        )
+    count = checks.whole_number(cv, "cv", 2)
+    if count > units:
+        raise ValueError(
+            f"cv={count} asks for more folds than there are {unit} ({units}). Use at most cv={units}."
+        )
+    if codes is not None:
+        group_strata = None if strata is None else _rarest_per_group(codes, strata)
+        labels = group_folds(np.bincount(codes), group_strata, count, seed)[codes]
+    elif strata is not None:
+        labels = np.empty(n_rows, np.intp)
+        labels[np.lexsort((_shuffle_keys(0, n_rows, seed), strata))] = np.arange(n_rows) % count
+    else:
+        labels = position_folds(0, n_rows, count, seed)
+    order = np.argsort(labels.astype(np.min_scalar_type(count)), kind="stable")
+    ends = np.bincount(labels).cumsum().tolist()
+    return Folds(n_rows, [order[start:end] for start, end in zip([0, *ends], ends, strict=False)])
+
+
+def _shuffle_keys(start: int, stop: int, seed: int) -> Array:
+    """A random key for each position, which depends on nothing else (the SplitMix64 generator)."""
+    keys = np.arange(start, stop, dtype=np.uint64) + np.uint64((seed + 1) * 0xD1342543DE82EF95 % 2**64)
+    for multiplier, shift in ((0x9E3779B97F4A7C15, 30), (0xBF58476D1CE4E5B9, 27), (0x94D049BB133111EB, 31)):
+        keys *= np.uint64(multiplier)
+        keys ^= keys >> np.uint64(shift)
+    return keys
+
+
+def position_folds(start: int, stop: int, count: int, seed: int) -> Array:
+    """The fold of each row from `start` to `stop`: every run of `count` rows is a seeded permutation."""
+    first, last = start // count * count, -(-stop // count) * count
+    return (
+        _shuffle_keys(first, last, seed)
+        .reshape(-1, count)
+        .argsort(axis=1)
+        .ravel()[start - first : stop - first]
+    )
+
+
+def group_folds(sizes: Array, strata: Array | None, count: int, seed: int) -> Array:
+    """The fold of each group. Stratum by stratum, the next group joins the fold that has least of it."""
+    strata = np.zeros(len(sizes), np.intp) if strata is None else strata
+    # Large groups go first, which evens out the totals; groups of like size go in random order.
+    order = np.lexsort((_shuffle_keys(0, len(sizes), seed), -np.log2(sizes).astype(int), strata))
+    labels = np.empty(len(sizes), np.intp)
+    loads, current = [(0, 0, fold) for fold in range(count)], None
+    for group, size, stratum in zip(
+        order.tolist(), sizes[order].tolist(), strata[order].tolist(), strict=True
+    ):
+        if stratum != current:
+            loads, current = sorted((0, total, fold) for _, total, fold in loads), stratum
+        own, total, labels[group] = fold_load = loads[0]
+        heapq.heapreplace(loads, (own + size, total + size, fold_load[2]))
+    return labels
+
+
+def _rarest_per_group(codes: Array, strata: Array) -> Array:
+    rarity = np.bincount(strata).argsort(kind="stable").argsort()
+    rarest = np.full(codes.max() + 1, len(rarity))
+    np.minimum.at(rarest, codes, rarity[strata])
+    return rarest
+
+
+def _held_out(
+    share: float, n_rows: int, codes: Array | None, strata: Array | None, seed: int, repeat: int
+) -> Array:
+    codes = np.arange(n_rows) if codes is None else codes
+    units = int(codes.max()) + 1
+    strata = np.zeros(units, np.intp) if strata is None else _rarest_per_group(codes, strata)
+    keys = _shuffle_keys(repeat * units, (repeat + 1) * units, seed)
+    is_held = np.zeros(units, bool)
+    for stratum in np.unique(strata):
+        members = np.flatnonzero(strata == stratum)
+        count = min(max(round(share * len(members)), 1), len(members) - 1)
+        is_held[members[keys[members].argsort()[:count]]] = True
+    return np.flatnonzero(is_held[codes])
+
+
+def _forward(times: Array) -> Folds:
+    """Cut time into stretches, and validate on each but the first with all that came before it."""
+    stretches = split(int(times.max()) + 1, _FORWARD_FOLDS + 1)[1:]
+    tests = [np.flatnonzero((times >= part.start) & (times < part.stop)) for part in stretches]
+    return Folds(len(times), tests, [np.flatnonzero(times < part.start) for part in stretches])
+
+
+def given_folds(pairs: Iterable[Any], n_rows: int, groups: Any) -> Folds:
+    """The user's (train, test) pairs, each as row numbers or as a mask."""
+    codes = None if groups is None else checks.labels(groups, "groups")[1]
+    trains, tests, are_complements = [], [], True
+    for fold, pair in enumerate(pairs):
+        if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
+            raise ValueError(
+                f"cv must give (train, test) pairs of row numbers, and its item {fold} is not one."
+            )
+        train, test = (_row_numbers(side, n_rows, fold) for side in pair)
+        is_train = np.zeros(n_rows, bool)
+        is_train[train] = True
+        if is_train[test].any():
+            raise ValueError(f"cv's fold {fold} trains and validates on row {test[is_train[test]][0]}.")
+        if codes is not None and (shared := np.isin(codes[test], codes[train])).any():
+            raise ValueError(
+                f"cv's fold {fold} has the group of row {test[shared][0]} on both sides. "
+                "Give cv as a count, or use a splitter that takes groups."
+            )
+        is_train[test] = True
+        are_complements &= len(train) + len(test) == n_rows and bool(is_train.all())
+        trains.append(train)
+        tests.append(test)
+    if not tests:
+        raise ValueError("cv gave no (train, test) pairs. A generator can be used only once.")
+    return Folds(n_rows, tests, None if are_complements else trains)
+
+
+def _row_numbers(side: Any, n_rows: int, fold: int) -> Array:
+    index = np.asarray(side)
+    if index.dtype == bool and index.shape == (n_rows,):
+        index = np.flatnonzero(index)
+    if index.size == 0:
+        raise ValueError(f"cv's fold {fold} has no rows on one side.")
+    if index.ndim != 1 or index.dtype.kind not in "iu" or index.min() < 0 or index.max() >= n_rows:
+        raise ValueError(
+            f"cv's fold {fold} must hold row numbers from 0 to {n_rows - 1}, or a mask of the rows."
+        )
+    return index.astype(np.intp, copy=False)

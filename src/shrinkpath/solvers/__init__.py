@@ -1,0 +1,1 @@
+"""Solvers: the loss on a working set, its quadratic models, Newton steps, and decompositions."""

@@ -1,0 +1,81 @@
+"""The smooth part of the objective, on the penalty's scale, as solvers see it."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.design import Moments, Scaling
+from shrinkpath.penalties.penalty import Points, Quadratic
+from shrinkpath.solvers.quadratics import GramQuadratic
+
+
+class Loss(ABC):
+    """A loss over the coordinates of a working set; all others are zero."""
+
+    n_coordinates: int
+    is_quadratic: bool
+    is_worth_screening: bool  # leaving out coordinates saves more than checking them costs
+    most_lambdas: int = 1000  # in one block
+
+    @abstractmethod
+    def focus(self, coordinates: Array) -> None:
+        """Make these coordinates, in rising order, the working set."""
+
+    @abstractmethod
+    def evaluate(self, coefs: Array) -> Points:
+        """The loss and its gradient at each row of `coefs`."""
+
+    @abstractmethod
+    def quadratic(self, coefs: Array, insist: bool = False) -> Quadratic:
+        """The model at one point. `insist` asks for the whole Hessian even where that is slow."""
+
+    @abstractmethod
+    def full_gradients(self, coefs: Array, accuracy: float = 0.0) -> Array:
+        """The gradient in every coordinate, to within `accuracy`."""
+
+    def predictor_range(self, step: Array) -> float:
+        """By how much a step in the coefficients moves the linear predictor of the row it moves most."""
+        raise NotImplementedError
+
+
+class MomentLoss(Loss):
+    """Least squares from the moments alone: the rows are never read again."""
+
+    is_quadratic = True
+    is_worth_screening = False
+
+    def __init__(self, moments: Moments, scaling: Scaling, centred: bool) -> None:
+        p = len(scaling.scale)
+        second = moments.second(centred)
+        self._whole_gram = second[:p, :p] / (scaling.scale[:, None] * scaling.scale)
+        self._whole_cross = second[p:, :p] / scaling.scale
+        self._target_square = float(second[p:, p:].trace())
+        self._n_outputs = len(second) - p
+        self.n_coordinates = p * self._n_outputs
+
+    def focus(self, coordinates: Array) -> None:
+        self._gram, self._cross = self._whole_gram, self._whole_cross.T.ravel()
+        self._columns = coordinates[:: self._n_outputs] // self._n_outputs
+        if len(coordinates) < self.n_coordinates:
+            self._gram, self._cross = (
+                self._gram[np.ix_(self._columns, self._columns)],
+                self._cross[coordinates],
+            )
+        self._model = GramQuadratic(self._gram, self._target_square**0.5, True)
+
+    def _times(self, gram: Array, coefs: Array) -> Array:
+        if self._n_outputs == 1:
+            return coefs @ gram
+        return (gram.T @ coefs.reshape(len(coefs), len(gram), self._n_outputs)).reshape(len(coefs), -1)
+
+    def evaluate(self, coefs: Array) -> Points:
+        gradients = self._times(self._gram, coefs) - self._cross
+        losses = (np.vecdot(coefs, gradients) - coefs @ self._cross + self._target_square) / 2
+        return Points(coefs, np.maximum(losses, 0.0), gradients)
+
+    def quadratic(self, coefs: Array, insist: bool = False) -> Quadratic:
+        return self._model
+
+    def full_gradients(self, coefs: Array, accuracy: float = 0.0) -> Array:
+        return self._times(self._whole_gram[self._columns], coefs) - self._whole_cross.T.ravel()

@@ -1,0 +1,203 @@
+"""Any family's loss, from rows in memory."""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.design import Matrix, Rows, Scaling
+from shrinkpath.families import Family, Gaussian
+from shrinkpath.penalties.penalty import Points, Quadratic
+from shrinkpath.runtime import memory
+from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce
+from shrinkpath.solvers.loss import Loss
+from shrinkpath.solvers.quadratics import ColumnQuadratic, GramQuadratic, SeparateQuadratics
+
+R = TypeVar("R")
+
+_PART_ROWS = 8192
+_SMALL_X = 12_000_000  # values; the working columns of a larger X are copied only while they are few
+_LARGEST_INSISTED_GRAM = 6000
+
+
+class _Part:
+    """A run of rows, with its standardized working columns if there is room to keep them."""
+
+    def __init__(self, rows: Rows, target: Any) -> None:
+        self.X, self.target = rows.X, target
+        self.offset = None if rows.offset is None else np.ascontiguousarray(rows.offset.T)
+        self.block: Matrix | None = None
+
+
+class RowLoss(Loss):
+    def __init__(
+        self, rows: Rows, scaling: Scaling, family: Family, centred: bool, has_intercept: bool
+    ) -> None:
+        """`has_intercept` adds a column of ones. Least squares needs none, since its y comes centred."""
+        self._rows, self._scaling, self._family = rows, scaling, family
+        self._centred, self._has_intercept = centred, has_intercept
+        n, p = rows.X.shape
+        self._n_outputs = family.n_outputs(rows.y)
+        self.n_coordinates = (p + has_intercept) * self._n_outputs
+        self.is_quadratic = isinstance(family, Gaussian)
+        self.is_worth_screening = self.n_coordinates > (100 if n < 20 * p or rows.X.is_sparse else 300)
+        runs = [slice(0, n)]
+        if family.is_separable and not rows.X.is_sparse and n * p > 2**19 and n > 2000:
+            runs = chunks(n, min(_PART_ROWS, (n + 1) // 2))
+        self._parts = []
+        for run in runs:
+            part = rows if len(runs) == 1 else rows.take(run)
+            self._parts.append(_Part(part, family.target(part.y, rows.shares[run], part.strata)))
+        longest = n if self.is_worth_screening else runs[0].stop
+        self.most_lambdas = max(1, min(100, 2**21 // (max(longest, p) * self._n_outputs)))
+        self._residual_size = float(np.sqrt(rows.shares @ rows.y**2).sum()) if self.is_quadratic else 0.0
+        self._known_gram = np.empty(0, np.intp), np.empty((0, 0))
+        self._model: Quadratic | None = None
+
+    def focus(self, coordinates: Array) -> None:
+        self._outputs, self._model = coordinates % self._n_outputs, None
+        self._columns, self._places = coordinates, np.arange(len(coordinates))
+        if self._n_outputs > 1:
+            self._columns, self._places = np.unique(coordinates // self._n_outputs, return_inverse=True)
+        X = self._rows.X
+        keep = len(self._parts) == 1 or X.n_stored < _SMALL_X or 5 * len(self._columns) < X.shape[1]
+
+        def prepare(part: _Part) -> None:
+            part.block = None
+            part.block = self._block(part) if keep else None
+
+        thread_map(prepare, self._parts)
+
+    def _standardized(self, X: Matrix) -> Matrix:
+        return self._scaling.apply(
+            X, self._columns[: len(self._columns) - self._has_intercept], self._has_intercept
+        )
+
+    def _block(self, part: _Part) -> Matrix:
+        return part.block or self._standardized(part.X)
+
+    def _by_output(self, coefs: Array) -> Array:
+        """(L, coordinates) as (L * K, columns)."""
+        if self._n_outputs == 1:
+            return coefs
+        table = np.zeros((len(coefs), self._n_outputs, len(self._columns)))
+        table[:, self._outputs, self._places] = coefs
+        return table.reshape(len(coefs) * self._n_outputs, -1)
+
+    def _predict(self, part: _Part, block: Matrix, table: Array) -> Array:
+        eta = block.times(table).reshape(-1, self._n_outputs, block.shape[0])
+        if part.offset is not None:
+            eta += part.offset
+        return eta
+
+    def _over_parts(self, function: Callable[[_Part, Matrix], R], merge: Callable[[R, R], R]) -> R:
+        def guarded(part: _Part) -> R:
+            with np.errstate(all="ignore"):  # a trial step may overflow; it is then rejected
+                return function(part, self._block(part))
+
+        return thread_reduce(guarded, merge, self._parts)
+
+    def evaluate(self, coefs: Array) -> Points:
+        table = self._by_output(coefs)
+
+        def evaluate(part: _Part, block: Matrix) -> tuple[Array, Array]:
+            losses, residuals = self._family.evaluate(self._predict(part, block, table), part.target)
+            return losses, block.correlate(residuals.reshape(len(table), -1))
+
+        with np.errstate(all="ignore"):
+            losses, gradients = self._over_parts(evaluate, lambda a, b: (a[0] + b[0], a[1] + b[1]))
+        if self._n_outputs > 1:
+            flat = self._outputs * len(self._columns) + self._places
+            gradients = gradients.reshape(len(coefs), -1).take(flat, axis=1)
+        return Points(coefs, losses, gradients)
+
+    def full_gradients(self, coefs: Array, accuracy: float = 0.0) -> Array:
+        table = self._by_output(coefs)
+        pieces = self._over_parts(
+            lambda part, block: [self._family.evaluate(self._predict(part, block, table), part.target)[1]],
+            operator.add,
+        )
+        residuals = np.concatenate(pieces, axis=2).reshape(len(table), -1)
+        centre, scale, _ = self._scaling
+        gradients = self._rows.X.correlate_centred(residuals, centre, accuracy * scale if accuracy else None)
+        gradients *= 1 / scale
+        if self._has_intercept:
+            gradients = np.column_stack([gradients, residuals.sum(axis=1)])
+        return gradients.reshape(len(coefs), self._n_outputs, -1).transpose(0, 2, 1).reshape(len(coefs), -1)
+
+    def predictor_range(self, step: Array) -> float:
+        table = self._by_output(step[None])
+        return self._over_parts(lambda _, block: float(np.abs(block.times(table)).max()), max)
+
+    def quadratic(self, coefs: Array, insist: bool = False) -> Quadratic:
+        if self.is_quadratic and self._model is not None and not insist:
+            return self._model
+        m = len(self._columns if self.is_quadratic else coefs)
+        table = self._by_output(coefs[None])
+        if not (self._suits_gram(m) or (insist and m <= _LARGEST_INSISTED_GRAM)):
+            self._model = self._column_model(table)
+            return self._model
+        memory.require(
+            3 * m * m, f"The Hessian of {m:,} coefficients", "Use a larger lambda or fewer columns."
+        )
+        hessian = self._gram() if self.is_quadratic else self._hessian(table)
+        self._model = GramQuadratic(hessian, self._size_of_residuals(hessian.diagonal()), self.is_quadratic)
+        return self._model
+
+    def _suits_gram(self, m: int) -> bool:
+        n, K = len(self._rows), self._n_outputs
+        if self._rows.X.is_sparse:
+            return m <= 200 and (n * m * m < 1e9 or not self._family.is_coupled)
+        return m <= max(800, 2.5 * n * K) and (self.is_quadratic or m <= 4000)
+
+    def _size_of_residuals(self, diagonal: Array) -> float:
+        """The scale of rounding in the residuals when all coefficients are zero."""
+        if self.is_quadratic:
+            return self._residual_size
+        return 2 * float(np.sqrt(diagonal[-1])) if self._has_intercept else 1.0
+
+    def _hessian(self, table: Array) -> Array:
+        def hessian(part: _Part, block: Matrix) -> Array:
+            eta = self._predict(part, block, table)[0]
+            return self._family.hessian(eta, part.target, block, self._places, self._outputs)
+
+        return self._over_parts(hessian, operator.add)
+
+    def _gram(self) -> Array:
+        """The Gram matrix of the working columns; only its new rows are computed."""
+        known, old = self._known_gram
+        places = np.minimum(np.searchsorted(known, self._columns), len(known) - 1)
+        new = np.flatnonzero(known[places] != self._columns) if len(known) else np.arange(len(self._columns))
+        if 2 * len(new) >= len(self._columns):
+            gram = self._over_parts(lambda part, block: block.gram(part.target.weights), operator.add)
+        else:
+            gram = old.take(places, axis=0).take(places, axis=1)
+            gram[new] = self._over_parts(
+                lambda part, block: block.gram(part.target.weights, new), operator.add
+            )
+            gram[:, new] = gram[new].T
+        self._known_gram = self._columns, gram
+        return gram
+
+    def _column_model(self, table: Array) -> Quadratic:
+        def curvature(part: _Part, block: Matrix) -> list[Array]:
+            return [self._family.curvature(self._predict(part, block, table)[0], part.target)]
+
+        curvatures = np.hstack(self._over_parts(curvature, operator.add))
+        X = self._block(self._parts[0]) if len(self._parts) == 1 else self._standardized(self._rows.X)
+        options = (
+            self._centred,
+            self._has_intercept,
+            self._size_of_residuals(curvatures.sum(axis=1)),
+            self.is_quadratic,
+        )
+        if self._n_outputs == 1:
+            return ColumnQuadratic(X, curvatures[0], *options)
+        models = []
+        for output, own_curvature in enumerate(curvatures):
+            own = self._places[self._outputs == output]
+            columns = X.standardized(own, np.zeros(len(own)), np.ones(len(own)))
+            models.append(ColumnQuadratic(columns, own_curvature, *options))
+        return SeparateQuadratics(models, self._outputs)
