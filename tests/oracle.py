@@ -1,0 +1,329 @@
+"""The documented objective, written apart from the library, and checks that a point minimizes it.
+
+Linear predictors are (n, K). Coefficients are a table (columns, K) on the penalty's scale, with the
+intercept, if there is one, as the last row.
+"""
+
+import numpy as np
+from scipy import optimize, sparse, special
+
+EPS = np.finfo(float).eps
+
+
+class RowLoss:
+    """Half the weighted mean deviance of a family with one linear predictor and a loss per row."""
+
+    K = 1
+
+    def __init__(self, y, w, power):
+        """`power` is that of the variance function, or None for two classes."""
+        self.y, self.w, self.power = y[:, None].astype(float), w[:, None], power
+
+    def _terms(self, eta):
+        """Each row's loss and its first two derivatives."""
+        y, power = self.y, self.power
+        if power is None:
+            sign = 1 - 2 * y
+            wrong = special.expit(sign * eta)
+            return np.logaddexp(0, sign * eta), sign * wrong, wrong * special.expit(-sign * eta)
+        if power == 0:
+            return (y - eta) ** 2 / 2, eta - y, np.ones_like(eta)
+        a, b = 2 - power, 1 - power
+        rising, falling = np.exp(a * eta), y * np.exp(b * eta * (y > 0))
+        if power == 1:
+            loss = special.kl_div(y, rising) if rising.all() else rising - y + special.xlogy(y, y) - y * eta
+        elif power == 2:
+            loss = falling - 1 + eta - np.log(y)
+        else:
+            loss = y**a / (a * b) - falling / b + rising / a
+        return loss, rising - falling, a * rising - b * falling
+
+    def value(self, eta):
+        return float((self.w * self._terms(eta)[0]).sum())
+
+    def gradient(self, eta):
+        return self.w * self._terms(eta)[1]
+
+    def curvature(self, eta):
+        return self.w * self._terms(eta)[2]
+
+    def hessian(self, eta, columns, outputs):
+        return columns.T @ (self.curvature(eta) * columns)
+
+    def null(self):
+        mean = (self.w * self.y).sum()
+        return special.logit(mean) if self.power is None else np.log(mean) if self.power else mean
+
+    def margins(self, Z):
+        """Rows A such that the loss falls for ever along d if A d >= 0, and A d is not all 0."""
+        y = self.y[:, 0]
+        if self.power is None:
+            return (2 * self.y - 1) * Z
+        return np.vstack([-Z, Z[y > 0]]) if self.power and not y.all() else Z[:0]
+
+
+class MultinomialLoss:
+    def __init__(self, y, w):
+        self.y, self.w = y[:, None] == np.unique(y), w[:, None]
+        self.K = self.y.shape[1]
+
+    def value(self, eta):
+        return float(-(self.w * special.log_softmax(eta, axis=1))[self.y].sum())
+
+    def gradient(self, eta):
+        return self.w * (special.softmax(eta, axis=1) - self.y)
+
+    def curvature(self, eta):
+        chances = special.softmax(eta, axis=1)
+        return self.w * chances * (1 - chances)
+
+    def hessian(self, eta, columns, outputs):
+        scaled = columns * special.softmax(eta, axis=1)[:, outputs]
+        own = columns.T @ (columns * self.curvature(eta)[:, outputs])
+        return np.where(outputs[:, None] == outputs, own, -scaled.T @ (self.w * scaled))
+
+    def null(self):
+        return np.log((self.w * self.y).sum(axis=0))
+
+    def margins(self, Z):
+        rows, others = np.nonzero(~self.y)
+        contrast = self.y[rows] - np.eye(self.K)[others]
+        return (Z[rows, :, None] * contrast[:, None]).reshape(len(rows), -1)
+
+
+class CoxLoss:
+    """The negative log partial likelihood less its lowest value, from a table of events by rows at risk."""
+
+    K = 1
+
+    def __init__(self, y, w, strata, ties):
+        self.time, self.events = y[:, 0], np.flatnonzero(y[:, 1])
+        time, events, self.w = self.time, self.events, w
+        strata = np.zeros(len(y)) if strata is None else np.asarray(strata)
+        self.at_risk = (strata[events, None] == strata) & (time >= time[events, None])
+        tied = self.at_risk & (time == time[events, None]) & (y[:, 1] > 0)
+        gone = (tied & (np.arange(len(y)) < events[:, None])).sum(axis=1) / tied.sum(axis=1)
+        gone *= ties == "efron"
+        with np.errstate(divide="ignore"):
+            self.log_shares = np.log((self.at_risk - gone[:, None] * tied) * w)
+        self.event_weights = tied @ w / tied.sum(axis=1)
+        self.lowest = self.event_weights @ np.log(tied @ w * (1 - gone))
+
+    def _chances(self, eta):
+        return special.softmax(self.log_shares + eta.T, axis=1)
+
+    def value(self, eta):
+        totals = special.logsumexp(self.log_shares + eta.T, axis=1)
+        return float(self.event_weights @ totals - self.w[self.events] @ eta[self.events, 0] - self.lowest)
+
+    def gradient(self, eta):
+        gradient = self.curvature(eta)
+        gradient[self.events, 0] -= self.w[self.events]
+        return gradient
+
+    def curvature(self, eta):
+        return (self.event_weights @ self._chances(eta))[:, None]
+
+    def hessian(self, eta, columns, outputs):
+        means = self._chances(eta) @ columns
+        return columns.T @ (self.curvature(eta) * columns) - means.T @ (self.event_weights[:, None] * means)
+
+    def null(self):
+        return 0.0
+
+    def margins(self, Z):
+        # Comparisons past the next event time follow from the others.
+        later = self.at_risk[:, self.events] & (self.time[self.events] > self.time[self.events, None])
+        horizon = np.where(later, self.time[self.events], np.inf).min(axis=1)
+        event, row = np.nonzero(self.at_risk & (self.time <= horizon[:, None]))
+        return Z[self.events[event]] - Z[row]
+
+
+def make_loss(family, y, w, strata=None, ties="efron"):
+    if family == "cox":
+        return CoxLoss(y, w, strata, ties)
+    if family == "multinomial":
+        return MultinomialLoss(y, w)
+    if family == "binomial":
+        return RowLoss(y == np.unique(y)[-1], w, None)
+    powers = {"gaussian": 0, "poisson": 1, "gamma": 2}
+    return RowLoss(y, w, powers[family] if family in powers else family.power)
+
+
+class ElasticNet:
+    """A penalty gives its value, its slopes on either side of each coefficient, and its curvature."""
+
+    def __init__(self, l1, l2):
+        self.l1, self.l2 = l1[:, None], l2[:, None]
+
+    def value(self, B):
+        return float((self.l1 * np.abs(B) + self.l2 * B**2 / 2).sum())
+
+    def slopes(self, B):
+        return np.where(B > 0, 1, -1) * self.l1 + self.l2 * B, np.where(B < 0, -1, 1) * self.l1 + self.l2 * B
+
+    def curvature(self, B):
+        return np.broadcast_to(self.l2, B.shape)
+
+
+class Objective:
+    """What `fit_path(X, y, **options)` promises to minimize."""
+
+    def __init__(self, X, y, **options):
+        X = np.asarray(X.toarray() if sparse.issparse(X) else X, float)
+        n, p = X.shape
+        get = {name: value for name, value in options.items() if value is not None}.get
+        weights = np.asarray(get("sample_weight", np.ones(n)), float)
+        kept = weights > 0
+        X, self.w, family = X[kept], weights[kept] / weights.sum(), get("family", "gaussian")
+        strata = np.asarray(get("strata", np.zeros(n)))[kept]
+        self.loss = make_loss(family, np.asarray(y)[kept], self.w, strata, get("ties", "efron"))
+        self.offset = np.reshape(get("offset", np.zeros(n)), (n, -1))[kept]
+        self.tol = get("tol", 1e-6)
+
+        self.has_intercept = get("fit_intercept", True) and family != "cox"
+        is_centred = self.has_intercept or family == "cox"
+        self.centre = X[0] + self.w @ (X - X[0]) if is_centred else np.zeros(p)
+        self.spread = np.sqrt(self.w @ (X - self.centre) ** 2)
+        self.scale = np.where(self.spread > 0, self.spread, 1) if get("standardize", True) else np.ones(p)
+        self.Z = np.column_stack([(X - self.centre) / self.scale, np.ones((len(X), int(self.has_intercept)))])
+
+        factors = np.broadcast_to(get("penalty_factor", 1.0), p)
+        self.is_out = (factors == np.inf) | (self.spread == 0)
+        self.factors = self._with_intercept(np.where(self.is_out, 0, factors), 0)
+        self.bounds = [
+            np.broadcast_to(end if side is None else side, p)
+            for side, end in zip(get("bounds", (None, None)), (-np.inf, np.inf), strict=True)
+        ]
+        self.rest = np.clip(0, *self.bounds)
+        self.lower, self.upper = (
+            self._with_intercept(np.where(self.is_out, self.rest, side) * self.scale, end)[:, None]
+            for side, end in zip(self.bounds, (-np.inf, np.inf), strict=True)
+        )
+        a = get("l1_ratio", {"lasso": 1.0, "ridge": 0.0, "enet": 0.5}[get("penalty", "lasso")])
+        is_sum = get("objective") == "sum"
+        self.per_lambda = np.array([a / 2, 1 - a]) / weights.sum() if is_sum else np.array([a, 1 - a])
+
+    def _with_intercept(self, values, last):
+        return np.append(values, [last] * self.has_intercept)
+
+    def penalty(self, lam):
+        return ElasticNet(*np.outer(lam * self.per_lambda, self.factors))
+
+    def table(self, coef, intercept):
+        coef = np.atleast_2d(coef)
+        B = (coef * self.scale).T
+        return np.vstack([B, intercept + coef @ self.centre]) if self.has_intercept else B
+
+    def linear(self, B):
+        return self.Z @ B + self.offset
+
+    def value(self, lam, B):
+        with np.errstate(all="ignore"):
+            return self.loss.value(self.linear(B)) + self.penalty(lam).value(B)
+
+    def null_linear(self):
+        """Exact without an offset, and near enough to set a scale with one."""
+        shift = self.loss.null() - self.w @ self.offset if self.has_intercept else 0.0
+        return np.zeros((len(self.Z), self.loss.K)) + self.offset + shift
+
+    def violations(self, lam, B):
+        """The smallest subgradient, which is 0 in every coefficient at the minimum."""
+        gradient = self.Z.T @ self.loss.gradient(self.linear(B))
+        left, right = (gradient + slope for slope in self.penalty(lam).slopes(B))
+        return np.maximum(left, 0) * (self.lower < B) + np.minimum(right, 0) * (self.upper > B)
+
+    def rounding(self, B):
+        """How far float64 blurs the objective: in sums, and in an intercept that cancels large means."""
+        eta, p = self.linear(B), len(self.scale)
+        blur = 32 * EPS * (np.abs(self.Z) @ np.abs(B) + np.abs(self.offset))
+        shift = 32 * EPS * np.abs(self.centre / self.scale) @ np.abs(B[:p])
+        curvature = self.loss.curvature(eta)
+        sums = 0 if getattr(self.loss, "power", None) == 0 else 64 * EPS * (1 + np.abs(eta))
+        first_order = np.abs(self.loss.gradient(eta)) * blur + sums * (curvature + self.w[:, None])
+        return float((first_order + curvature * (blur + shift) ** 2).sum())
+
+    def excess(self, lam, B, rounds=2):
+        """A lower bound on how far B is above the minimum: what steps against the violations gain."""
+        start = best = self.value(lam, B)
+        for _ in range(rounds):
+            trials = [(self.value(lam, trial), trial) for trial in self._trials(lam, B)]
+            best, B = min([(best, B), *trials], key=lambda pair: np.nan_to_num(pair[0], nan=np.inf))
+            if start - best <= 1e-13 * start:
+                break
+        return start - best
+
+    def _trials(self, lam, B):
+        """Points along the worst coordinate, and along Newton's step with the signs kept."""
+        eta, penalty, violations = self.linear(B), self.penalty(lam), self.violations(lam, B)
+        diagonal = (self.Z**2).T @ self.loss.curvature(eta) + penalty.curvature(B) + 1e-300
+        gains = violations**2 / diagonal
+        if not gains.any():
+            return
+        left, right = penalty.slopes(B)
+        is_free = (left == right) & (self.lower < B) & (self.upper > B)
+        worst = gains == gains.max()
+        signs = np.sign(np.where(B != 0, B, -violations)) * (penalty.l1 > 0)
+        lower = np.where(signs > 0, np.maximum(self.lower, 0), self.lower)
+        upper = np.where(signs < 0, np.minimum(self.upper, 0), self.upper)
+
+        steps = [-violations / diagonal * worst]
+        if (moving := is_free | worst).sum() <= 1500:
+            columns, outputs = np.nonzero(moving)
+            norms = np.sqrt(diagonal[moving])
+            hessian = self.loss.hessian(eta, self.Z[:, columns] / norms, outputs)
+            hessian += np.diag(penalty.curvature(B)[moving] / norms**2 + 1e-11)
+            steps.append(np.zeros(B.shape))
+            steps[1][moving] = -np.linalg.solve(hessian, violations[moving] / norms) / norms
+        for step in steps:
+            with np.errstate(all="ignore"):
+                reach = np.where(step != 0, (np.where(step > 0, upper, lower) - B) / step, np.inf)
+            for length in {1.0, 0.3, 0.03, 1e-3, reach[reach > 0].min(initial=1.0)}:
+                yield np.clip(B + length * step, lower, upper)
+
+    def gap_unit(self, lam, B):
+        """What a reported gap is a share of."""
+        return max(self.value(lam, B), 1e-6 * self.loss.value(self.null_linear()))
+
+    def check(self, lam, coef, intercept, gap):
+        """Assert that this is the solution at `lam`."""
+        where = f"at lambda {lam:.6g}"
+        assert np.isfinite(np.append(coef, intercept)).all(), f"not finite: {where}"
+        assert 0 <= gap <= self.tol, f"gap out of range: {gap} {where}"
+        assert ((self.bounds[0] <= coef) & (coef <= self.bounds[1])).all(), f"out of bounds: {where}"
+        assert (coef == self.rest)[..., self.is_out].all(), f"constant or excluded column moved: {where}"
+        assert self.has_intercept or not np.any(intercept), f"intercept unasked: {where}"
+        B = self.table(coef, intercept)
+        unit, excess = self.gap_unit(lam, B), self.excess(lam, B)
+        assert np.isfinite(unit), f"objective not finite: {where}"
+        allowed = (2 * self.tol if lam else min(self.tol, 1e-10)) * unit + self.rounding(B)
+        assert excess <= allowed, (
+            f"not optimal{'' if lam else ' at lambda 0'}: "
+            f"{excess / max(unit, 1e-300):.1e} too high {where}, with a reported gap of {gap:.1e}"
+        )
+
+    def check_fit(self, fit):
+        self.check(fit.lam, fit.coef, fit.intercept, fit.gap)
+
+    def check_path(self, path, most=6):
+        """Check `most` evenly spread lambdas, the first and the last among them."""
+        coefs = path.coefs
+        for i in np.unique(np.linspace(0, len(path.lambdas) - 1, most).round().astype(int)):
+            self.check(path.lambdas[i], coefs[i], path.intercepts[i], path.gaps[i])
+
+    def is_separated(self, lam):
+        """Whether a linear program finds an unpenalized direction along which the loss falls for ever."""
+        is_free = ((self.factors == 0) | (lam == 0)) & (self.lower < self.upper)[:, 0]
+        if not is_free.any():
+            return False
+        Z = self.Z[:, is_free]
+        A = self.loss.margins(Z / np.abs(Z).max(axis=0))
+        if not A.any():
+            return False
+        limits = np.where(np.isinf(np.hstack([self.lower, self.upper])[is_free]), [-1e4, 1e4], 0)
+        result = optimize.milp(
+            -A.sum(axis=0),
+            constraints=optimize.LinearConstraint(A, 0, 1),
+            bounds=optimize.Bounds(*limits.repeat(self.loss.K, axis=0).T),
+        )
+        return bool(result.success and -result.fun > 0.5)
