@@ -1,0 +1,63 @@
+"""Curves that judge each lambda."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shrinkpath.plots.axes import BLUE, GREEN, GREY, ORANGE, lambda_axis, legend, prepared
+from shrinkpath.plots.text import as_text
+from shrinkpath.results import Path, Selection
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LOG_RANGE = 50  # a ratio of scores beyond which a linear axis would flatten the part that matters
+
+
+def selection(selection: Selection, ax: Axes | None = None) -> Axes:
+    """Draw a rule's score against lambda, with bars of one standard error and the choices."""
+    if not isinstance(selection, Selection):
+        raise ValueError("selection must be a Selection. A fit has one only if a rule chose its lambda.")
+    ax = prepared(ax, "", _score_name(selection))
+    order = np.argsort(selection.lambdas)
+    lambdas, mean, se = selection.lambdas[order], selection.mean[order], selection.se[order]
+    is_finite = np.isfinite(mean)
+    has_bar = is_finite & np.isfinite(se) & (se > 0)
+    lambda_axis(ax, lambdas)
+    ax.plot(lambdas, np.where(is_finite, mean, np.nan), "o-", color=BLUE, linewidth=1.2, markersize=2.5)
+    if has_bar.any():
+        low, high = mean[has_bar] - se[has_bar], mean[has_bar] + se[has_bar]
+        ax.vlines(lambdas[has_bar], low, high, color=BLUE, alpha=0.3, label="± 1 standard error")
+    if is_finite.any() and 0 < _LOG_RANGE * mean[is_finite].min() < mean[is_finite].max():
+        ax.set_yscale("log")
+    if not is_finite.all():
+        edge = np.full((~is_finite).sum(), 0.02 if selection.greater_is_better else 0.98)
+        along = ax.get_xaxis_transform()
+        ax.plot(lambdas[~is_finite], edge, "x", color=GREY, ms=3, transform=along, label="no finite score")
+
+    choices = [("chosen", selection.lam, ORANGE)]
+    if has_bar.any():
+        choices = [("best", selection.lam_min, ORANGE), ("within 1 SE", selection.lam_1se, GREEN)]
+    for name, lam, colour in choices:
+        style = "--" if lam == selection.lam else ":"
+        label = f"{name}: {_describe(selection.path, lam)}"
+        ax.axvline(lam, color=colour, linestyle=style, linewidth=1.3, label=label)
+    legend(ax)
+    return ax
+
+
+def _score_name(selection: Selection) -> str:
+    name = selection.scoring.replace("_", " ").strip()
+    name = name.upper() if name in ("auc", "aic", "bic", "gcv") else as_text(name, 32)
+    how = {"cv": "cross-validated ", "1se": "cross-validated ", "loo": "leave-one-out "}
+    return how.get(selection.rule, "") + name
+
+
+def _describe(path: Path, lam: float) -> str:
+    i = np.argmax(path.lambdas == lam)
+    if path.l1_ratio == 0 and path.df.dtype.kind == "f":
+        return f"λ = {lam:.3g}, df = {path.df[i]:,.1f}"
+    used = np.count_nonzero(np.atleast_2d(path.values[i]).any(axis=0))
+    return f"λ = {lam:.3g}, {used:,} feature{'' if used == 1 else 's'}"
