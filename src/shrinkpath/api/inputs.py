@@ -1,6 +1,7 @@
 """From the arguments of a call to checked rows, options and folds."""
 
 import inspect
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -8,25 +9,29 @@ from typing import Any
 import numpy as np
 
 from shrinkpath import checks
+from shrinkpath.api.table_inputs import Table, by_feature, read_array, read_frame, require_length
 from shrinkpath.arrays import Array
 from shrinkpath.design import Rows, as_matrix
 from shrinkpath.errors import UnknownOptionError, suggest
-from shrinkpath.families import Cox
+from shrinkpath.families import Cox, Family, as_family
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.options import Options
 from shrinkpath.results import Schema
 from shrinkpath.selection.folds import Folds, given_folds, make_folds
+from shrinkpath.tables import is_frame, missing_rows
+from shrinkpath.tables.names import listing
 
 _ROW_ARGUMENTS = ("sample_weight", "offset", "strata")
-OPTION_NAMES = frozenset([*inspect.signature(Options.checked).parameters, *_ROW_ARGUMENTS, "ties"]) - {
-    "n_features"
-}
+OPTION_NAMES = frozenset(
+    [*inspect.signature(Options.checked).parameters, *_ROW_ARGUMENTS, "ties", "categorical"]
+) - {"n_features"}
+_ROW_IN_MESSAGE = re.compile(r"(?<= at row )\d+")
 _PEERS_NAMES = {"alpha": "lam", "alphas": "lambdas", "lambda_": "lam", "weights": "sample_weight"}
 
 
 @dataclass(eq=False)
 class Inputs:
-    """`rows` are those with a weight above 0; `kept` marks them among the user's, if any were left out."""
+    """`rows` have a target and a weight above 0; `kept` marks them among the user's, if others had not."""
 
     rows: Rows
     options: Options
@@ -51,7 +56,7 @@ class Inputs:
             folds = given_folds(cv, self.n_given, groups)
             folds = folds if self.kept is None else folds.within(self.kept)
             if not len(folds):
-                raise ValueError("Every row that cv holds out has a sample_weight of 0.")
+                raise ValueError("Every row that cv holds out has a sample_weight of 0, or no target.")
             return folds
         if groups is not None and self.kept is not None:
             groups = groups[self.kept]
@@ -73,23 +78,60 @@ def read_inputs(
         raise UnknownOptionError(
             f"{name!r} is not an option here. {suggest(_PEERS_NAMES.get(name, name), known)}"
         )
+    if y is None:
+        raise ValueError("y is None. Give the target, with one value per row of X.")
     given = dict(given)
-    weights, offset, strata = (given.pop(name, None) for name in _ROW_ARGUMENTS)
+    per_row = {name: given.pop(name, None) for name in _ROW_ARGUMENTS} | {"groups": groups}
     if (ties := given.pop("ties", None)) is not None:
         if given.get("family") != "cox":
             raise ValueError('ties applies only to family="cox".')
         given["family"] = Cox(ties)
 
-    matrix = as_matrix(X)
+    X = X.to_frame() if hasattr(X, "to_frame") and not is_frame(X) else X
+    read = read_array if isinstance(X, np.ndarray) or not is_frame(X) else read_frame
+    table = read(X, y, per_row, given.pop("categorical", None))
+    roles = {name: value for name, value in per_row.items() if isinstance(value, str)}
+    try:
+        rows, options, schema = _checked(table, given, roles)
+    except ValueError as error:
+        if table.present is not None:  # the checks counted only the rows with a target
+            numbers = np.flatnonzero(table.present)
+            error.args = (_ROW_IN_MESSAGE.sub(lambda row: str(numbers[int(row[0])]), str(error), 1),)
+        raise
+
+    kept = table.present
+    if rows.weights is not None and not rows.weights.all():
+        kept = np.ones(len(rows), bool) if kept is None else kept.copy()
+        kept[kept.copy()] = rows.weights > 0
+        rows = rows.take(np.flatnonzero(rows.weights))
+    if isinstance(options.family, ClassFamily):
+        options.family.check_fittable(rows.y, schema.classes)
+    if kept is not None:
+        rows = _NumberedRows(
+            rows.X, rows.y, rows.weights, rows.offset, rows.strata, numbers=kept.nonzero()[0]
+        )
+    inputs = Inputs(rows, options, schema, kept, None)
+    if groups is not None:
+        inputs.groups = _per_row(np.asarray(table.per_row["groups"]), "groups", inputs.n_given)
+        if kept is not None:  # folds would name a missing label by its place among the kept rows
+            checks.refuse(missing_rows(inputs.groups) & kept, inputs.groups, "groups", "Every row needs one.")
+    return inputs
+
+
+@dataclass(eq=False)
+class _NumberedRows(Rows):
+    numbers: Array | None = None
+
+
+def _checked(table: Table, given: dict[str, Any], roles: dict[str, str]) -> tuple[Rows, Options, Schema]:
+    weights, offset, strata = (table.per_row[name] for name in _ROW_ARGUMENTS)
+    matrix = as_matrix(table.X)
     n, p = matrix.shape
     if n == 0 or p == 0:
         raise ValueError(f"X has no {'columns' if n else 'rows'}: its shape is {matrix.shape}.")
-    options = Options.checked(p, **given)
-    family = options.family
-    if y is None:
-        raise ValueError("y is None. Give the target, with one value per row of X.")
-    y, classes = family.encode(y)
-    _require_length(y, "y", n)
+    family = as_family(given.get("family", "gaussian"))
+    y, classes = _target(table, family)
+    require_length(y, "y", n)
 
     labels = None
     if strata is not None:
@@ -100,28 +142,43 @@ def read_inputs(
         labels, strata = checks.labels(_per_row(np.asarray(strata), "strata", n), "strata")
     if offset is not None:
         offset = _offset(offset, n, family.n_outputs(y))
-    schema = Schema(family, p, None, classes, labels, offset is not None)
-    rows, kept = Rows(matrix, y, None if weights is None else _weights(weights, n), offset, strata), None
-    if options.missing == "impute":
-        schema.refuse_not_finite(matrix, allow_nan=True)
-    if rows.weights is not None and not rows.weights.all():
-        schema.refuse_not_finite(matrix, allow_nan=options.missing == "impute")
-        kept = rows.weights > 0
-        rows = rows.take(np.flatnonzero(kept))
-    if isinstance(family, ClassFamily):
-        family.check_fittable(rows.y, classes)
-    groups = None if groups is None else _per_row(np.asarray(groups), "groups", n)
-    return Inputs(rows, options, schema, kept, groups)
+    if weights is not None:
+        weights = _weights(weights, n)
+    schema = Schema(
+        family,
+        p,
+        table.encoding,
+        classes,
+        labels,
+        has_offset=offset is not None,
+        targets=table.targets,
+        n_without_target=0 if table.present is None else len(table.present) - n,
+        roles=roles,
+    )
+    if given.get("penalty_factor") is not None or given.get("bounds") is not None:
+        given = given | by_feature(given, schema)
+    options = Options.checked(p, **given)
+    imputes = options.missing == "impute"
+    if imputes or table.present is not None or (weights is not None and not weights.all()):
+        schema.refuse_not_finite(matrix, allow_nan=imputes)
+    return Rows(matrix, y, weights, offset, strata), options, schema
 
 
-def _require_length(array: Array, name: str, n_rows: int) -> None:
-    if len(array) != n_rows:
-        raise ValueError(f"{name} has {len(array)} rows, but X has {n_rows}.")
+def _target(table: Table, family: Family) -> tuple[Array, Array | None]:
+    try:
+        return family.encode(table.y)
+    except ValueError as error:
+        message = str(error)
+        if "convert string" in message and family.name != "cox":
+            message += '. For classes, use family="binomial" or "multinomial".'
+        if table.targets:
+            message += f"{'' if message.endswith('.') else '.'} Here y is {listing(table.targets)}."
+        raise ValueError(message) from None
 
 
 def _per_row(array: Array, name: str, n_rows: int) -> Array:
     array = checks.one_per_row(array, name)
-    _require_length(array, name, n_rows)
+    require_length(array, name, n_rows)
     return array
 
 

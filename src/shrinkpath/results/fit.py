@@ -60,11 +60,20 @@ class Fit:
     def n_rows(self) -> int:
         return self.path.n_rows
 
+    @property
+    def row_numbers(self) -> Array:
+        """Each training row's position in the data as given, which may have had rows that were left out."""
+        if self.path._source is None:
+            raise ValueError("This fit no longer holds its training data. Refit to get its row numbers.")
+        numbers = getattr(getattr(self.path._source, "rows", None), "numbers", None)
+        return np.arange(self.n_rows) if numbers is None else np.asarray(numbers)
+
     def predict(self, X: Any, *, offset: Any = None, kind: str = "mean") -> Array:
         """The mean for each row: a value, a probability, a rate or a relative risk.
 
         For two classes it is the probability of `classes[1]`. `kind="link"` gives the linear
-        predictor instead, and `kind="label"` the most likely class.
+        predictor instead, and `kind="label"` the most likely class. A frame's columns are
+        matched by name, the offset's too if training named it.
         """
         schema = self.path.schema
         matrix = schema.matrix(X)
@@ -72,7 +81,8 @@ class Fit:
             eta = matrix.times(np.atleast_2d(self.coef)).T + self.intercept
         if not np.isfinite(eta).all():
             schema.refuse_not_finite(matrix)
-        return schema.respond(eta if self.coef.ndim == 2 else eta[:, 0], offset, kind, is_path=False)
+        eta = eta if self.coef.ndim == 2 else eta[:, 0]
+        return schema.respond(eta, schema.offset(X, offset), kind, is_path=False)
 
     @property
     def notes(self) -> list[str]:
@@ -109,7 +119,8 @@ class Fit:
 
     def survival(self, X: Any, times: Any, *, strata: Any = None, offset: Any = None) -> Array:
         """Cox only: each row's chance of being free of the event at each time, (n, times)."""
-        return self._require_baseline().survival(self.predict(X, offset=offset, kind="link"), times, strata)
+        baseline, eta = self._require_baseline(), self.predict(X, offset=offset, kind="link")
+        return baseline.survival(eta, times, self.path.schema.per_row(X, strata, "strata"))
 
     def _require_baseline(self) -> BaselineHazard:
         if self.baseline is None:

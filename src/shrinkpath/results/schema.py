@@ -1,6 +1,7 @@
 """What a model expects of its input, and what its output means."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,6 +14,10 @@ from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily
 
 
+class UnseenLevelWarning(UserWarning):
+    """New rows hold a level that training did not have."""
+
+
 class Encoder(Protocol):
     """Turns the user's input, such as a table, into the model's features."""
 
@@ -20,6 +25,12 @@ class Encoder(Protocol):
     def feature_names(self) -> tuple[str, ...]: ...
 
     def transform(self, X: Any, /) -> Any: ...
+
+    def as_table(self, X: Any, /) -> Any: ...
+
+    def column(self, frame: Any, name: str, /) -> Array | None: ...
+
+    def unseen_levels(self, frame: Any, /) -> dict[str, dict[str, int]]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +42,13 @@ class Schema:
     strata: Array | None = None  # Cox's distinct labels
     has_offset: bool = False
     fill: Array | None = None  # what stands in for a missing number in each column
-    target: str | None = None  # its name, if it had one
+    targets: tuple[str, ...] = ()  # the names of y's columns, if they had any
     n_without_target: int = 0  # rows of a table that were left out for that reason
+    roles: dict[str, str] = field(default_factory=dict)  # the columns named as offset, strata and the like
+
+    @property
+    def target(self) -> str | None:
+        return ", ".join(self.targets) or None
 
     @property
     def feature_names(self) -> list[str]:
@@ -40,8 +56,10 @@ class Schema:
 
     def matrix(self, X: Any) -> Matrix:
         """New rows as the model's features. An array is taken as those features already."""
-        if self.encoder and hasattr(X, "columns"):
-            X = self.encoder.transform(X)
+        if self.encoder and (table := self._table(X)) is not None:
+            X = self.encoder.transform(table)
+            if unseen := self.encoder.unseen_levels(table):
+                warnings.warn(_about_unseen(unseen), UnseenLevelWarning, stacklevel=3)
         matrix = as_matrix(X)
         if matrix.shape[1] != self.n_features:
             if matrix.shape[0] != self.n_features or np.ndim(X) != 1:
@@ -49,14 +67,41 @@ class Schema:
             matrix = as_matrix(matrix.toarray().T)
         return matrix if self.fill is None else matrix.filled(self.fill)
 
-    def refuse_not_finite(self, X: Matrix, allow_nan: bool = False) -> None:
-        if found := X.first_not_finite(allow_nan):
-            row, column, value = found
-            name = repr(self.feature_names[column]) if self.encoder else column
-            way_out = (
-                'Drop the row, or fit with missing="impute".' if np.isnan(value) else "Drop or fix that row."
+    def _table(self, X: Any) -> Any:
+        return None if self.encoder is None or isinstance(X, np.ndarray) else self.encoder.as_table(X)
+
+    def offset(self, X: Any, given: Any) -> Any:
+        return self.per_row(X, given, "offset")
+
+    def per_row(self, X: Any, given: Any, role: str) -> Any:
+        """The values given for new rows; else the column that `given` names, or that training used."""
+        if given is not None and not isinstance(given, str):
+            require_same_order(X, given, role)
+            return given
+        name = given or self.roles.get(role)
+        if name is None or self.encoder is None or (table := self._table(X)) is None:
+            return given
+        values = self.encoder.column(table, name)
+        if values is None and not (given and role == "strata"):  # text may also be one stratum's label
+            raise ValueError(
+                f"There is no column {name!r} in the data for the {role}. Add it, or give {role}=."
             )
-            raise ValueError(f"X is {checks.spelled(value)} at row {row}, column {name}. {way_out}")
+        return given if values is None else values
+
+    def refuse_not_finite(self, X: Matrix, allow_nan: bool = False) -> None:
+        if not (found := X.first_not_finite(allow_nan)):
+            return
+        row, column, value = found
+        names = [repr(name) for name in self.feature_names] if self.encoder else range(X.shape[1])
+        fault = f"X is {checks.spelled(value)} at row {row}, column {names[column]}."
+        if not np.isnan(value):
+            raise ValueError(f"{fault} Drop or fix that row.")
+        counts = X.map_values(lambda values, _: np.isnan(values)).raw_moments(np.ones(X.shape[0]))[0]
+        columns = _some([f"{names[j]} ({_rows(int(counts[j]))})" for j in np.flatnonzero(counts)], 50)
+        raise ValueError(
+            f"{fault} Columns with missing numbers: {columns}. Drop those rows or columns, "
+            'or fit with missing="impute" to use each column\'s mean.'
+        )
 
     def respond(self, eta: Array, offset: Any, kind: str, is_path: bool) -> Array:
         """Predictions from linear predictors, (n, [L,] [K]), that still lack the offset."""
@@ -80,3 +125,36 @@ class Schema:
         if not isinstance(self.family, ClassFamily) or self.classes is None:
             raise ValueError(f'kind="label" needs classes, and the {self.family.name} family has none.')
         return np.asarray(self.classes[self.family.classify(eta)])
+
+
+def require_same_order(X: Any, values: Any, name: str) -> None:
+    """Refuse pandas values that have X's row labels in another order: either pairing could be meant."""
+    if not (hasattr(values, "iloc") and hasattr(X, "iloc")) or len(values) != len(X):
+        return
+    ours, theirs = X.index, values.index
+    if ours.equals(theirs) or ours.nlevels != theirs.nlevels:
+        return
+    if theirs.isin(ours).all() and ours.isin(theirs).all():
+        raise ValueError(
+            f"{name} has the row labels of X in another order. To pair rows by label pass "
+            f"{name}.loc[X.index], and to pair them by position {name}.to_numpy()."
+        )
+
+
+def _about_unseen(unseen: dict[str, dict[str, int]]) -> str:
+    columns = [
+        f"{name!r} has {_some([repr(level) for level in levels], 5)} ({_rows(sum(levels.values()))})"
+        for name, levels in unseen.items()
+    ]
+    return (
+        f"Some levels were not in the training data: {'; '.join(columns)}. "
+        "Such a level gets a coefficient of 0, so its column adds nothing to those rows' predictions."
+    )
+
+
+def _some(items: list[str], limit: int) -> str:
+    return ", ".join(items[:limit]) + (f" and {len(items) - limit:,} more" if len(items) > limit else "")
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"

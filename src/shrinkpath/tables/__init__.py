@@ -2,7 +2,7 @@
 
 from .encoding import Encoding
 from .files import read_svmlight, read_table
-from .frames import column_names, is_frame, missing_rows, take_columns
+from .frames import column_names, is_frame, missing_rows, take_columns, take_rows
 from .levels import MISSING_LEVEL, count_levels
 from .names import require_names
 
@@ -17,4 +17,5 @@ __all__ = [
     "read_table",
     "require_names",
     "take_columns",
+    "take_rows",
 ]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .frames import Kind, as_frame, column_kinds, to_floats, to_matrix
+from .frames import Kind, as_frame, column_kinds, is_frame, take_columns, to_floats, to_matrix
 from .levels import (
     MISSING_LEVEL,
     LevelIndex,
@@ -141,6 +141,23 @@ class Encoding:
                 X[:, start] = _numbers(table.get_column(name), kinds[name])
                 start += 1
         return X
+
+    def as_table(self, X: Any) -> Any:
+        """A frame as it is, and a Series as a frame of one row or one column. None for anything else."""
+        if is_frame(X):
+            return X
+        if not hasattr(X, "to_frame"):
+            return None
+        is_row = hasattr(X, "iloc") and (len(self.columns) > 1 or self.columns[0] in X.index)
+        if is_row:
+            return X.to_frame().T
+        return X.to_frame(self.columns[0]) if len(self.columns) == 1 else None
+
+    @staticmethod
+    def column(frame: Any, name: str) -> NDArray[Any] | None:
+        """A column that is no predictor, such as the offset; None if the frame lacks it."""
+        table = as_frame(frame)
+        return take_columns(table, [name])[0][0] if name in table.columns else None
 
     def unseen_levels(self, frame: Any) -> dict[str, dict[str, int]]:
         """For each column that has any, the levels that training did not have, with their row counts."""

@@ -125,11 +125,19 @@ def take_columns(frame: Any, names: Iterable[Hashable]) -> tuple[list[NDArray[An
     return arrays, table.drop(distinct).to_native()
 
 
+def take_rows(frame: Any, marked: NDArray[np.bool_]) -> Any:
+    """The marked rows, in the frame's own library."""
+    return as_frame(frame)[np.flatnonzero(marked)].to_native()
+
+
 def missing_rows(values: NDArray[Any]) -> NDArray[np.bool_]:
     """The mask of the rows that lack a value, for an array from `take_columns` or several side by side."""
-    missing = np.asarray(values != values)  # NaN and NaT
-    if values.dtype == object:
-        missing |= np.equal(values, np.array(None))
+    if values.dtype != object:
+        missing = values != values  # NaN and NaT
+    elif "pandas" in sys.modules:  # its NA refuses to be compared
+        missing = sys.modules["pandas"].isna(values)
+    else:
+        missing = (values != values) | np.equal(values, np.array(None))
     return np.asarray(missing.any(axis=tuple(range(1, values.ndim))))
 
 

@@ -1,0 +1,152 @@
+"""A data frame, and the arguments that name its columns, as arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from shrinkpath import checks, tables
+from shrinkpath.arrays import Array
+from shrinkpath.results.schema import Schema, require_same_order
+from shrinkpath.tables import Encoding
+
+
+@dataclass(eq=False)
+class Table:
+    """The rows that have a target, which `present` marks among the user's if there were others."""
+
+    X: Any
+    y: Any
+    per_row: dict[str, Any]  # sample_weight, offset, strata and groups
+    encoding: Encoding | None = None
+    targets: tuple[str, ...] = ()
+    present: Array | None = None
+
+
+def read_array(X: Any, y: Any, per_row: dict[str, Any], categorical: Any) -> Table:
+    for name, value in {"y": y, **per_row}.items():
+        if isinstance(value, str):
+            raise ValueError(f"{name}={value!r} names a column, but X is not a data frame. Give its values.")
+    if categorical is not None and np.size(categorical):
+        raise ValueError("categorical names columns, but X is not a data frame. Pass it as one.")
+    return Table(X, y, per_row, targets=_own_names(y))
+
+
+def read_frame(frame: Any, y: Any, per_row: dict[str, Any], categorical: Any) -> Table:
+    """Columns that an argument names are not predictors. Groups keep a label for each of the user's rows."""
+    columns, n = tables.column_names(frame), len(frame)
+    for name, values in {"y": y, **per_row}.items():
+        require_same_order(frame, values, name)
+    named = {name: value for name, value in per_row.items() if isinstance(value, str)}
+    targets = _named_targets(y, columns, n)
+    arrays, predictors = tables.take_columns(frame, [*named.values(), *targets])
+    per_row = per_row | dict(zip(named, arrays, strict=False))
+    if targets:
+        y = arrays[-1] if len(targets) == 1 else _side_by_side(arrays[len(named) :])
+    else:
+        targets = _own_names(y)
+        y = checks.floats(y, "y") if isinstance(y, np.ma.MaskedArray) else np.asarray(y)
+        require_length(np.atleast_1d(y), "y", n)
+        _refuse_own_target(predictors, targets, y)
+
+    present: Array | None = None
+    if (missing := tables.missing_rows(y)).any():
+        if missing.all():
+            raise ValueError(
+                f"The target{''.join(f' {name!r}' for name in targets)} is missing in every row."
+            )
+        present = ~missing
+        predictors, y = tables.take_rows(predictors, present), y[present]
+        per_row = {name: _with_target(values, name, present) for name, values in per_row.items()}
+    chosen = [] if categorical is None else [categorical] if np.isscalar(categorical) else list(categorical)
+    encoding = Encoding.learn(predictors, chosen)
+    return Table(encoding.transform(predictors), y, per_row, encoding, targets, present)
+
+
+def require_length(array: Array, name: str, n_rows: int) -> None:
+    if len(array) != n_rows:
+        raise ValueError(f"{name} has {len(array)} rows, but X has {n_rows}.")
+
+
+def _named_targets(y: Any, columns: list[str], n_rows: int) -> tuple[str, ...]:
+    """The columns that y names; none if it holds values, such as a class label for each row."""
+    if isinstance(y, str | int):
+        return (str(y),)
+    if not (isinstance(y, list | tuple) and y and all(isinstance(item, str) for item in y)):
+        return ()
+    known = set(y) & set(columns)
+    if len(y) == n_rows:
+        return tuple(y) if len(known) == len(y) else ()
+    return tuple(y) if len(set(y)) == len(y) else ()
+
+
+def _own_names(y: Any) -> tuple[str, ...]:
+    if isinstance(y, np.ndarray):
+        return ()
+    if tables.is_frame(y):
+        return tuple(tables.column_names(y))
+    name = getattr(y, "name", None)
+    return (name,) if name and isinstance(name, str) else ()
+
+
+def _side_by_side(arrays: list[Array]) -> Array:
+    are_numbers = all(array.dtype.kind in "fiub" for array in arrays)
+    return np.column_stack(arrays if are_numbers else [array.astype(object) for array in arrays])
+
+
+def _refuse_own_target(predictors: Any, targets: tuple[str, ...], y: Array) -> None:
+    columns = set(tables.column_names(predictors)) if targets else set()
+    for position, name in enumerate(targets):
+        if name in columns:
+            given, [own] = y.reshape(len(y), -1)[:, position], tables.take_columns(predictors, [name])[0]
+            known = ~tables.missing_rows(given)
+            if np.array_equal(given[known], own[known]):
+                raise ValueError(
+                    f"X still holds the target, {name!r}, which would predict itself. "
+                    "Drop it from X, or give y as the column's name."
+                )
+
+
+def _with_target(values: Any, name: str, present: Array) -> Any:
+    if values is None or np.ndim(values) == 0:
+        return values
+    values = np.asarray(values)
+    require_length(values, name, len(present))
+    if name != "groups":
+        return values[present]
+    # Splitters see every row, so one with neither a target nor a group borrows a group.
+    borrows = tables.missing_rows(values) & ~present
+    return values[np.where(borrows, present.argmax(), np.arange(len(values)))]
+
+
+def by_feature(given: dict[str, Any], schema: Schema) -> dict[str, Any]:
+    """`penalty_factor` and `bounds` with one value per feature, where they came by name or by column."""
+    encoding = schema.encoder if isinstance(schema.encoder, Encoding) else None
+
+    def spread(values: Any, default: float, argument: str) -> Any:
+        if _is_by_name(values):
+            values = {name: default if value is None else value for name, value in values.items()}
+        elif encoding and np.shape(values) == (len(encoding.columns),) != (schema.n_features,):
+            values = dict(zip(encoding.columns, values, strict=True))
+        else:
+            return values
+        return (encoding or Encoding.from_levels(schema.feature_names, {})).spread(values, default, argument)
+
+    bounds = given.get("bounds")
+    if _is_by_name(bounds):
+        pairs = dict(given["bounds"].items())
+        for name, pair in pairs.items():
+            if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
+                raise ValueError(f"bounds[{name!r}] must be a pair (lower, upper), not {pair!r}.")
+        bounds = [{name: pair[side] for name, pair in pairs.items()} for side in (0, 1)]
+    if isinstance(bounds, tuple | list | np.ndarray) and len(bounds) == 2:
+        bounds = spread(bounds[0], -np.inf, "bounds"), spread(bounds[1], np.inf, "bounds")
+    return {"bounds": bounds, "penalty_factor": spread(given.get("penalty_factor"), 1.0, "penalty_factor")}
+
+
+def _is_by_name(values: Any) -> bool:
+    """Whether it is a mapping, or a pandas Series labelled with text."""
+    return isinstance(values, Mapping) or (
+        hasattr(values, "iloc") and all(isinstance(label, str) for label in values.index)
+    )
