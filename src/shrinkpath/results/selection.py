@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False, repr=False)
 class Selection:
-    """A rule's score at each of the path's lambdas, with its standard error (0 if the rule has none)."""
+    """A rule's score at each of the path's lambdas, with its standard error (0 if the rule has none).
+
+    A score is infinite at a lambda that the rule does not admit. Under a budget, `mean` holds the
+    quantity that is limited, and `lam` need not be one of the path's lambdas.
+    """
 
     rule: str
     path: Path
@@ -28,8 +32,14 @@ class Selection:
     null_score: float | None = None  # the same score for the model without features
     fold_scores: Array | None = None  # (folds, L)
     _held_out: Callable[[int], Array] | None = None  # predictions at a position on the path
+    df: Array | None = None  # effective degrees of freedom without the intercept, if the rule uses them
+    limit: float | None = None  # a budget's tau, epsilon or k
+    chosen: float | None = None  # the lambda that meets the budget
+    candidates: list[Selection] = field(default_factory=list)  # one for each l1_ratio, if a list was given
 
     def __repr__(self) -> str:
+        if self.limit is not None:
+            return f"Selection({self.rule}, lam={self.lam:.4g}, {self.scoring} <= {self.limit:.4g})"
         return (
             f"Selection({self.rule}, lam={self.lam:.4g}, {self.scoring} "
             f"{self.mean[self.index]:.4g} +- {self.se[self.index]:.2g})"
@@ -48,28 +58,33 @@ class Selection:
 
     def _largest_within(self, errors: float) -> int:
         """The largest lambda whose score is within this many standard errors of the best."""
+        if self.chosen is not None:
+            return int(np.abs(self.lambdas - self.chosen).argmin())
         losses = -self.mean if self.greater_is_better else self.mean
         best = np.where(losses == losses.min(), self.lambdas, -1).argmax()
         return int(np.where(losses <= losses[best] + errors * self.se[best], self.lambdas, -1).argmax())
 
+    def _lam_within(self, errors: float) -> float:
+        return float(self.lambdas[self._largest_within(errors)]) if self.chosen is None else self.chosen
+
     @property
     def lam_min(self) -> float:
         """The lambda with the best score; the largest if several tie."""
-        return float(self.lambdas[self._largest_within(0)])
+        return self._lam_within(0)
 
     @property
     def lam_1se(self) -> float:
         """The largest lambda whose score is within one standard error of the best."""
-        return float(self.lambdas[self._largest_within(1)])
+        return self._lam_within(1)
 
     @property
     def index(self) -> int:
-        """The position on the path of the lambda that the rule chose."""
+        """The position on the path of the lambda that the rule chose, or of the nearest one."""
         return self._largest_within(1 if self.rule == "1se" else 0)
 
     @property
     def lam(self) -> float:
-        return float(self.lambdas[self.index])
+        return self.lam_1se if self.rule == "1se" else self.lam_min
 
     @property
     def predictions(self) -> Array:
