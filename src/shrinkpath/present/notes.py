@@ -72,14 +72,16 @@ def _row_numbers(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:
     for j in _whole_columns(sample):
         column, values = sample.columns[j], sample.values[:, j]
         has_such_name = _IDENTIFIER.search(names[column])
-        if (has_such_name or np.ptp(values) < 3 * len(rows)) and patterns.are_distinct(values):
+        if np.mean(np.diff(values) == 1) > 0.98 and np.ptp(values) > len(rows) / 5:  # joined files
+            found.append(column)
+        elif (has_such_name or np.ptp(values) < 3 * len(rows)) and patterns.are_distinct(values):
             values = rows.X.toarray(column[None])[:, 0]
             if (has_such_name or patterns.counts_rows(values)) and patterns.are_distinct(values):
                 found.append(column)
     if found:
         one = len(found) == 1
         what = "looks like a row number or an identifier" if one else "look like row numbers or identifiers"
-        yield f"{_named(fit, found)} {what}. Such a column rarely predicts new rows; consider dropping it."
+        yield f"{_named(fit, found)} {what}. Such columns rarely help on new rows, and are best dropped."
 
 
 def _codes(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:

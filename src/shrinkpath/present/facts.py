@@ -1,0 +1,149 @@
+"""What the summary and the report both say of a fit."""
+
+import numpy as np
+
+from shrinkpath.families import Cox, Gaussian, Tweedie
+from shrinkpath.present.text import Table, counted, number, printable
+from shrinkpath.present.training import encoding_of
+from shrinkpath.results import Fit, Selection
+
+_MODELS = {
+    "gaussian": "linear",
+    "binomial": "logistic",
+    "multinomial": "multinomial logistic",
+    "poisson": "Poisson",
+    "cox": "Cox",
+}
+_RULES = {
+    "cv": "the best cross-validated score",
+    "1se": "the largest within one standard error of the best cross-validated score",
+    "loo": "the best leave-one-out score",
+    "gcv": "the best generalized cross-validation score",
+    "aic": "the lowest AIC",
+    "bic": "the lowest BIC",
+    "elbow": "the elbow of the curve",
+}
+_SCORES = {
+    "squared_error": "mean squared error",
+    "absolute_error": "mean absolute error",
+    "deviance": "mean deviance",
+    "misclassification": "misclassification rate",
+    "auc": "AUC",
+    "aic": "AIC",
+    "bic": "BIC",
+    "gcv": "GCV",
+}
+# What exp(coefficient) is called, where it means something.
+RATIOS = {
+    "binomial": "odds ratio",
+    "poisson": "rate ratio",
+    "gamma": "mean ratio",
+    "tweedie": "mean ratio",
+    "cox": "hazard ratio",
+}
+
+
+def title(fit: Fit) -> str:
+    schema, penalty = fit.path.schema, fit.path.options.penalty
+    family = schema.family
+    model = f"Tweedie (power {family.power:g})" if isinstance(family, Tweedie) else family.name
+    penalty = f"elastic net (l1_ratio {fit.l1_ratio:g})" if penalty == "enet" else penalty
+    target = "" if schema.target is None else f" of {schema.target}"
+    model = _MODELS.get(model, model)
+    return printable(f"{model[0].upper()}{model[1:]} regression{target}, {penalty} penalty")
+
+
+def facts(fit: Fit) -> list[tuple[str, str]]:
+    """Labelled lines about the data, the choice of lambda and the quality of the fit."""
+    path, selection = fit.path, fit.selection
+    lines = [("Rows", _rows(fit)), ("Features", _features(fit))]
+    if fit.classes is not None:
+        labels = [repr(label) for label in fit.classes.tolist()]
+        shown = ", ".join(labels[:12]) + (f" and {len(labels) - 12} more" if len(labels) > 12 else "")
+        lines.append(("Classes", shown + (f"; predicts the chance of {labels[1]}" * (fit.coef.ndim == 1))))
+    rule = "as given" if selection is None else _RULES.get(selection.rule, f"chosen by {selection.rule}")
+    scale = ' (objective "sum")' if path.options.objective == "sum" else ""
+    lines.append(("Lambda", f"{number(fit.lam)}{scale}, {rule}"))
+    if selection is not None:
+        lines += _scores(selection)
+    if path.null_deviance > 0:
+        what = "variance" if isinstance(path.schema.family, Gaussian) and path.options.centred else "deviance"
+        explained = round(1 - fit.deviance / path.null_deviance, 3) + 0.0
+        lines.append(("Training fit", f"{explained:.1%} of the {what} explained"))
+    lines.append(("Duality gap", f"{fit.gap:.1e} (tolerance {path.options.tol:g})"))
+    return [(label, printable(text)) for label, text in lines]
+
+
+def _rows(fit: Fit) -> str:
+    schema = fit.path.schema
+    parts = [f"{fit.n_rows:,}"]
+    if schema.n_without_target:
+        parts.append(f"{schema.n_without_target:,} more left out for lack of a target")
+    if schema.fill is not None:
+        parts.append("missing numbers take their column's mean")
+    if schema.has_offset:
+        parts.append("with an offset")
+    if schema.strata is not None:
+        parts.append(f"in {len(schema.strata):,} strata")
+    return "; ".join(parts)
+
+
+def _features(fit: Fit) -> str:
+    used, total = np.count_nonzero(np.atleast_2d(fit.coef).any(axis=0)), fit.coef.shape[-1]
+    text, encoding = f"{used:,} of {total:,} in the model", encoding_of(fit)
+    if encoding is None or len(encoding.columns) == total:
+        return text
+    return f"{text}, from {counted(len(encoding.columns), 'column')}"
+
+
+def _scores(selection: Selection) -> list[tuple[str, str]]:
+    name = _SCORES.get(selection.scoring.lower(), selection.scoring.replace("_", " "))
+    mean, se = selection.mean[selection.index], selection.se[selection.index]
+    text = f"{name} {number(mean)}" + (f" +/- {number(se)}" if se else "")
+    if is_validated(selection):
+        lines = [("Validation", f"{text} (used for tuning, so a little optimistic)")]
+    else:
+        lines = [("Criterion", f"{text} (on the training rows, used for tuning)")]
+    if selection.null_score is not None:
+        lines.append(("Null model", f"{name} {number(selection.null_score)} (without any feature)"))
+    return lines
+
+
+def is_validated(selection: Selection) -> bool:
+    return selection.rule in ("cv", "1se", "loo")
+
+
+def coefficients(fit: Fit, limit: int | None) -> Table:
+    """The intercept, then the coefficients other than 0, by falling |coef_std|."""
+    coef, standard = np.atleast_2d(fit.coef), np.atleast_2d(fit.coef_std)
+    family, names, encoding = fit.path.schema.family, fit.feature_names, encoding_of(fit)
+    counts = {} if encoding is None else encoding.level_counts
+    outputs = [printable(label) for label in output_labels(fit)]
+    ks, js = coef.nonzero()
+    order = np.argsort(-np.abs(standard[ks, js]), kind="stable")[:limit]
+
+    rows = []
+    if fit.path.options.fit_intercept and not isinstance(family, Cox):
+        for k, value in enumerate(np.atleast_1d(fit.intercept)):
+            rows.append(["(intercept)", outputs[k], number(value), "", "", ""])
+    for k, j in zip(ks[order], js[order], strict=True):
+        with np.errstate(over="ignore"):
+            figures = map(number, (coef[k, j], standard[k, j], np.exp(coef[k, j])))
+        count = f"{counts[names[j]]:,}" if names[j] in counts else ""
+        rows.append([printable(names[j]), outputs[k], *figures, count])
+
+    output = "" if fit.coef.ndim == 1 else "target" if fit.classes is None else "class"
+    has_levels = any(row[-1] for row in rows)
+    header = ["feature", output, "coef", "coef_std", RATIOS.get(family.name, ""), "rows" * has_levels]
+    kept = [position for position, name in enumerate(header) if name]
+    hidden, zeros = len(js) - len(order), coef.size - len(js)
+    footer = [f"{counted(hidden, 'smaller coefficient')} not shown."] * bool(hidden)
+    footer += [f"{counted(zeros, 'coefficient')} {'is' if zeros == 1 else 'are'} exactly 0."] * bool(zeros)
+    header, *rows = ([row[position] for position in kept] for row in [header, *rows])
+    return Table(header, rows, 1 + bool(output), " ".join(footer))
+
+
+def output_labels(fit: Fit) -> list[str]:
+    """A name for each row of `coef`: its class, or the position of its target."""
+    labels = fit.classes.tolist() if fit.classes is not None and fit.coef.ndim == 2 else None
+    return [str(label) for label in labels or range(len(np.atleast_2d(fit.coef)))]

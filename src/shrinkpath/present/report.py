@@ -1,0 +1,46 @@
+"""One HTML page about a fit, which needs no other file and runs no script."""
+
+import os
+
+import shrinkpath
+from shrinkpath.present import facts
+from shrinkpath.present.data import describe_columns, describe_target
+from shrinkpath.present.html import render
+from shrinkpath.present.images import image
+from shrinkpath.present.predictions import check_predictions
+from shrinkpath.present.summary import Summary
+from shrinkpath.present.training import training_rows
+from shrinkpath.results import Fit
+from shrinkpath.runtime.files import replacing
+
+_MOST_COEFFICIENTS = 100
+_SCALES = {
+    "gaussian": "the prediction",
+    "binomial": "the log odds",
+    "multinomial": "a class's log odds against the others",
+    "cox": "the log of the hazard",
+}
+
+
+def write_report(fit: Fit, file: str | os.PathLike[str]) -> None:
+    with replacing(file) as draft:
+        draft.write_text(_page(fit), encoding="utf-8")
+
+
+def _page(fit: Fit) -> str:
+    rows, selection, family = training_rows(fit), fit.selection, fit.path.schema.family.name
+    has_path = len(fit.path) > 1
+    return render(
+        "report.html",
+        fit=fit,
+        summary=Summary(fit, _MOST_COEFFICIENTS),
+        scale=_SCALES.get(family, "the log of the prediction"),
+        ratio=facts.RATIOS.get(family),
+        is_validated=selection is not None and facts.is_validated(selection),
+        selection_plot=image(selection.plot) if selection is not None and has_path else None,
+        path_plot=image(fit.path.plot) if has_path else None,
+        checked=None if rows is None else check_predictions(fit, rows),
+        target=None if rows is None else describe_target(fit, rows),
+        columns=describe_columns(fit, rows),
+        version=shrinkpath.__version__,
+    )
