@@ -21,7 +21,10 @@ _RULES = {
     "gcv": "the best generalized cross-validation score",
     "aic": "the lowest AIC",
     "bic": "the lowest BIC",
-    "elbow": "the elbow of the curve",
+    "elbow": "at the corner of the L-curve",
+    "max_penalty": "the best fit with a penalty of at most {limit:g}",
+    "max_residual": "the smallest penalty with a residual sum of squares of at most {limit:g}",
+    "max_features": "as far down the path as {limit:g} features reach",
 }
 _SCORES = {
     "squared_error": "mean squared error",
@@ -61,10 +64,10 @@ def facts(fit: Fit) -> list[tuple[str, str]]:
         labels = [repr(label) for label in fit.classes.tolist()]
         shown = ", ".join(labels[:12]) + (f" and {len(labels) - 12} more" if len(labels) > 12 else "")
         lines.append(("Classes", shown + (f"; predicts the chance of {labels[1]}" * (fit.coef.ndim == 1))))
-    rule = "as given" if selection is None else _RULES.get(selection.rule, f"chosen by {selection.rule}")
+    rule = "as given" if selection is None else _RULES[selection.rule].format(limit=selection.limit)
     scale = ' (objective "sum")' if path.options.objective == "sum" else ""
     lines.append(("Lambda", f"{number(fit.lam)}{scale}, {rule}"))
-    if selection is not None:
+    if selection is not None and selection.limit is None and selection.rule != "elbow":
         lines += _scores(selection)
     if path.null_deviance > 0:
         what = "variance" if isinstance(path.schema.family, Gaussian) and path.options.centred else "deviance"
@@ -144,6 +147,7 @@ def coefficients(fit: Fit, limit: int | None) -> Table:
 
 
 def output_labels(fit: Fit) -> list[str]:
-    """A name for each row of `coef`: its class, or the position of its target."""
-    labels = fit.classes.tolist() if fit.classes is not None and fit.coef.ndim == 2 else None
-    return [str(label) for label in labels or range(len(np.atleast_2d(fit.coef)))]
+    """A name for each row of `coef`: its class, or its target's name or position."""
+    labels = fit.path.schema.targets if fit.classes is None else fit.classes.tolist()
+    count = len(np.atleast_2d(fit.coef))
+    return [str(label) for label in (labels if len(labels) == count else range(count))]

@@ -31,7 +31,7 @@ def find_notes(fit: Fit) -> list[str]:
 
 def _no_signal(fit: Fit) -> Iterator[str]:
     selection = fit.selection
-    if selection is None or selection.null_score is None or len(selection.mean) < 2:
+    if selection is None or selection.null_score is None or selection.limit is not None:
         return
     sign = -1 if selection.greater_is_better else 1
     best = np.argmin(sign * selection.mean)

@@ -40,8 +40,7 @@ def check_predictions(fit: Fit, rows: Rows) -> Checked:
     held_out, family = held_out_means(fit), fit.path.schema.family
     means = fitted_means(fit, rows) if held_out is None else held_out
     scored = np.flatnonzero(~np.isnan(means.reshape(len(rows), -1)).any(axis=1))
-    positions = getattr(rows, "positions", None)
-    positions = scored if positions is None else positions[scored]
+    positions = fit.row_numbers[scored]
     rows, means = rows.take(scored), means[scored]
     if isinstance(family, ClassFamily) and fit.classes is not None:
         view = _classes(rows, means, family.codes(rows.y), fit.classes)

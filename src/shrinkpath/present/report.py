@@ -1,8 +1,10 @@
 """One HTML page about a fit, which needs no other file and runs no script."""
 
 import os
+from dataclasses import replace
 
 import shrinkpath
+from shrinkpath.driver import Problem
 from shrinkpath.present import facts
 from shrinkpath.present.data import describe_columns, describe_target
 from shrinkpath.present.html import render
@@ -10,8 +12,9 @@ from shrinkpath.present.images import image
 from shrinkpath.present.predictions import check_predictions
 from shrinkpath.present.summary import Summary
 from shrinkpath.present.training import training_rows
-from shrinkpath.results import Fit
+from shrinkpath.results import Fit, Path
 from shrinkpath.runtime.files import replacing
+from shrinkpath.runtime.threads import jobs
 
 _MOST_COEFFICIENTS = 100
 _SCALES = {
@@ -29,7 +32,7 @@ def write_report(fit: Fit, file: str | os.PathLike[str]) -> None:
 
 def _page(fit: Fit) -> str:
     rows, selection, family = training_rows(fit), fit.selection, fit.path.schema.family.name
-    has_path = len(fit.path) > 1
+    path = _whole_path(fit)
     return render(
         "report.html",
         fit=fit,
@@ -37,10 +40,20 @@ def _page(fit: Fit) -> str:
         scale=_SCALES.get(family, "the log of the prediction"),
         ratio=facts.RATIOS.get(family),
         is_validated=selection is not None and facts.is_validated(selection),
-        selection_plot=image(selection.plot) if selection is not None and has_path else None,
-        path_plot=image(fit.path.plot) if has_path else None,
+        selection_plot=image(selection.plot) if selection is not None and len(fit.path) > 1 else None,
+        path_plot=image(lambda ax: path.plot(ax, lam=fit.lam)) if len(path) > 1 else None,
         checked=None if rows is None else check_predictions(fit, rows),
         target=None if rows is None else describe_target(fit, rows),
         columns=describe_columns(fit, rows),
         version=shrinkpath.__version__,
     )
+
+
+def _whole_path(fit: Fit) -> Path:
+    """A fit at a given lambda has only that one, so the others are solved for the picture."""
+    path, rows = fit.path, training_rows(fit)
+    if len(path) > 1 or rows is None:
+        return path
+    with jobs(path.options.n_jobs):
+        problem = Problem(rows, replace(path.options, lambdas=None), path.schema)
+        return problem.solve(problem.grid(), may_stop=True)

@@ -1,0 +1,189 @@
+"""From a file, and the flags that name its columns, to the arguments of `shrinkpath.fit`."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from shrinkpath import tables
+from shrinkpath.cli.times import time_order
+from shrinkpath.tables.levels import LevelIndex, level_name, level_order
+from shrinkpath.tables.names import listing
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_SVMLIGHT_NAME = re.compile(r"\.(svm|svmlight|libsvm)(\.gz)?$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """A file, with the flags that say how to read it."""
+
+    name: str
+    separator: str | None
+    decimal: str | None
+    encoding: str | None
+    skip_rows: int
+    header: bool | None
+    sheet: str | None
+    svmlight: bool
+
+    @property
+    def is_svmlight(self) -> bool:
+        return self.svmlight or bool(_SVMLIGHT_NAME.search(self.name))
+
+    def read(self, text: Collection[str] = (), numbers: Collection[str] | None = None) -> pl.DataFrame:
+        return tables.read_table(
+            self.name,
+            separator=self.separator,
+            decimal=self.decimal,
+            encoding=self.encoding,
+            skip_rows=self.skip_rows,
+            header=self.header,
+            sheet=self.sheet,
+            text=text,
+            numbers=numbers,
+        )
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The flags about columns, as typed."""
+
+    target: list[str] | None
+    drop: list[str] | None
+    categorical: list[str] | None
+    weights: str | None
+    offset: str | None
+    strata: str | None
+    event: list[str] | None
+    groups: str | None
+    time: str | None
+    time_format: str | None
+
+
+def readings(*typed: str | list[str] | None) -> set[str]:
+    """Every column that these values could name, for use before the file's names are known."""
+    values = [value for given in typed if given for value in ([given] if isinstance(given, str) else given)]
+    names = {_tidy(part) for value in values for part in (value, *value.split(","))}
+    return names | {f"column_{name}" for name in names if name.isdecimal()}
+
+
+def resolve(typed: str | list[str] | None, columns: Collection[str], flag: str) -> list[str]:
+    """The columns that a flag names. Commas separate names, unless one name has them; 3 is column_3."""
+    names = []
+    for value in map(_tidy, [typed] if isinstance(typed, str) else typed or []):
+        for name in [value] if value in columns else filter(None, map(_tidy, value.split(","))):
+            names.append(f"column_{name}" if name not in columns and f"column_{name}" in columns else name)
+    tables.require_names(names, columns, f"the data for {flag}")
+    return list(dict.fromkeys(names))
+
+
+def resolve_one(typed: str, columns: Collection[str], flag: str) -> str:
+    names = resolve(typed, columns, flag)
+    if len(names) != 1:
+        raise ValueError(f"{flag} takes one column, not {typed!r}.")
+    return names[0]
+
+
+def _tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip())
+
+
+def training_data(file: DataFile, roles: Roles, family: str) -> tuple[Any, Any, dict[str, Any]]:
+    """X, y, and the options that name columns."""
+    if file.is_svmlight:
+        for name, value in vars(roles).items():
+            if value is not None:
+                raise ValueError(f"--{name} does not apply: an svmlight file has no named columns.")
+        return *tables.read_svmlight(file.name), {}
+    if not roles.target:
+        raise ValueError("Name the column to predict with --target. For an svmlight file, pass --svmlight.")
+    if roles.event and family != "cox":
+        raise ValueError("--event applies only to --family cox.")
+    if roles.time_format and not roles.time:
+        raise ValueError("--time-format describes the column that --time names. Give that too.")
+
+    frame = file.read(text=readings(roles.drop, roles.categorical, roles.groups, roles.strata))
+    targets = resolve(roles.target, frame.columns, "--target")
+    dropped = resolve(roles.drop, frame.columns, "--drop")
+    categorical = resolve(roles.categorical, frame.columns, "--categorical")
+    named = {
+        flag: resolve_one(typed, frame.columns, f"--{flag}")
+        for flag in ("weights", "offset", "strata", "groups", "time")
+        if (typed := getattr(roles, flag)) is not None
+    }
+    for flag, name in [*named.items(), *(("drop", name) for name in dropped)]:
+        if name in targets:
+            raise ValueError(f"{name!r} is the target, so --{flag} cannot name it too.")
+    frame = _with_target(frame, targets, family, roles.event)
+
+    keywords = {"weights": "sample_weight", "time": "groups"}
+    columns: dict[str, Any] = {keywords.get(flag, flag): name for flag, name in named.items()}
+    if "time" in named:
+        frame = frame.with_columns(time_order(frame[named["time"]], roles.time_format))
+    frame = frame.drop([name for name in dropped if name not in named.values()])
+    taken = {*targets, *dropped, *named.values()}
+    columns["categorical"] = [name for name in categorical if name not in taken]
+    return frame, targets[0] if len(targets) == 1 else targets, columns
+
+
+def _with_target(
+    frame: pl.DataFrame, targets: list[str], family: str, events: list[str] | None
+) -> pl.DataFrame:
+    """The frame with a target that suits the family, or a message that says which family would."""
+    import polars as pl
+
+    if family == "cox":
+        if len(targets) != 2:
+            raise ValueError("--family cox needs two columns, the time and the event: --target TIME,EVENT.")
+        return frame.with_columns(_events(frame, targets[1], events))
+    if len(targets) != 1 and (family != "gaussian" or not targets):
+        raise ValueError(f"--family {family} takes one column in --target, not {len(targets)}.")
+    for name in targets:
+        if frame[name].dtype in (pl.String, pl.Categorical, pl.Enum) and not family.endswith("nomial"):
+            labels = _values(frame, name)
+            raise ValueError(
+                f"The target {name!r} holds text ({listing(labels, 4)}), but --family {family} needs numbers. "
+                f"To predict these classes, pass --family {'binomial' if len(labels) <= 2 else 'multinomial'}."
+            )
+    return frame
+
+
+def _values(frame: pl.DataFrame, name: str) -> list[str]:
+    return sorted(tables.count_levels(frame, [name])[name].keys() - {tables.MISSING_LEVEL}, key=level_order)
+
+
+def _events(frame: pl.DataFrame, name: str, typed: list[str] | None) -> pl.Series:
+    """1 for an event, 0 if censored, and missing where the column is."""
+    import polars as pl
+
+    values = _values(frame, name)
+    if not typed and not set(values) <= {"0", "1", "false", "true"}:
+        raise ValueError(
+            f"The event column {name!r} holds {listing(values)}. Say which of them mean that the event "
+            "happened, with --event; the others count as censored."
+        )
+    index, events = LevelIndex(values), set()
+    for event in (level_name(part) for value in typed or ["1"] for part in value.split(",")):
+        if (position := index.find(event)) < 0:
+            raise ValueError(f"No row has the event {event!r}: column {name!r} holds {listing(values)}.")
+        events.add(values[position])
+    cells = frame[name].cast(pl.String)
+    levels = {cell: level_name(cell) for cell in cells.drop_nulls().unique()}
+    codes = {cell: int(level in events) if level in values else None for cell, level in levels.items()}
+    return cells.replace_strict(codes, return_dtype=pl.Int64)
+
+
+def diabetes() -> pl.DataFrame:
+    """442 patients in the original units, and how far the disease had progressed a year later."""
+    import polars as pl
+    from sklearn.datasets import load_diabetes
+
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    blood = ["cholesterol", "ldl", "hdl", "cholesterol_hdl_ratio", "log_triglycerides", "glucose"]
+    return pl.DataFrame(X, ["age", "sex", "bmi", "blood_pressure", *blood]).with_columns(progression=y)

@@ -1,0 +1,143 @@
+"""Every argument and option of the commands, with its help."""
+
+from typing import Annotated, Any
+
+import typer
+
+_COLUMNS, _MODEL, _LAMBDA, _FILE, _OUTPUT = (
+    "Columns",
+    "Model",
+    "Choosing lambda",
+    "Reading the file",
+    "Output",
+)
+
+
+def _flag(name: str, metavar: str | None, panel: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, rich_help_panel=panel, help=text, show_default=False)
+
+
+Data = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATA",
+        help="CSV, TSV or aligned text (gzipped or not), Parquet, xlsx or svmlight; - for stdin.",
+    ),
+]
+Model = Annotated[str, typer.Argument(metavar="MODEL", help="A file written by fit --out.")]
+
+Target = Annotated[
+    list[str] | None, _flag("--target", "COL", _COLUMNS, "The column to predict. For cox: TIME,EVENT.")
+]
+Drop = Annotated[list[str] | None, _flag("--drop", "A,B", _COLUMNS, "Columns to ignore.")]
+Categorical = Annotated[
+    list[str] | None,
+    _flag("--categorical", "A,B", _COLUMNS, "Columns of codes: a coefficient for each value."),
+]
+Weights = Annotated[str | None, _flag("--weights", "COL", _COLUMNS, "Each row's weight.")]
+Offset = Annotated[
+    str | None, _flag("--offset", "COL", _COLUMNS, "Added to the linear predictor, such as log exposure.")
+]
+Strata = Annotated[str | None, _flag("--strata", "COL", _COLUMNS, "Cox: a baseline hazard for each value.")]
+Event = Annotated[
+    list[str] | None,
+    _flag("--event", "A,B", _COLUMNS, "Cox: the values that mean an event; others are censored. Default 1."),
+]
+Missing = Annotated[
+    str | None,
+    _flag("--missing", "HOW", _COLUMNS, "Missing numbers: error (default), or impute their column's mean."),
+]
+
+Family = Annotated[
+    str,
+    _flag(
+        "--family",
+        "NAME",
+        _MODEL,
+        "gaussian (default), binomial, multinomial, poisson, gamma, tweedie or cox.",
+    ),
+]
+Power = Annotated[float | None, _flag("--power", "P", _MODEL, "Tweedie's power, from 1 to 2. Default 1.5.")]
+Ties = Annotated[str | None, _flag("--ties", "NAME", _MODEL, "Cox: efron (default) or breslow.")]
+Penalty = Annotated[str | None, _flag("--penalty", "NAME", _MODEL, "lasso (default), ridge or enet.")]
+L1Ratio = Annotated[
+    str | None, _flag("--l1-ratio", "A", _MODEL, "From 0 (ridge) to 1 (lasso), or several to choose among.")
+]
+Objective = Annotated[
+    str | None, _flag("--objective", "NAME", _MODEL, "The scale of lambda: mean loss (default) or sum.")
+]
+NoStandardize = Annotated[
+    bool, _flag("--no-standardize", None, _MODEL, "Penalize the coefficients in the columns' own units.")
+]
+NoIntercept = Annotated[bool, _flag("--no-intercept", None, _MODEL, "Fit no intercept.")]
+Tol = Annotated[
+    float | None, _flag("--tol", "GAP", _MODEL, "The largest relative duality gap. Default 1e-6.")
+]
+Jobs = Annotated[int | None, _flag("--jobs", "N", _MODEL, "Threads for fitting. Default: all cores.")]
+
+Lam = Annotated[
+    str | None,
+    _flag("--lam", "RULE", _LAMBDA, "A number, or cv (default), 1se, loo, gcv, aic, bic or elbow."),
+]
+MaxFeatures = Annotated[int | None, _flag("--max-features", "K", _LAMBDA, "Instead: use at most K features.")]
+MaxPenalty = Annotated[
+    float | None,
+    _flag("--max-penalty", "TAU", _LAMBDA, "Instead: the best fit with a penalty of at most TAU."),
+]
+MaxResidual = Annotated[
+    float | None,
+    _flag("--max-residual", "RSS", _LAMBDA, "Instead: the smallest penalty with at most this squared error."),
+]
+Folds = Annotated[int | None, _flag("--folds", "N", _LAMBDA, "Folds of cross-validation. Default 10.")]
+Seed = Annotated[int | None, _flag("--seed", "N", _LAMBDA, "Shuffles the folds. Default 0.")]
+Groups = Annotated[str | None, _flag("--groups", "COL", _LAMBDA, "Rows with the same value share a fold.")]
+Time = Annotated[
+    str | None,
+    _flag("--time", "COL", _LAMBDA, "Numbers or dates. Validate on later rows, never earlier ones."),
+]
+TimeFormat = Annotated[
+    str | None, _flag("--time-format", "FORMAT", _LAMBDA, "How --time's dates are written, such as %d/%m/%Y.")
+]
+Scoring = Annotated[
+    str | None,
+    _flag(
+        "--scoring",
+        "NAME",
+        _LAMBDA,
+        "deviance (default), squared_error, absolute_error, misclassification, auc or concordance.",
+    ),
+]
+
+Separator = Annotated[
+    str | None,
+    _flag("--separator", "CHAR", _FILE, "One character, tab or space. Default: as the file has it."),
+]
+Decimal = Annotated[str | None, _flag("--decimal", "MARK", _FILE, "The decimal mark: a point or a comma.")]
+Encoding = Annotated[
+    str | None, _flag("--encoding", "NAME", _FILE, "Such as cp1252 or utf-16. Default UTF-8.")
+]
+SkipRows = Annotated[int, _flag("--skip-rows", "N", _FILE, "Lines above the table.")]
+Header = Annotated[
+    bool | None,
+    _flag(
+        "--header/--no-header", None, _FILE, "Whether the first row holds names. If not, they are 1, 2, ..."
+    ),
+]
+Sheet = Annotated[str | None, _flag("--sheet", "NAME", _FILE, "A workbook's sheet, by name or position.")]
+Svmlight = Annotated[
+    bool, _flag("--svmlight", None, _FILE, "DATA is svmlight. Implied by .svm, .svmlight and .libsvm.")
+]
+
+OutModel = Annotated[str | None, _flag("--out", "FILE", _OUTPUT, "Save the model, as JSON.")]
+OutPredictions = Annotated[str | None, _flag("--out", "FILE", _OUTPUT, "Write the CSV here, not to stdout.")]
+Report = Annotated[str | None, _flag("--report", "FILE", _OUTPUT, "Write a report, as one HTML page.")]
+Json = Annotated[bool, _flag("--json", None, _OUTPUT, "Print one JSON object instead of the summary.")]
+All = Annotated[
+    bool, _flag("--all", None, _OUTPUT, "List every coefficient other than 0, not the largest 30.")
+]
+Keep = Annotated[list[str] | None, _flag("--keep", "A,B", _OUTPUT, "Columns to copy beside the predictions.")]
+Link = Annotated[bool, _flag("--link", None, _OUTPUT, "Write the linear predictor instead of the mean.")]
+SurvivalAt = Annotated[
+    list[str] | None,
+    _flag("--survival-at", "T,U", _OUTPUT, "Cox: add the chance of no event by these times."),
+]

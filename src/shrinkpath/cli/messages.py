@@ -1,0 +1,112 @@
+"""Errors, notes and signs of life on standard error, in the command line's own terms."""
+
+import re
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+
+from shrinkpath.errors import ConvergenceError
+from shrinkpath.present.text import printable
+from shrinkpath.runtime.progress import on_a_terminal
+
+_FLAGS = {
+    "cv": "--folds",
+    "sample_weight": "--weights",
+    "random_state": "--seed",
+    "n_jobs": "--jobs",
+    "l1_ratio": "--l1-ratio",
+    **{name: f"--{name}" for name in ("lam", "family", "penalty", "scoring", "ties", "missing", "objective")},
+    **{name: f"--{name}" for name in ("tol", "offset", "strata", "groups", "categorical")},
+}
+_PHRASES = {
+    "categorical= (--categorical)": "--categorical",
+    "Drop it,": "Leave it out with --drop,",
+    "Give lam as a number": "Give --lam a number",
+    "give lam as a number": "give --lam a number",
+    "lam=MaxFeatures": "MaxFeatures",
+    "lam=MaxPenalty": "MaxPenalty",
+    "lam=MaxResidual": "MaxResidual",
+    "MaxFeatures' k": "--max-features",
+    "MaxPenalty's tau": "--max-penalty",
+    "MaxResidual's epsilon": "--max-residual",
+    "MaxFeatures": "--max-features",
+    "MaxPenalty": "--max-penalty",
+    "MaxResidual": "--max-residual",
+    "Tweedie's power": "--power",
+    ", and a penalty_factor above 0 for those columns": "",
+}
+_KEYWORD = "|".join(_FLAGS)
+_TERMS = re.compile(
+    rf"(?P<phrase>{'|'.join(map(re.escape, _PHRASES))})(?:\((?:k|tau|epsilon)=(?P<limit>[^)]*)\))?"
+    rf"""|(?<![\w-])(?P<keyword>{_KEYWORD})=(?:"(?P<word>\w+)"|(?P<value>(?=[\w'])))?"""
+    rf"|(?P<bare>^(?:{_KEYWORD})(?= (?:must|needs|applies|is) )|\b(?:sample_weight|random_state|n_jobs)\b)"
+    r"|(?<= at row )(?P<row>\d+)"
+    r"|(?<![\w'-])(?P<matrix>[Xy])(?='s | )"
+    r"""|(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""  # a user's name or value, which stays as it is
+)
+
+
+def in_flags(message: str) -> str:
+    """A message of the library's with flags for its keywords, and with rows counted from 1."""
+
+    def translate(found: re.Match[str]) -> str:
+        if found["phrase"]:
+            return _PHRASES[found["phrase"]] + (f" {found['limit']}" if found["limit"] else "")
+        if found["keyword"]:
+            value = found["word"] or found["value"]
+            return _FLAGS[found["keyword"]] + ("" if value is None else f" {value}")
+        if found["bare"]:
+            return _FLAGS[found["bare"]]
+        if found["row"]:
+            return str(int(found["row"]) + 1)
+        if found["matrix"]:
+            noun = "the data" if found["matrix"] == "X" else "the target"
+            return noun if found.start() else noun.capitalize()
+        return found[0]
+
+    return _TERMS.sub(translate, message)
+
+
+def tell(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+@contextmanager
+def friendly() -> Iterator[None]:
+    """End with a message and status 1 on a user's mistake, and show warnings as notes."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: tell(f"Note: {in_flags(str(message))}")
+            yield
+    except BrokenPipeError:  # as after `| head`; Typer ends quietly on it
+        raise
+    except OSError as error:
+        place = f"{error.filename!r}: " if error.filename else ""
+        tell(f"Error: {place}{error.strerror or error}")
+        raise typer.Exit(1) from None
+    except (ValueError, ConvergenceError, MemoryError) as error:
+        tell(f"Error: {in_flags(str(error)) or 'The memory ran out.'}")
+        raise typer.Exit(1) from None
+
+
+@contextmanager
+def working(label: str) -> Iterator[None]:
+    """A spinner on a terminal, once the work has taken a second."""
+    if not on_a_terminal():
+        yield
+        return
+    from rich.console import Console
+
+    status = Console(stderr=True).status(label)
+    timer = threading.Timer(1.0, status.start)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
+        status.stop()

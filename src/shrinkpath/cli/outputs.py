@@ -1,0 +1,107 @@
+"""Where a model goes: to files that are checked before the work starts, and to standard output."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.cli.messages import tell, working
+from shrinkpath.present.facts import output_labels
+from shrinkpath.present.summary import Summary
+from shrinkpath.results import Fit
+
+
+@dataclass(frozen=True)
+class Outputs:
+    model: str | None
+    report: str | None
+    as_json: bool
+    show_all: bool = False
+
+    def check(self, inputs: Iterable[str]) -> None:
+        check_outputs({"--out": self.model, "--report": self.report}, inputs)
+
+    def deliver(self, fit: Fit) -> None:
+        """Files come first, so that a reader who closes the pipe early does not lose them."""
+        if self.model is not None:
+            fit.save(os.path.expanduser(self.model))
+        if self.report is not None:
+            with working("Writing the report"):
+                fit.report(os.path.expanduser(self.report))
+        summary = Summary(fit, None) if self.show_all else Summary(fit)
+        text = json.dumps(as_json(fit), indent=2) if self.as_json else summary.text(with_notes=False)
+        print(text, flush=True)
+        if summary.notes:
+            print(f"\n{summary.notes_text()}", file=sys.stderr)
+        for what, file in (("model", self.model), ("report", self.report)):
+            if file is not None:
+                tell(f"Wrote the {what} to {file}")
+
+
+def check_outputs(outputs: dict[str, str | None], inputs: Iterable[str]) -> None:
+    """Refuse a file, given by flag, that cannot be written or would replace an input or another output."""
+    taken = {_identity(name): "an input" for name in inputs}
+    for flag, name in outputs.items():
+        if name is None:
+            continue
+        path = os.path.expanduser(name)
+        if name in ("", "-") or os.path.isdir(path) or name.endswith(("/", os.sep)):
+            raise ValueError(f"{flag} needs the name of a file, not {name!r}.")
+        if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe holds nothing to lose
+            continue
+        if owner := taken.get(_identity(name)):
+            raise ValueError(f"{flag} {name!r} would overwrite {owner}. Choose another name.")
+        folder = os.path.dirname(os.path.realpath(path))
+        if not os.path.isdir(folder):
+            raise ValueError(f"{flag} {name!r} cannot be written: there is no folder {folder!r}.")
+        if not all(os.access(place, os.W_OK) for place in (folder, path) if os.path.exists(place)):
+            raise ValueError(f"{flag} {name!r} cannot be written: it, or its folder, is read-only.")
+        taken[_identity(name)] = f"the file for {flag}"
+
+
+def _identity(name: str) -> object:
+    """The same for every name of one file: links, and standard input that is redirected from it."""
+    path = os.path.expanduser(name)
+    with suppress(OSError):
+        status = os.fstat(sys.stdin.fileno()) if name == "-" else os.stat(path)
+        return status.st_dev, status.st_ino
+    return os.path.realpath(path).casefold()  # many disks ignore case
+
+
+def as_json(fit: Fit) -> dict[str, Any]:
+    """With K classes or targets, the intercept and each coefficient are objects with a value for each."""
+    schema, selection, labels = fit.path.schema, fit.selection, output_labels(fit)
+
+    def per_output(values: Any) -> Any:
+        return dict(zip(labels, values, strict=True)) if fit.coef.ndim == 2 else values
+
+    def per_feature(values: Array) -> dict[str, Any]:
+        return dict(zip(fit.feature_names, map(per_output, (values.T + 0.0).tolist()), strict=True))
+
+    score = None
+    if selection is not None and selection.limit is None:
+        figures = selection.mean[selection.index], selection.se[selection.index], selection.null_score
+        finite = (float(value) if value is not None and np.isfinite(value) else None for value in figures)
+        score = {"name": selection.scoring, **dict(zip(("mean", "se", "null"), finite, strict=True))}
+    return {
+        "family": schema.family.name,
+        "target": schema.target,
+        "classes": None if fit.classes is None else [str(label) for label in fit.classes.tolist()],
+        "l1_ratio": fit.l1_ratio,
+        "rule": None if selection is None else selection.rule,
+        "lam": fit.lam,
+        "intercept": per_output(np.asarray(fit.intercept).tolist()),
+        "coef": per_feature(fit.coef),
+        "coef_std": per_feature(fit.coef_std),
+        "n_rows": fit.n_rows,
+        "n_without_target": schema.n_without_target,
+        "gap": fit.gap,
+        "score": score,
+        "notes": fit.notes,
+    }
