@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GroupKFold
 
 import shrinkpath as shrink
+from shrinkpath.explain.basis import Basis
 
 LIBRARIES = {"pandas": lambda frame: frame, "polars": pl.from_pandas, "arrow": pa.Table.from_pandas}
 
@@ -193,3 +194,16 @@ def test_hours_as_categories_explain_bike_rentals(data):
         fit = shrink.fit(frame, "bikers", 0.01, family="poisson", categorical=categorical)
         shares.append(1 - fit.deviance / fit.path.null_deviance)
     assert shares[0] < 0.45 < 0.7 < shares[1]
+
+
+def test_a_basis_lets_a_fit_predict_from_raw_x(frame, convert):
+    x, new, basis = frame.a.to_numpy(), np.array([-0.5, 0.3, 4.0]), Basis("legendre", 3)
+    expected = np.polyval(np.polyfit(x, frame.y, 3), new)
+    assert_allclose(shrink.fit(x, frame.y, 0, basis=basis).predict(new), expected)
+    assert not hasattr(basis, "domain_")
+    fit = shrink.fit(convert(frame[["y", "a"]].assign(o=1.0)), "y", 0, basis=basis, offset="o")
+    assert fit.feature_names == ["1", "P1(a)", "P2(a)", "P3(a)"]
+    assert_allclose(fit.predict(convert(pd.DataFrame({"o": 2.0, "a": new}))), expected + 1)
+    assert_allclose(fit.predict(new, offset=1), expected)
+    with pytest.raises(ValueError, match="'town' holds categories"):
+        shrink.fit(frame, "y", basis=basis)

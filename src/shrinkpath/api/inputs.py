@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from shrinkpath import checks
+from shrinkpath.api.expansion import Expansion
 from shrinkpath.api.table_inputs import Table, by_feature, read_array, read_frame, require_length
 from shrinkpath.arrays import Array
 from shrinkpath.design import Rows, as_matrix
@@ -18,12 +19,12 @@ from shrinkpath.families.family import ClassFamily
 from shrinkpath.options import Options
 from shrinkpath.results import Schema
 from shrinkpath.selection.folds import Folds, given_folds, make_folds
-from shrinkpath.tables import is_frame, missing_rows
+from shrinkpath.tables import Encoding, is_frame, missing_rows
 from shrinkpath.tables.names import listing
 
 _ROW_ARGUMENTS = ("sample_weight", "offset", "strata")
 OPTION_NAMES = frozenset(
-    [*inspect.signature(Options.checked).parameters, *_ROW_ARGUMENTS, "ties", "categorical"]
+    [*inspect.signature(Options.checked).parameters, *_ROW_ARGUMENTS, "ties", "categorical", "basis"]
 ) - {"n_features"}
 _ROW_IN_MESSAGE = re.compile(r"(?<= at row )\d+")
 _PEERS_NAMES = {"alpha": "lam", "alphas": "lambdas", "lambda_": "lam", "weights": "sample_weight"}
@@ -125,7 +126,10 @@ class _NumberedRows(Rows):
 
 def _checked(table: Table, given: dict[str, Any], roles: dict[str, str]) -> tuple[Rows, Options, Schema]:
     weights, offset, strata = (table.per_row[name] for name in _ROW_ARGUMENTS)
-    matrix = as_matrix(table.X)
+    encoder: Encoding | Expansion | None = table.encoding
+    if (basis := given.pop("basis", None)) is not None:
+        encoder = Expansion.learn(basis, table.X, table.encoding)
+    matrix = as_matrix(encoder.transform(table.X) if encoder else table.X)
     n, p = matrix.shape
     if n == 0 or p == 0:
         raise ValueError(f"X has no {'columns' if n else 'rows'}: its shape is {matrix.shape}.")
@@ -147,7 +151,7 @@ def _checked(table: Table, given: dict[str, Any], roles: dict[str, str]) -> tupl
     schema = Schema(
         family,
         p,
-        table.encoding,
+        encoder,
         classes,
         labels,
         has_offset=offset is not None,

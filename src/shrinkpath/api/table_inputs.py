@@ -30,7 +30,7 @@ def read_array(X: Any, y: Any, per_row: dict[str, Any], categorical: Any) -> Tab
             raise ValueError(f"{name}={value!r} names a column, but X is not a data frame. Give its values.")
     if categorical is not None and np.size(categorical):
         raise ValueError("categorical names columns, but X is not a data frame. Pass it as one.")
-    return Table(X, y, per_row, targets=_own_names(y))
+    return Table(X, y, per_row, None, _own_names(y))
 
 
 def read_frame(frame: Any, y: Any, per_row: dict[str, Any], categorical: Any) -> Table:
@@ -43,7 +43,7 @@ def read_frame(frame: Any, y: Any, per_row: dict[str, Any], categorical: Any) ->
     arrays, predictors = tables.take_columns(frame, [*named.values(), *targets])
     per_row = per_row | dict(zip(named, arrays, strict=False))
     if targets:
-        y = arrays[-1] if len(targets) == 1 else _side_by_side(arrays[len(named) :])
+        y = _side_by_side(arrays[len(named) :])
     else:
         targets = _own_names(y)
         y = checks.floats(y, "y") if isinstance(y, np.ma.MaskedArray) else np.asarray(y)
@@ -60,8 +60,15 @@ def read_frame(frame: Any, y: Any, per_row: dict[str, Any], categorical: Any) ->
         predictors, y = tables.take_rows(predictors, present), y[present]
         per_row = {name: _with_target(values, name, present) for name, values in per_row.items()}
     chosen = [] if categorical is None else [categorical] if np.isscalar(categorical) else list(categorical)
-    encoding = Encoding.learn(predictors, chosen)
-    return Table(encoding.transform(predictors), y, per_row, encoding, targets, present)
+    return Table(predictors, y, per_row, Encoding.learn(predictors, chosen), targets, present)
+
+
+def target_values(X: Any, y: Any) -> Array:
+    """y as an array, whether it holds values or names columns of X."""
+    if tables.is_frame(X) and (names := _named_targets(y, tables.column_names(X), len(X))):
+        return _side_by_side(tables.take_columns(X, names)[0])
+    require_same_order(X, y, "y")
+    return np.asarray(y)
 
 
 def require_length(array: Array, name: str, n_rows: int) -> None:
@@ -91,6 +98,8 @@ def _own_names(y: Any) -> tuple[str, ...]:
 
 
 def _side_by_side(arrays: list[Array]) -> Array:
+    if len(arrays) == 1:
+        return arrays[0]
     are_numbers = all(array.dtype.kind in "fiub" for array in arrays)
     return np.column_stack(arrays if are_numbers else [array.astype(object) for array in arrays])
 

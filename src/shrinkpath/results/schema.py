@@ -55,8 +55,8 @@ class Schema:
         return list(self.encoder.feature_names) if self.encoder else [f"x{j}" for j in range(self.n_features)]
 
     def matrix(self, X: Any) -> Matrix:
-        """New rows as the model's features. An array is taken as those features already."""
-        if self.encoder and (table := self._table(X)) is not None:
+        """New rows as the model's features. A table's model takes an array as those already."""
+        if self.encoder and (table := self.encoder.as_table(X)) is not None:
             X = self.encoder.transform(table)
             if unseen := self.encoder.unseen_levels(table):
                 warnings.warn(_about_unseen(unseen), UnseenLevelWarning, stacklevel=3)
@@ -67,9 +67,6 @@ class Schema:
             matrix = as_matrix(matrix.toarray().T)
         return matrix if self.fill is None else matrix.filled(self.fill)
 
-    def _table(self, X: Any) -> Any:
-        return None if self.encoder is None or isinstance(X, np.ndarray) else self.encoder.as_table(X)
-
     def offset(self, X: Any, given: Any) -> Any:
         return self.per_row(X, given, "offset")
 
@@ -79,7 +76,7 @@ class Schema:
             require_same_order(X, given, role)
             return given
         name = given or self.roles.get(role)
-        if name is None or self.encoder is None or (table := self._table(X)) is None:
+        if name is None or self.encoder is None or (table := self.encoder.as_table(X)) is None:
             return given
         values = self.encoder.column(table, name)
         if values is None and not (given and role == "strata"):  # text may also be one stratum's label

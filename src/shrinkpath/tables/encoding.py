@@ -144,7 +144,7 @@ class Encoding:
 
     def as_table(self, X: Any) -> Any:
         """A frame as it is, and a Series as a frame of one row or one column. None for anything else."""
-        if is_frame(X):
+        if not isinstance(X, np.ndarray) and is_frame(X):
             return X
         if not hasattr(X, "to_frame"):
             return None

@@ -1,0 +1,119 @@
+"""What all estimators share. Each parameter is a dataclass field, passed to `fit` under its own name."""
+
+import copy
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from shrinkpath import api, tables
+from shrinkpath.api.table_inputs import target_values
+from shrinkpath.arrays import Array
+from shrinkpath.results import Fit
+
+# The fit and its predictions find what is not finite in a pass that they make anyway.
+_AS_IT_IS = {"accept_sparse": True, "ensure_all_finite": False}
+
+
+@dataclass(eq=False, repr=False)
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    lam: Any = "cv"
+    _: KW_ONLY
+    cv: Any = None
+    scoring: Any = None
+    random_state: Any = 0
+    lambdas: Any = None
+    n_lambdas: int = 100
+    objective: str = "mean"
+    standardize: bool = True
+    penalty_factor: Any = None
+    bounds: Any = None
+    categorical: Any = None
+    missing: str = "error"
+    basis: Any = None
+    tol: float = 1e-6
+    n_jobs: int | None = -1
+    progress: bool | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None) -> Self:
+        """With a data frame as X, each of the other arguments may name one of its columns."""
+        return self._fit(X, y, sample_weight=sample_weight, offset=offset, groups=groups)
+
+    def _fit(self, X: Any, y: Any, **per_row: Any) -> Self:
+        vars(self).pop("fit_", None)  # a refit that fails must not leave the old model to predict
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        if not tables.is_frame(X):
+            X = validate_data(self, X, ensure_2d=self.basis is None, **_AS_IT_IS)
+            self.n_features_in_ = X.shape[1] if X.ndim == 2 else 1
+            y = self._checked_target(y)
+        arguments = self._arguments(self.get_params(deep=False) | per_row, X, y)
+        if arguments["cv"] is None:
+            arguments["cv"] = 10
+        if np.shape(X)[0] == 1 and isinstance(arguments["lam"], str):
+            raise ValueError("Lambda cannot be chosen from 1 sample. Give more rows, or lam as a number.")
+        # A copy is made as a pickle is, so it has no handle on the training rows.
+        self.fit_: Fit = copy.deepcopy(api.fit(X, y, **arguments))
+        self.coef_, self.intercept_, self.lam_ = self.fit_.coef, self.fit_.intercept, self.fit_.lam
+        if tables.is_frame(X):
+            encoder: Any = self.fit_.path.schema.encoder
+            columns = getattr(encoder, "encoding", encoder).columns
+            self.feature_names_in_, self.n_features_in_ = np.array(columns, dtype=object), len(columns)
+        return self
+
+    def _checked_target(self, y: Any) -> Any:
+        if isinstance(y, str) or hasattr(y, "name") or tables.is_frame(y):  # the fit reads their names
+            return y
+        y = np.asanyarray(y)
+        return column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
+
+    def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
+        """The arguments of `shrinkpath.fit`, with whatever this estimator settles itself."""
+        return arguments
+
+    def predict(self, X: Any, offset: Any = None) -> Array:
+        """The mean for each row."""
+        return self._predict(X, offset, "mean")
+
+    def _predict(self, X: Any, offset: Any, kind: str) -> Array:
+        X = self._new_rows(X)
+        return self.fit_.predict(X, offset=offset, kind=kind)
+
+    def _new_rows(self, X: Any) -> Any:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        if hasattr(self, "feature_names_in_"):
+            if tables.is_frame(X):
+                return X
+        elif type(X) is np.ndarray and X.shape[1:] == (self.n_features_in_,) and X.dtype.kind == "f":
+            return X  # validation takes longer than predicting a row
+        return validate_data(self, X, reset=False, ensure_2d=self.basis is None, **_AS_IT_IS)
+
+    def _truth(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
+        """The target and the weights that a score compares predictions with."""
+        if sample_weight is not None:
+            sample_weight = self.fit_.path.schema.per_row(X, sample_weight, "sample_weight")
+        return target_values(X, y), sample_weight
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "fit_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.sparse = self.basis is None
+        tags.input_tags.allow_nan = self.missing == "impute" and self.basis is None
+        return tags
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class WithIntercept(Estimator):
+    fit_intercept: bool = True
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class WithAnyPenalty(Estimator):
+    penalty: str | None = None
+    l1_ratio: Any = None

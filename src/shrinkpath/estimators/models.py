@@ -1,0 +1,174 @@
+"""The six estimators."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, d2_tweedie_score, r2_score
+from sklearn.utils.multiclass import check_classification_targets
+
+from shrinkpath import checks, families, tables
+from shrinkpath.api.table_inputs import require_length, target_values
+from shrinkpath.arrays import Array
+from shrinkpath.design import Rows, as_matrix
+from shrinkpath.estimators.base import WithAnyPenalty, WithIntercept
+from shrinkpath.selection.scoring import concordance
+
+_VARIANCE_POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0}
+
+
+class _Regressor(RegressorMixin, WithIntercept):  # type: ignore[misc]
+    def _power(self) -> float | None:
+        """The power of the mean that the variance follows; None for a family that has none."""
+        return 0.0
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """The share of the deviance explained, which for least squares is R^2."""
+        predictions = self.predict(X, offset)
+        y, weights = self._truth(X, y, sample_weight)
+        if power := self._power():
+            return float(d2_tweedie_score(y, predictions, sample_weight=weights, power=power))
+        return float(r2_score(y, predictions, sample_weight=weights))
+
+    def _checked_target(self, y: Any) -> Any:
+        return y if self._power() == 0 else super()._checked_target(y)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = self._power() == 0
+        tags.target_tags.positive_only = bool(self._power())
+        return tags
+
+
+@dataclass(eq=False, repr=False)
+class Ridge(_Regressor):
+    """Least squares with an L2 penalty. Takes the options of `shrinkpath.fit`.
+
+    Lambda is chosen by exact leave-one-out, or by cross-validation once `cv` or `groups` is given.
+    """
+
+    lam: Any = "loo"
+
+    def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
+        has_folds = arguments["cv"] is not None or arguments["groups"] is not None
+        if has_folds and isinstance(self.lam, str) and self.lam == "loo":
+            arguments["lam"] = "cv"
+        return arguments | {"penalty": "ridge"}
+
+
+class Lasso(_Regressor):
+    """Least squares with an L1 penalty. Takes the options of `shrinkpath.fit`."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ElasticNet(_Regressor):
+    """Least squares with both penalties, mixed by `l1_ratio`. Takes the options of `shrinkpath.fit`."""
+
+    l1_ratio: Any = 0.5
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GLM(_Regressor, WithAnyPenalty):
+    """A "gaussian", "poisson", "gamma" or `Tweedie(power)` model. Takes the options of `shrinkpath.fit`."""
+
+    family: Any = "gaussian"
+
+    def _power(self) -> float | None:
+        name = getattr(self.family, "name", str(self.family))
+        return self.family.power if isinstance(self.family, families.Tweedie) else _VARIANCE_POWERS.get(name)
+
+    def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
+        name = families.as_family(self.family).name
+        if self._power() is None:
+            own = "Cox" if name == "cox" else "Logistic"
+            raise ValueError(f"GLM predicts quantities. For family={name!r}, use shrinkpath.{own}.")
+        return arguments
+
+
+@dataclass(eq=False, repr=False)
+class Logistic(ClassifierMixin, WithIntercept, WithAnyPenalty):  # type: ignore[misc]
+    """Logistic regression for two classes, or multinomial for more. Takes the options of `shrinkpath.fit`.
+
+    With two classes `coef_` has one row, for `classes_[1]`, as in scikit-learn.
+    """
+
+    def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
+        labels = checks.one_per_row(target_values(X, y), "y")
+        labels = labels[~tables.missing_rows(labels)]
+        if labels.dtype.kind == "f" and (labels != labels.round()).any():
+            check_classification_targets(labels)
+        others = labels[labels != labels[:1]]
+        return arguments | {"family": "multinomial" if (others != others[:1]).any() else "binomial"}
+
+    def _fit(self, X: Any, y: Any, **per_row: Any) -> Self:
+        super()._fit(X, y, **per_row)
+        self.classes_ = self.fit_.classes
+        self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
+        return self
+
+    def predict(self, X: Any, offset: Any = None) -> Array:
+        """The most likely class for each row."""
+        return self._predict(X, offset, "label")
+
+    def decision_function(self, X: Any, offset: Any = None) -> Array:
+        """The linear predictor: the log odds of `classes_[1]`, or a column for each of more classes."""
+        return self._predict(X, offset, "link")
+
+    def predict_proba(self, X: Any, offset: Any = None) -> Array:
+        """A column for each class."""
+        return np.exp(self.predict_log_proba(X, offset))
+
+    def predict_log_proba(self, X: Any, offset: Any = None) -> Array:
+        eta = self.decision_function(X, offset)
+        eta = np.column_stack([np.zeros(len(eta)), eta]) if eta.ndim == 1 else eta
+        return np.asarray(eta - np.logaddexp.reduce(eta, axis=1, keepdims=True))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """The share of rows classified correctly."""
+        predictions = self.predict(X, offset)
+        y, weights = self._truth(X, y, sample_weight)
+        return float(accuracy_score(y, predictions, sample_weight=weights))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Cox(WithAnyPenalty):
+    """Proportional hazards, for a y of two columns: time and event. Takes the options of `shrinkpath.fit`.
+
+    `predict` gives the relative risk.
+    """
+
+    ties: str = "efron"
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        groups: Any = None,
+        strata: Any = None,
+    ) -> Self:
+        """With a data frame as X, each of the other arguments may name its columns."""
+        return self._fit(X, y, sample_weight=sample_weight, offset=offset, groups=groups, strata=strata)
+
+    def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
+        return arguments | {"family": "cox"}
+
+    def survival(self, X: Any, times: Any, strata: Any = None, offset: Any = None) -> Array:
+        """Each row's chance of being free of the event at each time, (n, times)."""
+        X = self._new_rows(X)
+        return self.fit_.survival(X, times, strata=strata, offset=offset)
+
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, strata: Any = None
+    ) -> float:
+        """Harrell's concordance, within strata."""
+        eta, family = self._predict(X, offset, "link"), families.Cox()
+        y, weights = self._truth(X, y, sample_weight)
+        y = family.encode(y)[0]
+        require_length(y, "y", len(eta))
+        assert self.fit_.baseline is not None
+        codes = self.fit_.baseline.stratum_codes(self.fit_.path.schema.per_row(X, strata, "strata"), len(y))
+        weights = None if weights is None else checks.finite_floats(weights, "sample_weight")
+        return float(concordance(eta[None, None], Rows(as_matrix(eta), y, weights, None, codes), family)[0])

@@ -1,0 +1,82 @@
+"""Fits as JSON files, which hold no training rows and run no code when loaded."""
+
+import hashlib
+import json
+import os
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import shrinkpath
+from shrinkpath.model_file.parts import Reader, UnknownPartError, Writer
+from shrinkpath.results import Fit
+from shrinkpath.runtime.files import replacing
+
+__all__ = ["load", "save"]
+
+_FORMAT = "shrinkpath model"
+_VERSION = 1
+
+
+def save(fit: Fit, file: str | os.PathLike[str]) -> None:
+    """Write the fit, whole or not at all."""
+    writer = Writer()
+    writer.write(replace(fit, _notes=fit.notes))
+    header = {
+        "format": _FORMAT,
+        "version": _VERSION,
+        "written_by": f"shrinkpath {shrinkpath.__version__}",
+        "checksum": _checksum(writer.parts),
+    }
+    # A line for each part: indenting would give each number a line of its own.
+    lines = [
+        f"{json.dumps(name)}: {json.dumps(part, allow_nan=False)}" for name, part in writer.parts.items()
+    ]
+    text = json.dumps(header).removesuffix("}") + ', "parts": {\n' + ",\n".join(lines) + "\n}}\n"
+    with replacing(file) as draft:
+        draft.write_text(text, encoding="ascii")
+
+
+def load(file: str | os.PathLike[str]) -> Fit:
+    """The fit that `Fit.save` wrote. It predicts as before, but cannot solve at a new lambda."""
+    name, content = os.fspath(file), Path(file).read_bytes()
+    foreign = ValueError(f"{name} is not a shrinkpath model file. Give a file that a fit was saved to.")
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError):
+        if _FORMAT.encode() not in content[:200] and content.strip():
+            raise foreign from None
+        raise _damaged(name, "it is cut short, or no longer valid JSON") from None
+    if not isinstance(document, dict) or document.get("format") != _FORMAT:
+        raise foreign
+    version, parts = document.get("version"), document.get("parts")
+    if type(version) is not int or version < 1:
+        raise _damaged(name, "it has no format version")
+    if version > _VERSION:
+        raise _newer(name, f"has format version {version}, and this one reads up to {_VERSION}")
+    if document.get("checksum") != _checksum(parts):
+        raise _damaged(name, "its content has changed since it was saved")
+    try:
+        fit = Reader(parts).part("Fit")
+    except UnknownPartError as error:
+        raise _newer(name, f"holds {error}, which this one does not know") from None
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError, zlib.error):
+        fit = None
+    if not isinstance(fit, Fit):
+        raise _damaged(name, "its parts do not make a model")
+    return fit
+
+
+def _checksum(parts: Any) -> str:
+    """Blind to spacing, the order of keys and 1 for 1.0, all of which other JSON tools change."""
+    plain = json.loads(json.dumps(parts), parse_int=float, parse_float=lambda text: float(text) + 0.0)
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
+
+
+def _damaged(name: str, why: str) -> ValueError:
+    return ValueError(f"The model file {name} is damaged: {why}. Use another copy, or fit and save it again.")
+
+
+def _newer(name: str, why: str) -> ValueError:
+    return ValueError(f"The model file {name} is from a newer shrinkpath: it {why}. Upgrade shrinkpath.")
