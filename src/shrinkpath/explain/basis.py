@@ -1,5 +1,6 @@
 """Polynomial expansions, which let a linear model fit a curve."""
 
+import sys
 from typing import Any, Self
 
 import numpy as np
@@ -38,7 +39,8 @@ class Basis:
         names = tables.column_names(X) if tables.is_frame(X) else None
         values = _numbers(X, names)
         if not values.size:
-            raise ValueError(f"X needs at least one row and one column, but its shape is {values.shape}.")
+            lacking = "feature(s)" if len(values) else "row(s)"
+            raise ValueError(f"X has 0 {lacking} (shape={values.shape}) while a minimum of 1 is required.")
         columns = names or [f"x{j}" for j in range(values.shape[1])]
         if names is None and np.asarray(X).ndim == 1:
             columns = [str(getattr(X, "name", None) or "x")]
@@ -64,7 +66,9 @@ class Basis:
     def transform(self, X: Any) -> Any:
         """The expansion, (n, 1 + degree x columns). Frames are matched by name if `fit` saw one."""
         self._require_fitted()
-        if not (output := getattr(self, "_sklearn_output_config", None)):
+        output = getattr(self, "_sklearn_output_config", {})
+        sklearn = sys.modules.get("sklearn")  # unless it is loaded, nobody has configured it
+        if not output and (sklearn is None or sklearn.get_config()["transform_output"] == "default"):
             return self._expand(X)
         from sklearn.preprocessing import FunctionTransformer
 
@@ -181,6 +185,8 @@ def _numbers(X: Any, names: list[str] | None) -> Array:
     if names:
         columns = zip(names, tables.take_columns(X, names)[0], strict=True)
         return np.column_stack([checks.finite_floats(column, f"Column {name!r}") for name, column in columns])
+    if getattr(getattr(X, "dtype", None), "kind", "") == "c":
+        raise ValueError("Complex data not supported: X must hold real numbers.")
     values = checks.finite_floats(X, "X")
     if values.ndim not in (1, 2):
         raise ValueError(f"X must be a vector, a matrix or a frame, but its shape is {values.shape}.")

@@ -4,8 +4,10 @@ Each function draws on `ax` and returns it. Without an `ax` it opens a pyplot fi
 touches neither pyplot nor any global setting.
 """
 
+from shrinkpath.plots.fits import coefficients, curve
+from shrinkpath.plots.geometry import contours
 from shrinkpath.plots.paths import path
-from shrinkpath.plots.scores import selection
+from shrinkpath.plots.scores import bias_variance, l_curve, selection
 from shrinkpath.plots.text import as_text
 
-__all__ = ["as_text", "path", "selection"]
+__all__ = ["as_text", "bias_variance", "coefficients", "contours", "curve", "l_curve", "path", "selection"]

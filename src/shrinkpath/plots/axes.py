@@ -36,7 +36,7 @@ def prepared(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
 
 
 def size_in_points(ax: Axes) -> Array:
-    return np.asarray(ax.bbox.size * 72 / ax.figure.dpi)
+    return np.asarray(ax.bbox.size) * (72 / ax.figure.dpi)
 
 
 def legend(ax: Axes) -> None:
@@ -61,7 +61,7 @@ def span(ax: Axes, left: float, right: float, spare: float = 0.0) -> None:
     scale = ax.xaxis.get_transform()
     start, end = scale.transform(np.array([left, right], dtype=float))
     if abs(end - start) <= 1e-9 * abs(start):
-        start, end = start - max(0.5, 1e-3 * abs(start)), end + max(0.5, 1e-3 * abs(start))
+        start, end = start + max(0.5, 1e-3 * abs(start)), end - max(0.5, 1e-3 * abs(start))
     margin = 0.02 * (end - start)
     start, end = start - margin, end + margin
     shown = scale.inverted().transform(np.array([start, end, start + (end - start) / (1 - spare)]))
@@ -84,3 +84,15 @@ def span(ax: Axes, left: float, right: float, spare: float = 0.0) -> None:
 def point_marker(count: int) -> str:
     """A line through very few points shows them; a line through one would be invisible."""
     return "o" if count < 8 else ""
+
+
+def log_scale(ax: Axes, which: str, values: Array) -> None:
+    """A log scale whose labels do not crowd, as Matplotlib's own do over a decade or two."""
+    from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+
+    ax.set(**{f"{which}scale": "log"})
+    axis, ratio = getattr(ax, f"{which}axis"), values.max() / values.min()
+    if ratio < 100:
+        axis.set_major_locator(MaxNLocator(4) if ratio < 8 else LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_locator(NullLocator())

@@ -32,7 +32,7 @@ def label_ends(ax: Axes, x: float, heights: Array, names: Sequence[str]) -> floa
     width, height = size_in_points(ax)
     low, high = ax.get_ylim()
     moved = _spread((heights - low) / (high - low), _PITCH / height)
-    texts, widths = zip(*(_fitted(name, _WIDEST * width) for name in names), strict=True)
+    texts, widths = zip(*(fitted_name(name, _WIDEST * width) for name in names), strict=True)
     for i, text in enumerate(texts):
         leader = {"arrowstyle": "-", "color": colour(i), "lw": 0.6, "ls": ":", "relpos": (0, 0.5)}
         ax.annotate(
@@ -48,7 +48,7 @@ def label_ends(ax: Axes, x: float, heights: Array, names: Sequence[str]) -> floa
     return float(min((max(widths) + _LEADER) / width, 0.6))
 
 
-def _fitted(name: str, most_points: float) -> tuple[str, float]:
+def fitted_name(name: str, most_points: float) -> tuple[str, float]:
     """The name, shortened to about this width, and its width."""
     for length in range(32, 5, -2):
         text = as_text(name, length)

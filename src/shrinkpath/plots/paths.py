@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _AGAINST = ("lambda", "norm", "df")
-_MOST_LINES = 2000  # smaller ones would lie hidden under these
+_MOST_FAINT = 1000  # more lines would only darken a band that is already solid
 
 
 def path(
@@ -52,12 +52,13 @@ def path(
     ranked = _by_size(values, path.lambdas, lam)
     named = ranked[: min(labels, room_for_labels(ax))]
     ax.plot([x.min(), x.max()], [0, 0], color=GREY, linewidth=0.6)
-    _draw_faintly(ax, x, values[:, ranked[len(named) : max(_MOST_LINES, len(named))]])
+    _draw_faintly(ax, x, values[:, _thinned(ranked[len(named) :])])
     for i, column in enumerate(named):
         ax.plot(x, values[:, column], color=colour(i), linewidth=1.6, marker=point_marker(len(x)), ms=4)
     low, high = (values.min(initial=0), values.max(initial=0)) if len(ranked) else (-1, 1)
-    ax.set_ylim(low - 0.05 * (high - low), high + 0.05 * (high - low))
-    if caption := _caption(len(ranked), len(named), path.schema.n_features):
+    caption = _caption(len(ranked), len(named), path.schema.n_features)
+    ax.set_ylim(low - 0.05 * (high - low), high + (0.12 if caption else 0.05) * (high - low))
+    if caption:
         ax.text(0.02, 0.99, caption, transform=ax.transAxes, va="top", fontsize="small", color=GREY)
 
     names = path.feature_names
@@ -87,6 +88,14 @@ def _by_size(values: Array, lambdas: Array, lam: float | None) -> Array:
     return np.asarray(order[keys[0][order] > 0])
 
 
+def _thinned(ranked: Array) -> Array:
+    """The largest, which give the band its outline, and an even sample of the others, which fill it."""
+    if len(ranked) <= _MOST_FAINT:
+        return ranked
+    half = _MOST_FAINT // 2
+    return np.append(ranked[:half], ranked[np.linspace(half, len(ranked) - 1, half).astype(int)])
+
+
 def _draw_faintly(ax: Axes, x: Array, values: Array) -> None:
     from matplotlib.collections import LineCollection
 
@@ -103,5 +112,5 @@ def _caption(used: int, named: int, n_features: int) -> str:
         return "every coefficient is 0"
     if used == named:
         return ""
-    drawn = f"\nthe largest {_MOST_LINES:,} are drawn" if used > _MOST_LINES else ""
-    return f"{used:,} of {n_features:,} features are used{drawn}"
+    drawn = f"; {named + _MOST_FAINT:,} drawn" if used - named > _MOST_FAINT else ""
+    return f"{used:,} of {n_features:,} features used{drawn}"

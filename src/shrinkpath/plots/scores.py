@@ -6,12 +6,26 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from shrinkpath.plots.axes import BLUE, GREEN, GREY, ORANGE, lambda_axis, legend, prepared
+from shrinkpath import checks
+from shrinkpath.plots.axes import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    lambda_axis,
+    legend,
+    log_scale,
+    point_marker,
+    prepared,
+)
 from shrinkpath.plots.text import as_text
 from shrinkpath.results import Path, Selection
+from shrinkpath.selection import elbow
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from shrinkpath.explain.bias_variance import BiasVariance
 
 _LOG_RANGE = 50  # a ratio of scores beyond which a linear axis would flatten the part that matters
 
@@ -61,3 +75,49 @@ def _describe(path: Path, lam: float) -> str:
         return f"λ = {lam:.3g}, df = {path.df[i]:,.1f}"
     used = np.count_nonzero(np.atleast_2d(path.values[i]).any(axis=0))
     return f"λ = {lam:.3g}, {used:,} feature{'' if used == 1 else 's'}"
+
+
+def l_curve(path: Path, ax: Axes | None = None, *, lam: float | None = None) -> Axes:
+    """Draw the size of the coefficients against that of the residuals, on log scales.
+
+    lam: mark the path's lambda that is nearest to this, such as the one that "elbow" chose.
+    """
+    path = path.take(np.argsort(path.lambdas))
+    residuals, norms = elbow.l_curve(path)
+    size = {"ridge": "L2 norm", "lasso": "L1 norm"}.get(path.options.penalty, "penalty")
+    ax = prepared(ax, "norm of the residuals", f"{size} of the coefficients")
+    if (is_positive := (residuals > 0) & (norms > 0)).any():  # a log scale has no place for the others
+        path, residuals, norms = path.take(is_positive), residuals[is_positive], norms[is_positive]
+        log_scale(ax, "x", residuals)
+        log_scale(ax, "y", norms)
+    ax.plot(residuals, norms, "o-", color=BLUE, linewidth=1.2, markersize=2.5)
+    marks = {len(path) - 1: ("v", GREY), 0: ("^", GREY)}
+    if lam is not None:
+        marks[int(np.abs(path.lambdas - checks.number(lam, "lam")).argmin())] = ("o", ORANGE)
+    for i, (marker, colour) in sorted(marks.items()):
+        ax.plot(
+            residuals[i], norms[i], marker, color=colour, markersize=7, label=f"λ = {path.lambdas[i]:.3g}"
+        )
+    legend(ax)
+    return ax
+
+
+def bias_variance(result: BiasVariance, ax: Axes | None = None) -> Axes:
+    """Draw the squared bias, the variance and their sum against lambda; for ridge, Theobald's bound too."""
+    ax = prepared(ax, "", f"squared error of the {result.of}")
+    order = np.argsort(result.lambdas)
+    lambdas, mse = result.lambdas[order], result.mse[order]
+    lambda_axis(ax, lambdas)
+    marker = point_marker(len(lambdas))
+    ax.plot(lambdas, mse, color="black", linewidth=2.2, marker=marker, label="mean squared error")
+    ax.plot(lambdas, result.bias2[order], color=ORANGE, marker=marker, label="squared bias")
+    ax.plot(lambdas, result.variance[order], color=BLUE, marker=marker, label="variance")
+    if 0 < _LOG_RANGE * mse.min() < mse.max():
+        ax.set(yscale="log", ylim=(mse.min() / 30, mse.max() * 2))
+    best = mse.argmin()
+    ax.plot(lambdas[best], mse[best], "o", color="black", label=f"smallest at λ = {lambdas[best]:.3g}")
+    bound = result.theobald_bound
+    if result.penalty == "ridge" and bound is not None and lambdas[0] <= bound <= lambdas[-1]:
+        ax.axvline(bound, color=GREEN, linestyle="--", linewidth=1.3, label=f"Theobald's bound, {bound:.3g}")
+    legend(ax)
+    return ax
