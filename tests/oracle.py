@@ -147,7 +147,7 @@ def make_loss(family, y, w, strata=None, ties="efron"):
     if family == "binomial":
         return RowLoss(y == np.unique(y)[-1], w, None)
     powers = {"gaussian": 0, "poisson": 1, "gamma": 2}
-    return RowLoss(y, w, powers[family] if family in powers else family.power)
+    return RowLoss(y, w, powers[family] if isinstance(family, str) else family.power)
 
 
 class ElasticNet:

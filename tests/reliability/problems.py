@@ -1,4 +1,4 @@
-"""Seeded random problems. Each part has its own random stream, so a new part leaves the others as they are."""
+"""Seeded random problems. Each part has its own random stream, so a new part changes no other."""
 
 import zlib
 from dataclasses import dataclass
