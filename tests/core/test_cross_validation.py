@@ -58,7 +58,9 @@ def uneven_folds(n):
 
 
 @pytest.mark.parametrize("family", FAMILIES, ids=str)
-@pytest.mark.parametrize("variant", ["plain", "weighted", "sparse", "imputed", "sparse imputed", "sum", "wide"])
+@pytest.mark.parametrize(
+    "variant", ["plain", "weighted", "sparse", "imputed", "sparse imputed", "sum", "wide"]
+)
 def test_equals_a_loop_of_refits(family, variant):
     n = 90
     X, y = sample(family, n, 110 if variant == "wide" else 5)
@@ -73,7 +75,9 @@ def test_equals_a_loop_of_refits(family, variant):
         options["missing"] = "impute"
     if variant == "sum":
         options |= {"objective": "sum", "l1_ratio": 0.5}
-    assert_equals_refits(X, y, uneven_folds(n), sparse.csr_array if "sparse" in variant else np.asarray, **options)
+    assert_equals_refits(
+        X, y, uneven_folds(n), sparse.csr_array if "sparse" in variant else np.asarray, **options
+    )
 
 
 @pytest.mark.parametrize("shape", [(3000, 30), (40, 150)])

@@ -58,7 +58,12 @@ KINDS = {
 @pytest.mark.parametrize("kind", [*KINDS, "memory-mapped", "bool"])
 @pytest.mark.parametrize(
     ("family", "penalty", "p"),
-    [("gaussian", "lasso", 5), ("gaussian", "lasso", 120), ("gaussian", "ridge", 120), ("binomial", "enet", 5)],
+    [
+        ("gaussian", "lasso", 5),
+        ("gaussian", "lasso", 120),
+        ("gaussian", "ridge", 120),
+        ("binomial", "enet", 5),
+    ],
 )
 def test_every_kind_of_array_gives_the_same_fit_and_stays_unchanged(kind, family, penalty, p, tmp_path):
     plain, y = sample(family, 40, p)

@@ -29,7 +29,9 @@ def random_options(seed, family, n, p):
 
 
 @pytest.mark.parametrize(
-    ("family", "seed"), [*(("gaussian", s) for s in range(36)), *((f, s) for f in GLMS for s in range(4))], ids=str
+    ("family", "seed"),
+    [*(("gaussian", s) for s in range(36)), *((f, s) for f in GLMS for s in range(4))],
+    ids=str,
 )
 def test_agrees_with_cvxpy(family, seed):
     n, p = [(50, 8), (30, 110 if family == "gaussian" else 40)][seed % 2]
@@ -85,7 +87,9 @@ def test_the_ridge_grid_spans_the_spectrum(shape):
 
 
 @pytest.mark.parametrize("family", FAMILIES, ids=str)
-@pytest.mark.parametrize("options", [{}, {"penalty": "ridge"}, {"l1_ratio": 0.5, "objective": "sum"}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"penalty": "ridge"}, {"l1_ratio": 0.5, "objective": "sum"}], ids=str
+)
 def test_weights_equal_repeated_rows(family, options):
     X, y = sample(family)
     counts = np.random.default_rng(0).integers(4, size=len(X))

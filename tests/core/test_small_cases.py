@@ -71,7 +71,9 @@ def test_a_constant_column_gets_exactly_zero(store, penalty):
 
 
 def test_without_an_intercept_a_constant_column_is_ordinary():
-    assert_allclose(shrink.fit(np.column_stack([X, np.ones(4)]), Y, 0.5, fit_intercept=False).coef, [1.5, 0.5, 2.5])
+    assert_allclose(
+        shrink.fit(np.column_stack([X, np.ones(4)]), Y, 0.5, fit_intercept=False).coef, [1.5, 0.5, 2.5]
+    )
 
 
 @pytest.mark.parametrize("penalty", ["lasso", "ridge"])
