@@ -219,8 +219,7 @@ class Objective:
         return self.Z @ B + self.offset
 
     def value(self, lam, B):
-        with np.errstate(all="ignore"):
-            return self.loss.value(self.linear(B)) + self.penalty(lam).value(B)
+        return self.loss.value(self.linear(B)) + self.penalty(lam).value(B)
 
     def null_linear(self):
         """Exact without an offset, and near enough to set a scale with one."""
@@ -247,7 +246,8 @@ class Objective:
         """A lower bound on how far B is above the minimum: what steps against the violations gain."""
         start = best = self.value(lam, B)
         for _ in range(rounds):
-            trials = [(self.value(lam, trial), trial) for trial in self._trials(lam, B)]
+            with np.errstate(all="ignore"):  # a wild trial only loses
+                trials = [(self.value(lam, trial), trial) for trial in self._trials(lam, B)]
             best, B = min([(best, B), *trials], key=lambda pair: np.nan_to_num(pair[0], nan=np.inf))
             if start - best <= 1e-13 * start:
                 break
@@ -276,8 +276,7 @@ class Objective:
             steps.append(np.zeros(B.shape))
             steps[1][moving] = -np.linalg.solve(hessian, violations[moving] / norms) / norms
         for step in steps:
-            with np.errstate(all="ignore"):
-                reach = np.where(step != 0, (np.where(step > 0, upper, lower) - B) / step, np.inf)
+            reach = np.where(step != 0, (np.where(step > 0, upper, lower) - B) / step, np.inf)
             for length in {1.0, 0.3, 0.03, 1e-3, reach[reach > 0].min(initial=1.0)}:
                 yield np.clip(B + length * step, lower, upper)
 

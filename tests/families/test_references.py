@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from oracle import Objective, make_loss
 from samples import TWEEDIE, public, sample, weights_for
 from scipy import optimize, sparse
+from threadpoolctl import threadpool_limits
 
 import shrinkpath as shrink
 
@@ -46,14 +47,15 @@ def test_the_objective_agrees_with_l_bfgs(data, name, family):
         return loss.value(eta) + fit.lam * table[:-1].sum(), gradient.ravel()
 
     lower = np.append(np.zeros(2 * p * loss.K), np.full(loss.K, -np.inf))
-    theirs = optimize.minimize(
-        smooth,
-        np.zeros(len(lower)),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=optimize.Bounds(lower, np.inf),
-        options={"ftol": 1e-13, "gtol": 1e-9},
-    )
+    with threadpool_limits(1):  # NumPy's and SciPy's pools would fight
+        theirs = optimize.minimize(
+            smooth,
+            np.zeros(len(lower)),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=optimize.Bounds(lower, np.inf),
+            options={"ftol": 1e-13, "gtol": 1e-9},
+        )
     eta = fit.predict(public(data, name)[0], kind="link").reshape(n, -1)
     ours = loss.value(eta) + fit.lam * np.abs(fit.coef * scale.T).sum()
     assert ours == pytest.approx(theirs.fun, rel=1e-6)
@@ -116,7 +118,9 @@ def test_multinomial_at_lambda_zero(data):
 def test_cox_at_lambda_zero(data, name, ties, stratified):
     X, y = public(data, name)
     strata = np.arange(len(y)) % 3 if stratified else None
-    theirs = sm.PHReg(y[:, 0], X, y[:, 1], strata=strata, ties=ties).fit()
+    X /= X.std(axis=0)
+    start = sm.PHReg(y[:, 0], X, y[:, 1]).fit(method="bfgs").params  # its plain Newton diverges on pbc
+    theirs = sm.PHReg(y[:, 0], X, y[:, 1], strata=strata, ties=ties).fit(start_params=start)
     assert_allclose(
         shrink.fit(X, y, 0, family="cox", ties=ties, strata=strata).coef, theirs.params, rtol=1e-6
     )

@@ -1,3 +1,5 @@
+from itertools import chain
+
 import numpy as np
 import pytest
 from oracle import Objective
@@ -6,8 +8,17 @@ from reliability.run import check
 
 import shrinkpath as shrink
 
+HARD = {
+    "a coefficient must leave its bound": [346, 474, 1057, 1143],
+    "Cox's risks overflow": [664, 1070, 2598, 2751],
+    "separation": [497, 739, 845, 2208],
+    "a shift of all classes changes nothing": [744, 1035, 1626, 2929],
+    "dust at the first lambda": [285, 1116, 3770],
+    "wide with large counts": [2487, 3871],
+}
 
-@pytest.mark.parametrize("seed", range(150))
+
+@pytest.mark.parametrize("seed", [*range(150), *chain(*HARD.values())])
 def test_random_problem(seed):
     check(problem(seed))
 
