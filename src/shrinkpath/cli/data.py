@@ -144,12 +144,14 @@ def _with_target(
         return frame.with_columns(_events(frame, targets[1], events))
     if len(targets) != 1 and (family != "gaussian" or not targets):
         raise ValueError(f"--family {family} takes one column in --target, not {len(targets)}.")
+    is_for_classes = family in ("binomial", "multinomial")
     for name in targets:
-        if frame[name].dtype in (pl.String, pl.Categorical, pl.Enum) and not family.endswith("nomial"):
+        if frame[name].dtype in (pl.String, pl.Categorical, pl.Enum) and not is_for_classes:
             labels = _values(frame, name)
+            right = "binomial" if len(labels) <= 2 else "multinomial"
             raise ValueError(
-                f"The target {name!r} holds text ({listing(labels, 4)}), but --family {family} needs numbers. "
-                f"To predict these classes, pass --family {'binomial' if len(labels) <= 2 else 'multinomial'}."
+                f"The target {name!r} holds text ({listing(labels, 4)}), but --family {family} needs "
+                f"numbers. To predict these classes, pass --family {right}."
             )
     return frame
 

@@ -13,7 +13,7 @@ _COLUMNS, _MODEL, _LAMBDA, _FILE, _OUTPUT = (
 )
 
 
-def _flag(name: str, metavar: str | None, panel: str, text: str) -> Any:
+def _flag(name: str, metavar: str, panel: str, text: str) -> Any:
     return typer.Option(name, metavar=metavar, rich_help_panel=panel, help=text, show_default=False)
 
 
@@ -67,9 +67,9 @@ Objective = Annotated[
     str | None, _flag("--objective", "NAME", _MODEL, "The scale of lambda: mean loss (default) or sum.")
 ]
 NoStandardize = Annotated[
-    bool, _flag("--no-standardize", None, _MODEL, "Penalize the coefficients in the columns' own units.")
+    bool, _flag("--no-standardize", " ", _MODEL, "Penalize the coefficients in the columns' own units.")
 ]
-NoIntercept = Annotated[bool, _flag("--no-intercept", None, _MODEL, "Fit no intercept.")]
+NoIntercept = Annotated[bool, _flag("--no-intercept", " ", _MODEL, "Fit no intercept.")]
 Tol = Annotated[
     float | None, _flag("--tol", "GAP", _MODEL, "The largest relative duality gap. Default 1e-6.")
 ]
@@ -120,23 +120,23 @@ SkipRows = Annotated[int, _flag("--skip-rows", "N", _FILE, "Lines above the tabl
 Header = Annotated[
     bool | None,
     _flag(
-        "--header/--no-header", None, _FILE, "Whether the first row holds names. If not, they are 1, 2, ..."
+        "--header/--no-header", " ", _FILE, "Whether the first row holds names. If not, they are 1, 2, ..."
     ),
 ]
 Sheet = Annotated[str | None, _flag("--sheet", "NAME", _FILE, "A workbook's sheet, by name or position.")]
 Svmlight = Annotated[
-    bool, _flag("--svmlight", None, _FILE, "DATA is svmlight. Implied by .svm, .svmlight and .libsvm.")
+    bool, _flag("--svmlight", " ", _FILE, "DATA is svmlight. Implied by .svm, .svmlight and .libsvm.")
 ]
 
 OutModel = Annotated[str | None, _flag("--out", "FILE", _OUTPUT, "Save the model, as JSON.")]
 OutPredictions = Annotated[str | None, _flag("--out", "FILE", _OUTPUT, "Write the CSV here, not to stdout.")]
 Report = Annotated[str | None, _flag("--report", "FILE", _OUTPUT, "Write a report, as one HTML page.")]
-Json = Annotated[bool, _flag("--json", None, _OUTPUT, "Print one JSON object instead of the summary.")]
+Json = Annotated[bool, _flag("--json", " ", _OUTPUT, "Print one JSON object instead of the summary.")]
 All = Annotated[
-    bool, _flag("--all", None, _OUTPUT, "List every coefficient other than 0, not the largest 30.")
+    bool, _flag("--all", " ", _OUTPUT, "List every coefficient other than 0, not the largest 30.")
 ]
 Keep = Annotated[list[str] | None, _flag("--keep", "A,B", _OUTPUT, "Columns to copy beside the predictions.")]
-Link = Annotated[bool, _flag("--link", None, _OUTPUT, "Write the linear predictor instead of the mean.")]
+Link = Annotated[bool, _flag("--link", " ", _OUTPUT, "Write the linear predictor instead of the mean.")]
 SurvivalAt = Annotated[
     list[str] | None,
     _flag("--survival-at", "T,U", _OUTPUT, "Cox: add the chance of no event by these times."),

@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import typer
 
@@ -78,9 +79,11 @@ def tell(text: str) -> None:
 @contextmanager
 def friendly() -> Iterator[None]:
     """End with a message and status 1 on a user's mistake, and show warnings as notes."""
+    tell_once = cache(tell)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: tell(f"Note: {in_flags(str(message))}")
+            warnings.simplefilter("always", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: tell_once(f"Note: {in_flags(str(message))}")
             yield
     except BrokenPipeError:  # as after `| head`; Typer ends quietly on it
         raise

@@ -17,8 +17,6 @@ def model_options(*, family: str, power: float | None, l1_ratio: str | None, **s
         same["family"] = as_family(family).name
     if l1_ratio is not None:
         ratios = [to_number(part, "--l1-ratio") for part in l1_ratio.split(",")]
-        if ratios != sorted(ratios) or max(ratios) > 1:
-            raise ValueError(f"--l1-ratio takes rising numbers from 0 to 1, like 0.1,0.5; not {l1_ratio!r}.")
         same["l1_ratio"] = ratios[0] if len(ratios) == 1 else ratios
     return _given(same)
 
@@ -41,16 +39,14 @@ def choice_options(
         "--max-residual": None if max_residual is None else MaxResidual(max_residual),
     }
     flag, rule = _at_most_one(rules, "each chooses lambda") or ("--lam", "cv")
-    splits = {"--folds": folds, "--seed": seed, "--groups": roles.groups}
+    splits = {"--folds": folds, "--groups": roles.groups}
     for other, value in splits.items():
         _at_most_one({"--time": roles.time, other: value}, "time alone settles the folds")
     if rule not in ("cv", "1se"):
-        # A seed changes nothing without folds, so it is harmless.
-        for unused in _given({"--folds": folds, "--groups": roles.groups, "--time": roles.time}):
+        for unused in _given(splits | {"--time": roles.time}):
             raise ValueError(
                 f"{unused} needs cross-validation (--lam cv or 1se), which this {flag} replaces."
             )
-        seed = None
     cv = folds if roles.time is None else "forward"
     return _given({"lam": rule, "cv": cv, "random_state": seed, "scoring": scoring})
 

@@ -44,7 +44,6 @@ def predictions(
     strata = (strata or schema.roles.get("strata")) if times else None
     X, kept, per_row = _new_rows(fit, file, keep, {"offset": offset, "strata": strata})
 
-    X = schema.matrix(X)  # once, so that a note on unseen levels comes once
     eta = fit.predict(X, offset=per_row.get("offset"), kind="link")
     columns = _named(fit, eta, link)
     if times:

@@ -106,12 +106,12 @@ def _classes(rows: Rows, means: Array, codes: Array, classes: Array) -> _View:
     def cells(i: int) -> list[str]:
         return [labels[codes[i]], labels[guesses[i]], f"{own[i]:.1%}"]
 
-    what = f"{labels[1]}" if means.ndim == 1 else "each class"
+    what = f"the class {labels[1]}" if means.ndim == 1 else "each class"
     text = (
         f"The most likely class is right for {rows.shares @ (guesses == codes):.1%} of the rows; always "
-        f"naming the commonest class would be for {np.bincount(codes, rows.shares).max():.1%}. The plot groups "
-        f"the predicted chances of {what}, and gives each group's size. Chances that can be taken at face "
-        "value lie on the dashed line."
+        f"naming the commonest class would be for {np.bincount(codes, rows.shares).max():.1%}. The plot "
+        f"groups the predicted chances of {what}, and gives each group's size. Chances that can be taken at "
+        "face value lie on the dashed line."
     )
     header = ["actual", "predicted", "chance given to the actual class"]
     return _View(draw, text, -own, header, cells, "These rows' own classes were thought least likely.")
