@@ -5,17 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from shrinkpath import checks
 from shrinkpath.api.inputs import Inputs, read_inputs
 from shrinkpath.driver import Problem
-from shrinkpath.errors import suggest
+from shrinkpath.options import Options
 from shrinkpath.results import Fit, Path, Selection
 from shrinkpath.runtime.progress import Progress
 from shrinkpath.runtime.threads import jobs
+from shrinkpath.selection.budgets import Budget, fit_within
 from shrinkpath.selection.cross_validation import CrossValidation
+from shrinkpath.selection.elbow import select_elbow
+from shrinkpath.selection.rules import FOLD_RULES, SCORING_RULES, as_rule, best_of, select_on_path
 from shrinkpath.selection.scoring import as_scorer
 
 _CV_ARGUMENTS = ("cv", "groups", "scoring", "random_state")
+_FOLDS = 10
 
 
 def fit_path(X: Any, y: Any, **options: Any) -> Path:
@@ -41,16 +44,18 @@ def fit_path(X: Any, y: Any, **options: Any) -> Path:
         n_jobs: threads; -1, the default, is all cores.
         progress: a bar on standard error. By default only for long work on a terminal.
     """
+    if _is_list(options.get("l1_ratio")):
+        raise ValueError("A path has one l1_ratio. To compare a list of them, use cross_validate or fit.")
     inputs = read_inputs(X, y, options)
     with jobs(inputs.options.n_jobs):
-        return _path(inputs)
+        return _solve(inputs, inputs.options)[1]
 
 
 def cross_validate(
     X: Any,
     y: Any,
     *,
-    cv: Any = 10,
+    cv: Any = _FOLDS,
     groups: Any = None,
     scoring: Any = None,
     random_state: Any = 0,
@@ -64,10 +69,12 @@ def cross_validate(
     groups: a label per row. No group lies on both sides of a split. With "forward" they are the times.
     scoring: "deviance" (the default), "squared_error", "absolute_error", "misclassification", "auc",
         "concordance", or a function of (y, predictions).
+    l1_ratio: may be a list, compared on the same folds. The result describes the winner, and its
+        `candidates` hold them all.
     """
-    inputs = read_inputs(X, y, options, groups, _CV_ARGUMENTS)
+    inputs, variants = _read(X, y, options, groups, _CV_ARGUMENTS)
     with jobs(inputs.options.n_jobs):
-        return _cross_validate(inputs, "cv", cv, scoring, random_state)
+        return _select(inputs, variants, "cv", cv, scoring, random_state)
 
 
 def fit(
@@ -75,7 +82,7 @@ def fit(
     y: Any,
     lam: Any = "cv",
     *,
-    cv: Any = 10,
+    cv: Any = _FOLDS,
     groups: Any = None,
     scoring: Any = None,
     random_state: Any = 0,
@@ -83,30 +90,72 @@ def fit(
 ) -> Fit:
     """Fit one model. Takes the options of `fit_path` and `cross_validate`, and:
 
-    lam: a number; "cv" for the best cross-validated score; or "1se" for the largest lambda within
-        one standard error of that.
+    lam: a number, or a rule that chooses it; `fit.selection` then shows how.
+        "cv": the best cross-validated score. "1se": the largest lambda within one standard error of it.
+        "loo": leave-one-out; exact for least-squares ridge, else approximate. It takes `scoring`.
+        "gcv", "aic", "bic": the training error with a charge for the effective degrees of freedom.
+        "elbow": the corner of the L-curve.
+        `MaxPenalty(tau)`, `MaxResidual(epsilon)`, `MaxFeatures(k)`: where that limit is just met.
     """
-    inputs = read_inputs(X, y, options, groups, ("lam", *_CV_ARGUMENTS))
+    inputs, variants = _read(X, y, options, groups, ("lam", *_CV_ARGUMENTS))
+    for variant in variants or [inputs.options]:
+        rule = as_rule(lam, variant)
+    has_folds = not (isinstance(cv, int | np.integer) and cv == _FOLDS)
+    for argument, is_given, rules in (
+        ("cv", has_folds, FOLD_RULES),
+        ("groups", groups is not None, FOLD_RULES),
+        ("scoring", scoring is not None, (*FOLD_RULES, "loo")),
+        ("a list of l1_ratio", bool(variants), SCORING_RULES),
+    ):
+        if is_given and rule not in rules:
+            users = " or ".join(map(repr, rules))
+            raise ValueError(f"lam={lam!r} makes no use of {argument}. Leave it out, or use lam={users}.")
     with jobs(inputs.options.n_jobs):
-        if not isinstance(lam, str):
-            lam = checks.number(lam, "lam")
+        if isinstance(rule, Budget):
+            return fit_within(rule, *_solve(inputs, inputs.options))
+        if not isinstance(rule, str):
             if inputs.options.lambdas is None:
-                inputs.options = replace(inputs.options, lambdas=np.array([lam]))
-            return _path(inputs).at(lam)
-        if lam not in ("cv", "1se"):
-            raise ValueError(f"lam={lam!r} is not a number or a known rule. {suggest(lam, ['cv', '1se'])}")
-        selection = _cross_validate(inputs, lam, cv, scoring, random_state)
+                inputs.options = replace(inputs.options, lambdas=np.array([rule]))
+            return _solve(inputs, inputs.options)[1].at(rule)
+        selection = _select(inputs, variants, rule, cv, scoring, random_state)
         return replace(selection.path.at(selection.lam), selection=selection)
 
 
-def _path(inputs: Inputs) -> Path:
-    problem = Problem(inputs.rows, inputs.options, inputs.schema)
+def _is_list(l1_ratio: Any) -> bool:
+    return isinstance(l1_ratio, list | tuple) or np.ndim(l1_ratio) > 0
+
+
+def _read(
+    X: Any, y: Any, options: dict[str, Any], groups: Any, also_known: tuple[str, ...]
+) -> tuple[Inputs, list[Options]]:
+    """The inputs, and the options for each l1_ratio if there is a list of them."""
+    if not _is_list(options.get("l1_ratio")):
+        return read_inputs(X, y, options, groups, also_known), []
+    ratios = [
+        Options.checked(1, penalty=options.get("penalty"), l1_ratio=a).l1_ratio for a in options["l1_ratio"]
+    ]
+    if not ratios:
+        raise ValueError("l1_ratio is an empty list. Give at least one number from 0 to 1.")
+    inputs = read_inputs(X, y, options | {"l1_ratio": ratios[0]}, groups, also_known)
+    return inputs, [replace(inputs.options, l1_ratio=ratio) for ratio in ratios]
+
+
+def _solve(inputs: Inputs, options: Options) -> tuple[Problem, Path]:
+    problem = Problem(inputs.rows, options, inputs.schema)
     grid = problem.grid()
-    with Progress("Fitting", len(grid), inputs.options.progress) as progress:
-        return problem.solve(grid, may_stop=inputs.options.lambdas is None, advance=progress.advance)
+    with Progress("Fitting", len(grid), options.progress) as progress:
+        return problem, problem.solve(grid, may_stop=options.lambdas is None, advance=progress.advance)
 
 
-def _cross_validate(inputs: Inputs, rule: str, cv: Any, scoring: Any, random_state: Any) -> Selection:
-    folds = inputs.folds(cv, random_state)
-    scorer = as_scorer(scoring, inputs.rows, inputs.schema)
-    return CrossValidation(inputs.rows, inputs.schema, folds, scorer).run(inputs.options, rule)
+def _select(
+    inputs: Inputs, variants: list[Options], rule: str, cv: Any, scoring: Any, random_state: Any
+) -> Selection:
+    if rule == "elbow":
+        return select_elbow(_solve(inputs, inputs.options)[1])
+    scorer, compared = as_scorer(scoring, inputs.rows, inputs.schema), variants or [inputs.options]
+    if rule in FOLD_RULES:
+        validation = CrossValidation(inputs.rows, inputs.schema, inputs.folds(cv, random_state), scorer)
+        candidates = [validation.run(options, rule) for options in compared]
+    else:
+        candidates = [select_on_path(*_solve(inputs, options), rule, scorer) for options in compared]
+    return best_of(candidates) if variants else candidates[0]

@@ -24,7 +24,7 @@ class Search:
         self._fine = Problem(problem.rows, options, problem.schema, problem.total_weight)
         # `first` begins the automatic grid, and from `top` up no lambda changes the fit.
         self.first = float(automatic_grid(problem.standard, 1)[0] / problem.lam_scale)
-        self.top = self.first if options.l1_ratio else self.first * _RIDGE_REACH
+        self.top = self.first * (1 + 1e-10 if options.l1_ratio else _RIDGE_REACH)
 
     def solve(self, lambdas: Array | float, start: Path) -> Path:
         try:

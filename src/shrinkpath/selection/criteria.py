@@ -1,0 +1,54 @@
+"""GCV, AIC and BIC: the training error, with a charge for the effective degrees of freedom."""
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.driver import Problem
+from shrinkpath.families import Cox
+from shrinkpath.families.poisson import Poisson
+from shrinkpath.results import Path, Selection
+from shrinkpath.selection.hessians import Hessians
+
+_GREEDY_CHARGE = 1.4  # GCV's factor on the degrees of freedom when features are picked from more than n
+
+
+def select_by_criterion(problem: Problem, path: Path, rule: str) -> Selection:
+    """For falling lambdas."""
+    standard, K = problem.standard, problem.standard.n_outputs
+    dimensions = K if standard.is_gaussian else max(K - 1, 1)  # of one row's y
+    intercepts = dimensions * (standard.centred and problem.options.family.has_intercept)
+    if standard.is_gaussian and standard.is_decomposed and len(path.columns):
+        lambdas = path.lambdas * problem.lam_scale
+        df = K * standard.spectrum(lambdas.min()).kept(lambdas).sum(axis=1)
+    else:
+        df = np.maximum(Hessians(problem, path).degrees_of_freedom() - intercepts, 0)
+    deviances = np.append(path.null_deviance, path.deviances)
+    null_score, *scores = _scores(problem, rule, deviances, np.append(0, df), intercepts, dimensions)
+    return Selection(rule, path, rule, np.array(scores), np.zeros(len(path)), False, float(null_score), df=df)
+
+
+def _scores(
+    problem: Problem, rule: str, deviances: Array, df: Array, intercepts: int, dimensions: int
+) -> Array:
+    rows, family, has_l1 = problem.rows, problem.options.family, problem.options.l1_ratio > 0
+    knows_dispersion = problem.schema.classes is not None or isinstance(family, Poisson | Cox)
+    # Weights count cases where the family fixes the variance, unless they are too small to be counts.
+    cases = max(rows.total_weight, len(rows)) if knows_dispersion else len(rows)
+    informative = cases * (rows.shares @ rows.y[:, 1]) if isinstance(family, Cox) else cases
+    n = informative * dimensions
+    is_wide = np.count_nonzero(problem.standard.factors < np.inf) + intercepts // dimensions >= len(rows)
+    if rule == "gcv":
+        slack = 1 - (df * (_GREEDY_CHARGE if is_wide and has_l1 else 1) + intercepts) / n
+        scores = _ratio(deviances, np.where(slack > 1e-12, slack**2, 0))
+    else:
+        k = df + intercepts + (not knows_dispersion)
+        floor = max(1e-14 * deviances[0], 1e-300)  # what is left of a perfect fit is rounding
+        misfit = cases * deviances if knows_dispersion else n * np.log(np.maximum(deviances, floor))
+        scores = misfit + (k * np.log(informative) if rule == "bic" else _ratio(2 * k * n, n - k - 1))
+    if is_wide and (has_l1 or rule == "bic"):  # towards a perfect fit, no charge keeps up
+        scores[df > len(rows) * dimensions / 2] = np.inf
+    return np.asarray(scores)
+
+
+def _ratio(top: Array, bottom: Array) -> Array:
+    return np.asarray(np.divide(top, bottom, out=np.full(len(top), np.inf), where=bottom > 0))

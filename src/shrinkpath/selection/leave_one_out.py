@@ -1,0 +1,124 @@
+"""Scoring each row with the fit that leaves it out, without refitting."""
+
+import operator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.driver import Problem
+from shrinkpath.results import Path, Selection
+from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce
+from shrinkpath.selection.cross_validation import _mean_and_se
+from shrinkpath.selection.folds import make_folds
+from shrinkpath.selection.one_step import OneStep
+from shrinkpath.selection.ridge_loo import RidgeLeftOut
+from shrinkpath.selection.scoring import Scorer, absolute_error, auc, deviance, squared_error
+
+_MEANS_OF_ROWS = (deviance, squared_error, absolute_error)
+_SAMPLES = 20  # a score that is not kept row by row gets its standard error from this many parts
+_BATCH = 2**22  # predictions held at once
+
+
+def select_by_loo(problem: Problem, path: Path, scorer: Scorer) -> Selection:
+    """For falling lambdas."""
+    if len(problem.rows) < 2:
+        raise ValueError('lam="loo" needs at least 2 rows, and there is 1. Give lam as a number instead.')
+    scores = _Scores(problem, path, scorer)
+    mean, se = scores.of(path)
+    null_score = float(scores.of(scores.null_path)[0][0])
+    return Selection("loo", path, scorer.name, mean, se, scorer.greater_is_better, null_score)
+
+
+def left_out_predictions(problem: Problem, path: Path, index: int) -> Array:
+    """In the units of y: (n, [K])."""
+    eta = _whole(_left_out(problem, path.take(slice(index, index + 1))), slice(0, 1))[0]
+    return problem.options.family.mean(eta.T.reshape(-1, *path.intercepts.shape[1:]))
+
+
+def _left_out(problem: Problem, path: Path) -> RidgeLeftOut | OneStep:
+    is_ridge = problem.standard.is_gaussian and problem.standard.is_decomposed
+    return (RidgeLeftOut if is_ridge and len(path.columns) else OneStep)(problem, path)
+
+
+def _whole(left_out: RidgeLeftOut | OneStep, run: slice) -> Array:
+    return np.concatenate(thread_map(left_out.predictor(run), left_out.parts), axis=2)
+
+
+class _Scores:
+    def __init__(self, problem: Problem, path: Path, scorer: Scorer) -> None:
+        self._problem, self._rows, self._scorer = problem, problem.rows, scorer
+        first = path.take(slice(1))
+        intercepts = path.null_intercept.reshape(first.intercepts.shape)
+        self.null_path = replace(
+            first, columns=first.columns[:0], values=first.values[..., :0], intercepts=intercepts
+        )
+
+    def of(self, path: Path) -> tuple[Array, Array]:
+        """The score at each lambda, and its standard error."""
+        left_out = _left_out(self._problem, path)
+        if self._problem.standard.is_gaussian and self._scorer.score is squared_error:
+            results = thread_map(lambda run: self._squared_errors(left_out, run), left_out.runs())
+        else:
+            size = len(self._rows) * self._problem.standard.n_outputs
+            results = [self._any_score(left_out, path, runs) for runs in _batches(left_out.runs(), size)]
+        mean, se = np.hstack(results)
+        worst = -np.inf if self._scorer.greater_is_better else np.inf
+        return np.where(np.isnan(mean), worst, mean), np.where(np.isfinite(mean), se, 0.0)
+
+    def _squared_errors(self, left_out: RidgeLeftOut | OneStep, run: slice) -> Array:
+        predict, shares = left_out.predictor(run), self._rows.shares
+        unit = self.null_path.null_deviance or 1.0  # keeps fourth powers in range
+
+        def sums(part: slice) -> Array:
+            errors = predict(part)
+            errors -= self._rows.y[part].T
+            losses = np.einsum("lkn,lkn->ln", errors, errors)
+            losses *= shares[part] / unit
+            return np.array([losses.sum(axis=1), losses @ shares[part], np.vecdot(losses, losses)])
+
+        mean, cross, square = thread_reduce(sums, operator.add, left_out.parts)
+        evenness = shares @ shares  # 1 / n for equal weights
+        variance = (square - 2 * mean * cross + mean**2 * evenness) / max(1 - evenness, 1e-300)
+        return unit * np.array([mean, np.sqrt(np.maximum(variance, 0))])
+
+    def _any_score(self, left_out: RidgeLeftOut | OneStep, path: Path, runs: list[slice]) -> Array:
+        rows, family, score = self._rows, self._problem.options.family, self._scorer.score
+        eta = np.concatenate(thread_map(lambda run: _whole(left_out, run), runs))
+        if score is auc:
+            # Leaving a row out moves the intercept away from its class, which alone would rank every
+            # pair the wrong way round.
+            null = OneStep(self._problem, self.null_path)
+            fitted = null.linear(slice(0, 1), rows)
+            eta -= _whole(null, slice(0, 1)) - fitted
+            values = path.values[runs[0].start : runs[-1].stop]
+            eta[~values.any(axis=tuple(range(1, values.ndim)))] = fitted
+        parts = [rows.take(sample) for sample in self._samples]
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores = thread_map(
+                lambda i: score(eta.take(self._samples[i], axis=2), parts[i], family),
+                range(len(parts)),
+                None if eta.size > 2**19 else 1,
+            )
+            mean, se = _mean_and_se(np.array(scores), np.array([part.total_weight for part in parts]))
+            is_mean_of_rows = family.is_separable and score in _MEANS_OF_ROWS
+            return np.array([mean if is_mean_of_rows else score(eta, rows, family), se])
+
+    @cached_property
+    def _samples(self) -> list[Array]:
+        n, strata = len(self._rows), self._problem.options.family.fold_strata(self._rows.y)
+        count = min(_SAMPLES, n // 5 if strata is None else np.unique(strata, return_counts=True)[1].min())
+        return make_folds(max(count, 2), n, None, strata, 0).tests
+
+
+def _batches(runs: list[slice], size: int) -> list[list[slice]]:
+    """Neighbouring runs, cut and grouped so that a group's predictions, `size` per lambda, stay few."""
+    most = max(_BATCH // size, 1)
+    batches: list[list[slice]] = [[]]
+    for run in runs:
+        for piece in chunks(run.stop - run.start, most):
+            if batches[-1] and run.start + piece.stop - batches[-1][0].start > most:
+                batches.append([])
+            batches[-1].append(slice(run.start + piece.start, run.start + piece.stop))
+    return batches

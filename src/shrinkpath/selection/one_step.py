@@ -1,0 +1,133 @@
+"""Approximate leave-one-out: one Newton step from the full fit, in the coefficients that are free.
+
+With g and c the gradient and curvature of row i's loss and q = z' (H + P)^-1 z for its features z,
+leaving the row out moves its linear predictor by q g / (1 - c q). For least squares that is exact as
+long as no coefficient enters or leaves. With K classes, q and c are K x K.
+"""
+
+from collections.abc import Callable
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.design import Matrix, Rows
+from shrinkpath.selection.hessians import Hessian, Hessians
+from shrinkpath.selection.inverses import invert_subsets
+from shrinkpath.selection.sizes import by_output
+
+_LEAST_SLACK = 1e-10  # of 1 - leverage
+
+
+class OneStep(Hessians):
+    def predictor(self, run: slice) -> Callable[[slice], Array]:
+        """A function from some rows to their left-out linear predictors, (lambdas, K, rows)."""
+        inverses = [_Inverse(self.of(run, outputs)) for outputs in self.output_sets]
+
+        def predict(part: slice) -> Array:
+            rows, shares = self.rows.take(part), self.rows.shares[part]
+            eta, target = self.linear(run, rows), self._family.target(rows.y, shares, rows.strata)
+            gradients = self._family.evaluate(eta.copy(), target)[1]
+            middle = eta[len(eta) // 2]
+            curvature = self._family.curvature(middle, target)
+            for outputs, inverse in zip(self.output_sets, inverses, strict=True):
+                risk = None if self._family.is_separable else (rows.strata, curvature[0])
+                q = inverse.products(part, outputs.stop - outputs.start, risk)
+                own = np.einsum("lkkn->lkn", q)
+                growth = inverse.growth
+                if len(eta) > 1 and not self.problem.standard.is_gaussian:
+                    # Leverages sum to the degrees of freedom, so scale them to the sum at the middle.
+                    later = [
+                        np.vdot(self._family.curvature(e, target), o) for e, o in zip(eta, own, strict=True)
+                    ]
+                    growth = growth * (own * curvature).sum(axis=(1, 2)) / np.maximum(later, 1e-300)
+                if q.shape[1] == 1:
+                    shifts, leverages = _step(q[:, 0], curvature[outputs], gradients[:, outputs])
+                else:
+                    shifts, leverages = _class_step(q, self._family.mean(middle.T), shares, gradients)
+                shifts *= growth[:, None, None]
+                if self.problem.standard.l1_ratio > 0 and leverages.max() > 0.5:
+                    self._limit(shifts, leverages, run, outputs, rows, shares)
+                eta[:, outputs] += shifts
+            return eta
+
+        return predict
+
+    def _limit(
+        self, shifts: Array, leverages: Array, run: slice, outputs: slice, rows: Rows, shares: Array
+    ) -> None:
+        """An l1 penalty stops coefficients at 0, so leaving a row out undoes no more than its own terms.
+
+        Where a column rests on this row alone, as for a level seen once, it undoes just that term.
+        """
+        high = np.flatnonzero(leverages.max(axis=0) > 0.5)
+        sizes = np.abs(by_output(self.path)[run, outputs])
+        used = sizes.any(axis=(0, 1))
+        sizes, columns, (centre, _, spread) = sizes[..., used], self.path.columns[used], self.problem.scaling
+        distances = np.abs(rows.X.take(high).toarray(columns) - centre[columns])
+        rest = 1 - shares[high, None] * self.has_intercept
+        is_lone = distances**2 * shares[high, None] > 0.99 * rest * spread[columns] ** 2
+        lone = sizes @ (distances / rest * is_lone).T
+        limits = np.where(lone > 0, lone, sizes @ distances.T)
+        own, leverages = shifts[..., high], leverages[:, None, high]
+        limited = np.where(
+            leverages > 1 - _LEAST_SLACK, np.copysign(limits, own), np.clip(own, -limits, limits)
+        )
+        shifts[..., high] = np.where(leverages > 0.5, limited, own)
+
+
+class _Inverse:
+    """(H + P)^-1 at each lambda of a run, but for the factor `growth` that the ridge part's change adds."""
+
+    def __init__(self, hessian: Hessian) -> None:
+        self._hessian, middle = hessian, len(hessian.free) // 2
+        self._directions, self._signs = invert_subsets(hessian.with_penalty(middle), hessian.free)
+        self.growth = np.ones(len(hessian.free))
+        if len(hessian.free) > 1 and hessian.strengths[middle] > 0:
+            kept = 1 - hessian.strengths[middle] * self._directions**2 @ hessian.factors
+            traces = [hessian.trace(position) for position in range(len(hessian.free))]
+            self.growth = traces / np.maximum(self._signs @ kept, 1e-300)
+
+    def products(self, part: slice, K: int, risk: tuple[Array | None, Array] | None) -> Array:
+        """q for each row: (lambdas, K, K, rows). For Cox, `risk` has the strata and the expected events."""
+        outputs, X = self._hessian.outputs, self._hessian.design(part)
+        images = [self._image(X, outputs == k) for k in range(K)]
+        if risk is not None:
+            _centre(images[0], *risk)
+        if K == 1:
+            return np.asarray(self._signs @ np.square(images[0], out=images[0]))[:, None, None]
+        q = np.empty((len(self._signs), K, K, X.shape[0]))
+        for a, b in combinations_with_replacement(range(K), 2):
+            q[:, a, b] = q[:, b, a] = self._signs @ (images[a] * images[b])
+        return q
+
+    def _image(self, X: Matrix, own: Array) -> Array:
+        if own.all():
+            return X.times(self._directions)
+        return X.times(self._directions[:, own], self._hessian.places[own])
+
+
+def _centre(images: Array, strata: Array | None, expected: Array) -> None:
+    """The baseline hazard absorbs a shift of a whole stratum, so only a row's distance from it counts."""
+    strata = np.zeros(len(expected), np.intp) if strata is None else strata
+    totals = np.maximum(np.bincount(strata, expected), 1e-300)
+    for image in images:
+        image -= (np.bincount(strata, image * expected) / totals)[strata]
+
+
+def _step(q: Array, curvature: Array, gradients: Array) -> tuple[Array, Array]:
+    leverages = q * curvature
+    q *= gradients
+    q /= np.maximum(1 - leverages, _LEAST_SLACK)
+    return q, leverages[:, 0]
+
+
+def _class_step(q: Array, chances: Array, shares: Array, gradients: Array) -> tuple[Array, Array]:
+    identity = np.eye(chances.shape[1])
+    curvatures = (shares[:, None] * chances)[:, :, None] * (identity - chances[:, None])
+    q = q.transpose(0, 3, 1, 2)
+    leverages = q @ curvatures
+    steps = q @ gradients.transpose(0, 2, 1)[..., None]
+    shifts = np.linalg.solve((1 + _LEAST_SLACK) * identity - leverages, steps)
+    # The trace only bounds the largest eigenvalue, so it can show a high leverage but not a full one.
+    return shifts[..., 0].transpose(0, 2, 1), np.minimum(np.einsum("lnkk->ln", leverages), 0.9)

@@ -1,0 +1,78 @@
+"""Exact leave-one-out for ridge, from the one decomposition.
+
+Row i's left-out residual is its residual over 1 - leverage. Both are built up from least squares by
+adding what the penalty takes away, so that neither cancels when lambda is tiny. Where least squares
+fits a row exactly, both are then multiples of lambda, and their ratio has a limit at 0.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.driver import Problem
+from shrinkpath.results import Path
+from shrinkpath.runtime.threads import chunks
+
+_EXACT = 1e-10  # 1 - leverage under this is rounding
+
+
+class RidgeLeftOut:
+    """As if refitted without each row, with the full data's column scales and total penalty."""
+
+    def __init__(self, problem: Problem, path: Path) -> None:
+        self._problem, self._path, self._rows = problem, path, problem.rows
+        self._lambdas = path.lambdas * problem.lam_scale
+        self._spectrum = problem.standard.spectrum(self._lambdas.min())
+        width = len(self._spectrum.costs) + len(path) + problem.standard.n_outputs
+        self.parts = chunks(len(self._rows), max(2**19 // width, 256))
+        self._target_mean = self._rows.target_mean[:, None] * problem.standard.centred
+
+    def runs(self) -> list[slice]:
+        K, r = self._spectrum.projections.shape
+        return chunks(len(self._path), 2**22 // (K * (r + self.parts[0].stop)))
+
+    def predictor(self, run: slice) -> Callable[[slice], Array]:
+        """A function from some rows to their left-out predictions, (lambdas, K, rows)."""
+        spectrum, lambdas = self._spectrum, self._lambdas[run]
+        (K, r), L = spectrum.projections.shape, len(lambdas)
+        rates = spectrum.costs * spectrum.kept(lambdas)  # the share that is lost, per unit of lambda
+        lost = (rates[:, None] * spectrum.projections).reshape(L * K, r)
+
+        def predict(part: slice) -> Array:
+            rows, shares = self._rows.take(part), self._rows.shares[part]
+            basis = spectrum.basis(self._rows, part).T
+            least_residuals = rows.targets.T - self._target_mean - spectrum.projections @ basis
+            residuals = (lost @ basis).reshape(L, K, len(rows))
+            squares = np.square(basis, out=basis)
+            least_slack = 1 - shares * (self._problem.standard.centred + squares.sum(axis=0))
+            slack = rates @ squares
+            slack *= shares
+            is_exact = least_slack < _EXACT
+            strengths = np.where(is_exact, 1.0, lambdas[:, None]) if is_exact.any() else lambdas[:, None]
+            residuals *= strengths[:, None]
+            residuals += least_residuals * ~is_exact
+            slack *= strengths
+            slack += least_slack * ~is_exact
+            # A row that an unpenalized direction fits exactly leaves no trace of the fit without it.
+            lone = np.flatnonzero(is_exact)
+            lone = lone[shares[lone] * (squares[:, lone].T @ (spectrum.costs > 0)) < _EXACT]
+            slack[:, lone] = 1
+            residuals /= slack[:, None]
+            predictions: Array = np.subtract(rows.y.T, residuals, out=residuals)
+            for row in lone:
+                predictions[..., row] = self._refit(part.start + row, run)
+            return predictions
+
+        return predict
+
+    def _refit(self, row: int, run: slice) -> Array:
+        problem, own = self._problem, self._rows.take(slice(row, row + 1))
+        factors = problem.standard.factors * problem.scaling.scale**2
+        options = replace(
+            problem.options, objective="mean", standardize=False, penalty_factor=factors, missing="error"
+        )
+        others = Problem(self._rows.take(np.delete(np.arange(len(self._rows)), row)), options, problem.schema)
+        eta = others.solve(self._lambdas[run] / (1 - self._rows.shares[row])).linear(own.X)[..., 0]
+        return eta if own.offset is None else eta + own.offset

@@ -1,0 +1,98 @@
+"""Which rule applies where, and the rules that score one path."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from shrinkpath import checks
+from shrinkpath.driver import Problem
+from shrinkpath.errors import suggest
+from shrinkpath.families import Gaussian
+from shrinkpath.options import Options
+from shrinkpath.results import Path, Selection
+from shrinkpath.selection.budgets import Budget
+from shrinkpath.selection.criteria import select_by_criterion
+from shrinkpath.selection.leave_one_out import left_out_predictions, select_by_loo
+from shrinkpath.selection.scoring import Scorer
+
+FOLD_RULES = ("cv", "1se")
+SCORING_RULES = (*FOLD_RULES, "loo", "gcv", "aic", "bic")
+_NAMES = (*SCORING_RULES, "elbow")
+_BUDGETS = ("MaxPenalty", "MaxResidual", "MaxFeatures")
+_LEAST_SQUARES_ONLY = ("gcv", "elbow", "MaxResidual")
+_MOST_EXTENSIONS = 12
+
+
+def as_rule(lam: Any, options: Options) -> float | str | Budget:
+    """The user's `lam`, once it is known to apply to these options."""
+    if not isinstance(lam, str | Budget):
+        if np.ndim(lam) > 0:
+            raise ValueError("lam must be one number or one rule. To choose among several, give lambdas=.")
+        return checks.number(lam, "lam")
+    if isinstance(lam, str) and lam not in _NAMES:
+        raise ValueError(f"lam={lam!r} is not a number or a known rule. {suggest(lam.lower(), _NAMES)}")
+    obstacles = {}
+    if not isinstance(options.family, Gaussian):
+        obstacles = dict.fromkeys(_LEAST_SQUARES_ONLY, f"the {options.family.name} family")
+    if options.l1_ratio == 0:
+        obstacles["MaxFeatures"] = "ridge, which keeps every feature"
+    if obstacle := obstacles.get(lam if isinstance(lam, str) else type(lam).__name__):
+        usable = [
+            repr(name) if name in _NAMES else name for name in _NAMES + _BUDGETS if name not in obstacles
+        ]
+        raise ValueError(f"lam={lam!r} does not apply to {obstacle}. Use a number, {', '.join(usable)}.")
+    return lam
+
+
+def select_on_path(problem: Problem, path: Path, rule: str, scorer: Scorer) -> Selection:
+    """By "loo", "gcv", "aic" or "bic"."""
+    select: Callable[[Path], Selection] = (
+        partial(select_by_loo, problem, scorer=scorer)
+        if rule == "loo"
+        else partial(select_by_criterion, problem, rule=rule)
+    )
+    if (np.diff(path.lambdas) > 0).any():
+        order = np.argsort(-path.lambdas)
+        selection = _joined(path, [select(path.take(order))], np.argsort(order))
+    else:
+        selection = select(path)
+    if problem.options.lambdas is None and len(path) > 1:
+        selection = _extended(problem, selection, select)
+    if not np.isfinite(selection.mean).any():
+        raise ValueError(
+            f"lam={rule!r} cannot score any of these lambdas: {path.n_rows} rows are too few for their "
+            'degrees of freedom. Use larger lambdas, or lam="cv".'
+        )
+    if rule == "loo":
+        selection._held_out = partial(left_out_predictions, problem, selection.path)
+    return selection
+
+
+def _extended(problem: Problem, selection: Selection, select: Callable[[Path], Selection]) -> Selection:
+    """Carry an automatic grid on while its last lambda is the best, and the fit still changes."""
+    count = -(-len(selection.path) // 4)
+    steps = (selection.lambdas[1] / selection.lambdas[0]) ** np.arange(1, count + 1)
+    for _ in range(_MOST_EXTENSIONS):
+        path = selection.path
+        is_level = path.deviances[-1 - count] - path.deviances[-1] <= 1e-4 * path.deviances[-1]
+        is_perfect = path.deviances[-1] <= 1e-12 * path.null_deviance
+        if selection.index < len(path) - 1 or is_level or is_perfect or problem.is_saturated(path):
+            break
+        more = problem.solve(path.lambdas[-1] * steps, start=path, may_stop=True)
+        selection = _joined(path.followed_by(more), [selection, select(more)], slice(None))
+    return selection
+
+
+def _joined(path: Path, parts: list[Selection], order: Any) -> Selection:
+    names = ["mean", "se"] + ["df"] * (parts[0].df is not None)
+    arrays = {name: np.concatenate([getattr(part, name) for part in parts])[order] for name in names}
+    return replace(parts[0], path=path, **arrays)
+
+
+def best_of(candidates: list[Selection]) -> Selection:
+    """The candidate whose best score is best; the first if several tie."""
+    best = min(candidates, key=lambda one: (-one.mean if one.greater_is_better else one.mean).min())
+    return replace(best, candidates=candidates)
