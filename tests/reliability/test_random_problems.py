@@ -29,6 +29,7 @@ def test_the_check_rejects_the_solution_of_a_nearby_lambda(family):
     X = rng.normal(size=(60, 5))
     amount = np.exp(X[:, 0] + rng.normal(size=60))
     y = {
+        "gaussian": np.log(amount),
         "binomial": amount > 1,
         "multinomial": np.digitize(amount, [0.5, 2]),
         "cox": np.column_stack([amount, rng.random(60) < 0.8]),
