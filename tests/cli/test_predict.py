@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import shrinkpath as shrink
+from shrinkpath.model_file import load
 from shrinkpath.tables import read_table
 
 
@@ -38,7 +39,7 @@ def test_public_data_goes_from_the_file_to_predictions(run, data, file, flags, f
     summary = run(f"fit {data / file} {flags} --out m.json").stdout
     assert run("show m.json").stdout == summary
     predicted = csv(run(f"predict m.json {data / file}"))[first]
-    np.testing.assert_allclose(predicted, shrink.load("m.json").predict(read_table(data / file)))
+    np.testing.assert_allclose(predicted, load("m.json").predict(read_table(data / file)))
 
 
 def test_classes_get_a_probability_each_and_a_label(run, table):
@@ -64,10 +65,10 @@ def test_survival_with_a_named_event_and_strata(run, table):
     table = table.with_columns(site=(pl.col("b") > 0).cast(int))
     table.write_csv("t.csv")
     run(
-        "fit t.csv --target y,kind --event p,q --family cox --strata site --ties breslow --lam 0.1 --out m.json"
+        "fit t.csv --target y,kind --event p,q --family cox --strata site --lam 0.1 --out m.json"
     )
     coded = table.with_columns(kind=pl.col("kind") != "r")
-    fit = shrink.fit(coded, ["y", "kind"], 0.1, family="cox", strata="site", ties="breslow")
+    fit = shrink.fit(coded, ["y", "kind"], 0.1, family="cox", strata="site")
     fit.save("python.json")
     for model in ("m.json", "python.json"):
         predicted = csv(run(f"predict {model} t.csv --survival-at 1,2.5"))

@@ -49,7 +49,7 @@ def without_pixels(monkeypatch):
 
 
 def test_coefficients_are_in_the_users_units_and_ordered_by_effect():
-    frame = pl.DataFrame({"a": [1, 1, -1, -1], "b": [1000, -1000, 1000, -1000], "y": [7, 1, 3, 1.0]})
+    frame = pl.DataFrame({"a": [1, 1, -1, -1], "b": [1000, -1000, 1000, -1000], "y": [7, 1, 3, 1]})
     lines = [line.split() for line in str(shrink.fit(frame, "y", 0).summary()).splitlines()]
     assert lines[-3:] == [["(intercept)", "3"], ["b", "0.002", "2"], ["a", "1", "1"]]
 
