@@ -1,4 +1,4 @@
-"""What shrinkpath must stay under, with no peer: memory and start-up. Each probe runs in a new process."""
+"""What shrinkpath must stay under, with no peer. Each probe runs in a new process."""
 
 import os
 import re
@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -61,6 +62,19 @@ def first_lasso_seconds(seed, scale):
     return time.perf_counter() - start
 
 
+def loo_over_path(name, seed, scale):
+    """What approximate leave-one-out adds to the time of the path that it scores, in units of that time."""
+    import shrinkpath as shrink
+
+    problem = ROWS[name].make(seed, scale)
+    calls = [
+        partial(function, problem.X, problem.y, **problem.options())
+        for function in (shrink.fit_path, partial(shrink.fit, lam="loo"))
+    ]
+    _warm_up, *runs = ([timeit.timeit(call, number=1) for call in calls] for _ in range(4))
+    return statistics.median(both / path - 1 for path, both in runs)
+
+
 def memory(name, task, seed, scale):
     if sys.platform != "linux":
         raise Unavailable("peak memory is read from Linux's /proc")
@@ -84,6 +98,10 @@ GROUPS = {
         f"memory-{task}-{name}": (partial(memory, name, task), 0.75, "x X")
         for task in ["path", "cv"]
         for name in ["tall", "wide"]
+    },
+    "approximate-loo": {
+        f"approximate-loo-{name}": (partial(_probe, loo_over_path, name), 3, "paths")
+        for name in ["tall", "wide", "wide-enet", "logit-tall", "logit-wide"]
     },
     "start-up": {"import": (import_time, 0.5, "s"), "first-lasso": (first_lasso, 10, "s")},
 }
