@@ -4,6 +4,7 @@ import pytest
 from scipy import sparse, stats
 
 import shrinkpath as shrink
+from shrinkpath.explain.basis import Basis
 from shrinkpath.explain.bias_variance import bias_variance
 
 TEXTBOOK = {"objective": "sum", "standardize": False, "fit_intercept": False}
@@ -141,3 +142,10 @@ def test_bad_input(change, message):
     X, coef = design()
     with pytest.raises(ValueError, match=message):
         bias_variance(**{"X": X, "coef": coef, "sigma": 1} | change)
+
+
+def test_with_a_basis_the_points_are_raw_x():
+    x, points, coef = np.linspace(0, 3, 12), np.array([0.5, 2, 4]), [1, -2, 0.5]
+    raw = bias_variance(x, coef, 1, LAMBDAS, at=points, basis=Basis("monomial", 2), penalty="ridge")
+    powers, at = (np.vander(values, 3, increasing=True) for values in (x, points))
+    np.testing.assert_allclose(raw.mse, bias_variance(powers, coef, 1, LAMBDAS, at=at, penalty="ridge").mse)

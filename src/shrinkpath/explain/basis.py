@@ -73,7 +73,7 @@ class Basis:
         from sklearn.preprocessing import FunctionTransformer
 
         wrapper = FunctionTransformer(self._expand, feature_names_out=lambda *_: self.feature_names)
-        return wrapper.set_output(**output).fit_transform(X)
+        return (wrapper.set_output(**output) if output else wrapper).fit_transform(X)
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         return self.fit(X).transform(X)

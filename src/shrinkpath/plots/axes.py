@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -36,11 +36,11 @@ def prepared(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
 
 
 def size_in_points(ax: Axes) -> Array:
-    return np.asarray(ax.bbox.size) * (72 / ax.figure.dpi)
+    return np.asarray(np.multiply(ax.bbox.size, 72 / ax.figure.dpi))
 
 
-def legend(ax: Axes) -> None:
-    ax.legend(loc="best", fontsize="small", framealpha=0.85, edgecolor="none")
+def legend(ax: Axes, place: Any = "best") -> None:
+    ax.legend(loc=place, fontsize="small", framealpha=0.85, edgecolor="none")
 
 
 def lambda_axis(ax: Axes, lambdas: Array, spare: float = 0.0) -> None:

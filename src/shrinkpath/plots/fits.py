@@ -10,13 +10,15 @@ import numpy as np
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.plots.axes import GREY, colour, legend, prepared, size_in_points
-from shrinkpath.plots.labels import fitted_name, room_for_labels
+from shrinkpath.plots.labels import fitted_name
 from shrinkpath.plots.outputs import per_feature
 from shrinkpath.plots.text import as_text
 from shrinkpath.results import Fit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_ROW = 11  # the points that a feature's name needs
 
 
 def coefficients(
@@ -51,7 +53,9 @@ def coefficients(
         marks[name] = per_feature(coef, first.path, output, standardized)[0]
 
     ax = prepared(ax, xlabel, "")
-    shown = _largest(np.abs([*bars.values(), *marks.values()]).max(axis=0), min(top, room_for_labels(ax)))
+    width, height = size_in_points(ax)
+    room = max(1, int(height / _ROW))
+    shown = _largest(np.abs([*bars.values(), *marks.values()]).max(axis=0), min(top, room))
     if len(shown) < len(names):
         ax.set_ylabel(f"the largest {len(shown)} of {len(names):,} features")
     rows, thickness = np.arange(len(shown)), 0.8 / len(bars)
@@ -62,8 +66,7 @@ def coefficients(
     for i, (name, coef) in enumerate(marks.items()):
         ax.plot(coef[shown], rows, "Dsv^o"[i % 5], color="black", markersize=4, label=as_text(name))
     ax.axvline(0, color=GREY, linewidth=0.6)
-    width = 0.4 * size_in_points(ax)[0]
-    ax.set_yticks(rows, [fitted_name(names[j], width)[0] for j in shown], fontsize=9)
+    ax.set_yticks(rows, [fitted_name(names[j], 0.4 * width)[0] for j in shown], fontsize=9)
     ax.set_ylim(len(shown) - 0.4, -0.6)
     if not isinstance(fits, Fit):
         legend(ax)

@@ -71,7 +71,8 @@ def contours(fit: Fit, ax: Axes | None = None) -> Axes:
     ax.plot(*best, "+", color=ORANGE, markersize=9, markeredgewidth=1.6, label="least squares")
     ax.plot(*chosen, "o", color="black", markersize=5, label=f"{options.penalty}, λ = {fit.lam:.3g}")
     ax.set_aspect("equal")
-    legend(ax)
+    # Matplotlib's own choice ignores contours; they and the region lie along one diagonal.
+    legend(ax, "lower right" if best[0] * best[1] >= 0 else "lower left")
     return ax
 
 
