@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks import ROOT, Unavailable
+from benchmarks import ROOT, Unavailable, interfaces
 from benchmarks.process import Crashed
 from benchmarks.workloads import ROWS
 
@@ -104,5 +104,6 @@ GROUPS = {
         for name in ["tall", "wide", "wide-enet", "logit-tall", "logit-wide"]
     },
     "start-up": {"import": (import_time, 0.5, "s"), "first-lasso": (first_lasso, 10, "s")},
+    "interfaces": interfaces.LIMITS,
 }
 LIMITS = {name: limit for group in GROUPS.values() for name, limit in group.items()}

@@ -10,6 +10,7 @@ from shrinkpath import checks, tables
 from shrinkpath.arrays import Array
 from shrinkpath.results.schema import Schema, require_same_order
 from shrinkpath.tables import Encoding
+from shrinkpath.tables.frames import as_frame
 
 
 @dataclass(eq=False)
@@ -35,12 +36,14 @@ def read_array(X: Any, y: Any, per_row: dict[str, Any], categorical: Any) -> Tab
 
 def read_frame(frame: Any, y: Any, per_row: dict[str, Any], categorical: Any) -> Table:
     """Columns that an argument names are not predictors. Groups keep a label for each of the user's rows."""
-    columns, n = tables.column_names(frame), len(frame)
     for name, values in {"y": y, **per_row}.items():
         require_same_order(frame, values, name)
+    frame = as_frame(frame)
+    columns, n = frame.columns, len(frame)
     named = {name: value for name, value in per_row.items() if isinstance(value, str)}
     targets = _named_targets(y, columns, n)
     arrays, predictors = tables.take_columns(frame, [*named.values(), *targets])
+    predictors = as_frame(predictors)
     per_row = per_row | dict(zip(named, arrays, strict=False))
     if targets:
         y = _side_by_side(arrays[len(named) :])

@@ -42,7 +42,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return self._fit(X, y, sample_weight=sample_weight, offset=offset, groups=groups)
 
     def _fit(self, X: Any, y: Any, **per_row: Any) -> Self:
-        vars(self).pop("fit_", None)  # a refit that fails must not leave the old model to predict
+        self.__dict__.pop("fit_", None)  # a refit that fails must not leave the old model to predict
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if not tables.is_frame(X):

@@ -33,7 +33,8 @@ def _types() -> dict[str, Any]:
     found = [item for module in homes for item in vars(module).values()]
     found = [item for item in found if isinstance(item, type) and item.__module__.startswith(_HOMES)]
     found += [item for item in vars(shrinkpath).values() if isinstance(item, type)]
-    return {kind.__name__: kind for kind in (*filter(is_dataclass, found), Expansion, *_SELF_DESCRIBING)}
+    kinds: list[Any] = [*filter(is_dataclass, found), Expansion, *_SELF_DESCRIBING]
+    return {kind.__name__: kind for kind in kinds}
 
 
 def _saved_fields(kind: Any) -> dict[str, Any]:

@@ -46,9 +46,9 @@ def write_scalar(value: Any) -> Any:
     if (isinstance(value, float) and math.isfinite(value)) or (isinstance(value, int) and abs(value) < 2**53):
         return value
     for key, (kind, spell, _) in _SPELLED.items():
-        if isinstance(value, kind):
+        if issubclass(type(value), kind):
             return {key: spell(value)}
-    if isinstance(value, getattr(sys.modules.get("pandas"), "Interval", ())):  # the labels of pandas.cut
+    if type(value) is getattr(sys.modules.get("pandas"), "Interval", None):  # the labels of pandas.cut
         return {"interval": [write_scalar(value.left), write_scalar(value.right), value.closed]}
     raise ValueError(
         f"A model file cannot hold {value!r}, of type {type(value).__name__}. "

@@ -54,8 +54,10 @@ class Encoding:
         if not all(table.shape):
             raise ValueError(f"The data has no {'rows' if table.columns else 'columns to predict from'}.")
         chosen = [categorical] if isinstance(categorical, str) else [str(name) for name in categorical]
-        require_names(chosen, table.columns, "the predictors, though categorical names it")
         kinds = column_kinds(table)
+        if not chosen and set(kinds.values()) == {"number"}:
+            return cls(tuple(kinds), (None,) * len(kinds))
+        require_names(chosen, kinds, "the predictors, though categorical names it")
         for name, kind in kinds.items():
             if kind == "other":
                 raise ValueError(f"Column {name!r} holds neither numbers nor text. Convert or drop it.")
@@ -125,9 +127,9 @@ class Encoding:
         frame's memory, so copy it before writing to it.
         """
         table = self._matched(frame)
+        if not self._categories and (numbers := to_matrix(table, self.columns)) is not None:
+            return numbers
         kinds = column_kinds(table)
-        if not self._categories and all(kinds[name] == "number" for name in self.columns):
-            return to_matrix(table, self.columns)
         if self.sparse:
             return self._to_sparse(table, kinds)
         X = np.zeros((len(table), len(self.sources)), order="F")
@@ -161,7 +163,9 @@ class Encoding:
 
     def unseen_levels(self, frame: Any) -> dict[str, dict[str, int]]:
         """For each column that has any, the levels that training did not have, with their row counts."""
-        unseen = {}
+        unseen: dict[str, dict[str, int]] = {}
+        if not self._categories:
+            return unseen
         for name, counts in count_levels(self._matched(frame), self._categories).items():
             new = sorted((level for level in counts if self._indexes[name].find(level) < 0), key=level_order)
             if new:
@@ -220,7 +224,8 @@ class Encoding:
 
     def _matched(self, frame: Any) -> nw.DataFrame[Any]:
         table = as_frame(frame)
-        require_names(self.columns, table.columns, "the data, though the model was fitted with it")
+        if (columns := tuple(table.columns)) != self.columns:
+            require_names(self.columns, columns, "the data, though the model was fitted with it")
         return table
 
     def _locate(self, table: nw.DataFrame[Any], name: str) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -42,15 +42,16 @@ def as_frame(frame: Any) -> nw.DataFrame[Any]:
 
     if not is_frame(frame):
         raise ValueError(f"Expected a pandas, Polars or Arrow table, not {type(frame).__name__}.")
+    if isinstance(frame, nw.DataFrame) and set(map(type, frame.columns)) == {str}:
+        return frame
     native = nw.to_native(frame, pass_through=True)
     if nw.dependencies.is_polars_lazyframe(native):
         raise ValueError("The data is a lazy frame. Call its collect() first.")
     if nw.dependencies.is_pandas_dataframe(native):
-        labels = native.columns.tolist()
-        names = [str(label) for label in labels]
+        names = list(map(str, native.columns.tolist()))
         require_distinct(names)
-        if names != labels:
-            native = native.set_axis(names, axis=1)
+        native = native.copy(deep=False)
+        native.columns = sys.modules["pandas"].Index(names, dtype=object)  # the fastest kind to go through
     table: nw.DataFrame[Any] = nw.from_native(native, eager_only=True)
     return table
 
@@ -61,24 +62,41 @@ def column_names(frame: Any) -> list[str]:
 
 
 def column_kinds(frame: nw.DataFrame[Any]) -> dict[str, Kind]:
+    names, types = frame.columns, _storage_types(frame)
+    samples = dict(zip(types, names, strict=True))
+    numeric = {storage for storage, name in samples.items() if frame.get_column(name).dtype.is_numeric()}
+    if len(numeric) == len(samples):
+        return dict.fromkeys(names, "number")
+    columns = zip(names, types, strict=True)
+    return {
+        name: "number" if storage in numeric else _kind(frame.get_column(name)) for name, storage in columns
+    }
+
+
+def _storage_types(frame: nw.DataFrame[Any]) -> list[Hashable]:
+    """Each column's type in the frame's own library. Translating them all is slow for a wide frame."""
+    native = frame.to_native()
+    if frame.implementation.is_pandas():
+        return list(native.dtypes.tolist())
+    return list(map(type, native.dtypes) if frame.implementation.is_polars() else native.schema.types)
+
+
+def _kind(column: nw.Series[Any]) -> Kind:
     import narwhals as nw
 
-    def kind(name: str, dtype: nw.dtypes.DType) -> Kind:
-        if dtype.is_numeric():
-            return "number"
-        if dtype in (nw.Boolean, nw.Categorical, nw.Enum):
-            return "category"
-        if dtype.is_temporal():
-            return "date"
-        column = frame.get_column(name)
-        if column.implementation.is_pandas() and column.to_native().dtype == object:
-            found = sys.modules["pandas"].api.types.infer_dtype(column.to_native().dropna())
-            return _OBJECT_KINDS.get(found, "text")
-        if dtype == nw.String:
-            return "text"
-        return "number" if column.null_count() == len(column) else "other"
-
-    return {name: kind(name, dtype) for name, dtype in frame.schema.items()}
+    dtype = column.dtype
+    if dtype.is_numeric():
+        return "number"
+    if dtype in (nw.Boolean, nw.Categorical, nw.Enum):
+        return "category"
+    if dtype.is_temporal():
+        return "date"
+    if column.implementation.is_pandas() and column.to_native().dtype == object:
+        found = sys.modules["pandas"].api.types.infer_dtype(column.to_native().dropna())
+        return _OBJECT_KINDS.get(found, "text")
+    if dtype == nw.String:
+        return "text"
+    return "number" if column.null_count() == len(column) else "other"
 
 
 def to_floats(column: nw.Series[Any]) -> NDArray[np.float64]:
@@ -92,18 +110,25 @@ def to_floats(column: nw.Series[Any]) -> NDArray[np.float64]:
     return np.asarray(column.to_polars().cast(float).to_numpy())
 
 
-def to_matrix(frame: nw.DataFrame[Any], names: Sequence[str]) -> NDArray[np.float64]:
-    """Columns of numbers as one array: a view of the frame where its storage allows, else one copy."""
+def to_matrix(frame: nw.DataFrame[Any], names: Sequence[str]) -> NDArray[np.float64] | None:
+    """Columns as one array: a view of the frame where its storage allows, else one copy.
+
+    None unless all of them are stored as numbers.
+    """
     import narwhals as nw
 
-    if frame.columns != list(names):
-        position = {name: index for index, name in enumerate(frame.columns)}
+    if (columns := frame.columns) != list(names):
+        position = {name: index for index, name in enumerate(columns)}
         frame = frame[:, [position[name] for name in names]]
-    dtypes = set(frame.schema.values())
-    if frame.implementation.is_pandas() and all(dtype.is_numeric() for dtype in dtypes):
-        return np.asarray(frame.to_native().to_numpy(dtype=np.float64, na_value=np.nan))
+    samples = dict(zip(_storage_types(frame), names, strict=True))
+    dtypes = {frame.get_column(name).dtype for name in samples.values()}
+    if not all(dtype.is_numeric() for dtype in dtypes):
+        return None
+    native = frame.to_native()
+    if frame.implementation.is_pandas():
+        return np.asarray(native.to_numpy(dtype=np.float64, na_value=np.nan))
     if frame.implementation.is_polars() and dtypes - {nw.Int64(), nw.Int32()} == {nw.Float64()}:
-        return frame.to_numpy()
+        return np.asarray(native.to_numpy())
     matrix = np.empty(frame.shape, order="F")
     for index, column in enumerate(frame.iter_columns()):
         matrix[:, index] = to_floats(column)
@@ -119,15 +144,17 @@ def take_columns(frame: Any, names: Iterable[Hashable]) -> tuple[list[NDArray[An
     table = as_frame(frame)
     wanted = [str(name) for name in names]
     require_names(wanted, table.columns)
-    distinct = list(dict.fromkeys(wanted))
-    kinds = column_kinds(table.select(distinct)) if distinct else {}
-    arrays = [_to_array(table.get_column(name), kinds[name]) for name in wanted]
-    return arrays, table.drop(distinct).to_native()
+    arrays, distinct = [_to_array(table.get_column(name)) for name in wanted], list(dict.fromkeys(wanted))
+    if table.implementation.is_polars():  # its own drop plans a query over every column
+        rest = table.to_native().clone()
+        for name in distinct:
+            rest.drop_in_place(name)
+        return arrays, rest
+    return arrays, (table.drop(distinct) if distinct else table).to_native()
 
 
-def take_rows(frame: Any, marked: NDArray[np.bool_]) -> Any:
-    """The marked rows, in the frame's own library."""
-    return as_frame(frame)[np.flatnonzero(marked)].to_native()
+def take_rows(frame: Any, marked: NDArray[np.bool_]) -> nw.DataFrame[Any]:
+    return as_frame(frame)[np.flatnonzero(marked)]
 
 
 def missing_rows(values: NDArray[Any]) -> NDArray[np.bool_]:
@@ -145,8 +172,8 @@ def _trimmed(cell: str) -> str | None:
     return unicodedata.normalize("NFC", cell.strip()) or None
 
 
-def _to_array(column: nw.Series[Any], kind: Kind) -> NDArray[Any]:
-    if kind == "number" and (column.null_count() or not column.dtype.is_integer()):
+def _to_array(column: nw.Series[Any]) -> NDArray[Any]:
+    if _kind(column) == "number" and (column.null_count() or not column.dtype.is_integer()):
         return to_floats(column)
     values = column.to_numpy()
     if values.dtype.kind not in "OU":
