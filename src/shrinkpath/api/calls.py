@@ -154,8 +154,9 @@ def _select(
         return select_elbow(_solve(inputs, inputs.options)[1])
     scorer, compared = as_scorer(scoring, inputs.rows, inputs.schema), variants or [inputs.options]
     if rule in FOLD_RULES:
-        validation = CrossValidation(inputs.rows, inputs.schema, inputs.folds(cv, random_state), scorer)
-        candidates = [validation.run(options, rule) for options in compared]
+        folds = inputs.folds(cv, random_state)
+        validation = CrossValidation(inputs.rows, inputs.schema, folds, scorer)
+        candidates = [replace(validation.run(options, rule), _tests=folds.tests) for options in compared]
     else:
         candidates = [select_on_path(*_solve(inputs, options), rule, scorer) for options in compared]
     return best_of(candidates) if variants else candidates[0]

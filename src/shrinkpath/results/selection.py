@@ -36,6 +36,7 @@ class Selection:
     limit: float | None = None  # a budget's tau, epsilon or k
     chosen: float | None = None  # the lambda that meets the budget
     candidates: list[Selection] = field(default_factory=list)  # one for each l1_ratio, if a list was given
+    _tests: list[Array] | None = None  # the rows that each fold held out
 
     def __repr__(self) -> str:
         if self.limit is not None:
@@ -46,7 +47,7 @@ class Selection:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_held_out": None}
+        return vars(self) | {"_held_out": None, "_tests": None}
 
     @property
     def lambdas(self) -> Array:

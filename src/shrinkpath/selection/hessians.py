@@ -37,7 +37,7 @@ class Hessian(NamedTuple):
     loss: Array
 
     def with_penalty(self, position: int) -> Array:
-        return self.loss + np.diag(self.strengths[position] * self.factors)
+        return np.asarray(self.loss + np.diag(self.strengths[position] * self.factors))
 
     def trace(self, position: int) -> float:
         directions = invert_subsets(self.with_penalty(position), self.free[position][None]).directions

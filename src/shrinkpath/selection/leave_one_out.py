@@ -1,8 +1,9 @@
 """Scoring each row with the fit that leaves it out, without refitting."""
 
 import operator
+from bisect import bisect_left
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from shrinkpath.arrays import Array
 from shrinkpath.driver import Problem
 from shrinkpath.results import Path, Selection
 from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce
+from shrinkpath.selection.criteria import degrees_of_freedom, is_wide, most_degrees_of_freedom
 from shrinkpath.selection.cross_validation import _mean_and_se
 from shrinkpath.selection.folds import make_folds
 from shrinkpath.selection.one_step import OneStep
 from shrinkpath.selection.ridge_loo import RidgeLeftOut
 from shrinkpath.selection.scoring import Scorer, absolute_error, auc, deviance, squared_error
+from shrinkpath.selection.single_precision import residuals_in_float32
 
 _MEANS_OF_ROWS = (deviance, squared_error, absolute_error)
 _SAMPLES = 20  # a score that is not kept row by row gets its standard error from this many parts
@@ -26,9 +29,24 @@ def select_by_loo(problem: Problem, path: Path, scorer: Scorer) -> Selection:
     if len(problem.rows) < 2:
         raise ValueError('lam="loo" needs at least 2 rows, and there is 1. Give lam as a number instead.')
     scores = _Scores(problem, path, scorer)
-    mean, se = scores.of(path)
+    count = len(path)
+    if path.l1_ratio > 0 and is_wide(problem):
+        count = _count_admitted(problem, path)
+    mean, se = np.full(len(path), -np.inf if scorer.greater_is_better else np.inf), np.zeros(len(path))
+    if count:
+        mean[:count], se[:count] = scores.of(path.take(slice(count)))
     null_score = float(scores.of(scores.null_path)[0][0])
     return Selection("loo", path, scorer.name, mean, se, scorer.greater_is_better, null_score)
+
+
+def _count_admitted(problem: Problem, path: Path) -> int:
+    """Nearer to a perfect fit, leaving out a row changes which features are used, and one step misleads."""
+    most = most_degrees_of_freedom(problem)
+
+    def is_beyond(i: int) -> bool:  # the count of coefficients bounds their degrees of freedom
+        return bool(path.df[i] > most and degrees_of_freedom(problem, path.take(slice(i, i + 1)))[0] > most)
+
+    return bisect_left(range(len(path)), True, key=is_beyond)
 
 
 def left_out_predictions(problem: Problem, path: Path, index: int) -> Array:
@@ -68,20 +86,27 @@ class _Scores:
         return np.where(np.isnan(mean), worst, mean), np.where(np.isfinite(mean), se, 0.0)
 
     def _squared_errors(self, left_out: RidgeLeftOut | OneStep, run: slice) -> Array:
-        predict, shares = left_out.predictor(run), self._rows.shares
+        shares = self._rows.shares
         unit = self.null_path.null_deviance or 1.0  # keeps fourth powers in range
+        quick = residuals_in_float32(left_out, run) if isinstance(left_out, OneStep) else None
+        predictor = cache(partial(left_out.predictor, run))
+        if quick is None:
+            predictor()  # before the threads start, so that it is built once
 
         def sums(part: slice) -> Array:
-            errors = predict(part)
-            errors -= self._rows.y[part].T
-            losses = np.einsum("lkn,lkn->ln", errors, errors)
-            losses *= shares[part] / unit
-            return np.array([losses.sum(axis=1), losses @ shares[part], np.vecdot(losses, losses)])
+            if quick is None or (errors := quick(part)) is None:
+                errors = predictor()(part)
+                errors -= self._rows.y[part].T
+                errors *= unit**-0.5
+            np.square(errors, out=errors)
+            losses = (errors[:, 0] if errors.shape[1] == 1 else errors.sum(axis=1)).astype(float, copy=False)
+            powers = np.array([shares[part], shares[part] ** 2])
+            return np.vstack([powers @ losses.T, np.square(losses, out=losses) @ powers[1]])
 
         mean, cross, square = thread_reduce(sums, operator.add, left_out.parts)
         evenness = shares @ shares  # 1 / n for equal weights
         variance = (square - 2 * mean * cross + mean**2 * evenness) / max(1 - evenness, 1e-300)
-        return unit * np.array([mean, np.sqrt(np.maximum(variance, 0))])
+        return np.array([unit * mean, unit * np.sqrt(np.maximum(variance, 0))])
 
     def _any_score(self, left_out: RidgeLeftOut | OneStep, path: Path, runs: list[slice]) -> Array:
         rows, family, score = self._rows, self._problem.options.family, self._scorer.score

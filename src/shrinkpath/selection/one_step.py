@@ -22,7 +22,7 @@ _LEAST_SLACK = 1e-10  # of 1 - leverage
 class OneStep(Hessians):
     def predictor(self, run: slice) -> Callable[[slice], Array]:
         """A function from some rows to their left-out linear predictors, (lambdas, K, rows)."""
-        inverses = [_Inverse(self.of(run, outputs)) for outputs in self.output_sets]
+        inverses = [Inverse(self.of(run, outputs)) for outputs in self.output_sets]
 
         def predict(part: slice) -> Array:
             rows, shares = self.rows.take(part), self.rows.shares[part]
@@ -76,17 +76,17 @@ class OneStep(Hessians):
         shifts[..., high] = np.where(leverages > 0.5, limited, own)
 
 
-class _Inverse:
+class Inverse:
     """(H + P)^-1 at each lambda of a run, but for the factor `growth` that the ridge part's change adds."""
 
     def __init__(self, hessian: Hessian) -> None:
         self._hessian, middle = hessian, len(hessian.free) // 2
-        self._directions, self._signs = invert_subsets(hessian.with_penalty(middle), hessian.free)
+        self.directions, self.signs = invert_subsets(hessian.with_penalty(middle), hessian.free)
         self.growth = np.ones(len(hessian.free))
         if len(hessian.free) > 1 and hessian.strengths[middle] > 0:
-            kept = 1 - hessian.strengths[middle] * self._directions**2 @ hessian.factors
+            kept = 1 - hessian.strengths[middle] * self.directions**2 @ hessian.factors
             traces = [hessian.trace(position) for position in range(len(hessian.free))]
-            self.growth = traces / np.maximum(self._signs @ kept, 1e-300)
+            self.growth = traces / np.maximum(self.signs @ kept, 1e-300)
 
     def products(self, part: slice, K: int, risk: tuple[Array | None, Array] | None) -> Array:
         """q for each row: (lambdas, K, K, rows). For Cox, `risk` has the strata and the expected events."""
@@ -95,16 +95,16 @@ class _Inverse:
         if risk is not None:
             _centre(images[0], *risk)
         if K == 1:
-            return np.asarray(self._signs @ np.square(images[0], out=images[0]))[:, None, None]
-        q = np.empty((len(self._signs), K, K, X.shape[0]))
+            return np.asarray(self.signs @ np.square(images[0], out=images[0]))[:, None, None]
+        q = np.empty((len(self.signs), K, K, X.shape[0]))
         for a, b in combinations_with_replacement(range(K), 2):
-            q[:, a, b] = q[:, b, a] = self._signs @ (images[a] * images[b])
+            q[:, a, b] = q[:, b, a] = self.signs @ (images[a] * images[b])
         return q
 
     def _image(self, X: Matrix, own: Array) -> Array:
         if own.all():
-            return X.times(self._directions)
-        return X.times(self._directions[:, own], self._hessian.places[own])
+            return X.times(self.directions)
+        return X.times(self.directions[:, own], self._hessian.places[own])
 
 
 def _centre(images: Array, strata: Array | None, expected: Array) -> None:

@@ -1,0 +1,58 @@
+"""The left-out residuals of tall least squares in float32, which halves the time of the pass over X.
+
+Rounding in the rows averages out of the mean. It is used only where no digits can cancel: the
+columns are far from dependent, the fit is far from perfect and no row has a high leverage.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.selection.one_step import Inverse, OneStep
+
+_WORTH_IT = 1e9  # multiplications
+_MOST_CANCELLATION = 100  # the size of the terms over that of their sum
+
+
+def residuals_in_float32(steps: OneStep, run: slice) -> Callable[[slice], Array | None] | None:
+    """A function from some rows to their residuals (lambdas, 1, rows), in units of the null model's."""
+    problem, rows, path = steps.problem, steps.rows, steps.path.take(run)
+    used = steps.free[run, 0, :-1].any(axis=0)
+    columns, (centre, scale, spread) = path.columns[used], problem.scaling
+    if len(rows) * len(columns) ** 2 < _WORTH_IT or rows.X.is_sparse or rows.known_moments is None:
+        return None
+    if path.values.ndim > 2 or path.values[:, ~used].any() or np.abs(np.log10(spread[columns])).max() > 15:
+        return None
+    inverse, unit = Inverse(steps.of(run, slice(0, 1))), np.sqrt(path.null_deviance)
+    directions = inverse.directions[:, : len(columns)] / scale[columns]
+    table = np.vstack([path.values[:, used] / unit, directions])
+    sums = np.append(np.sqrt(path.deviances) / unit, np.ones(len(directions)))
+    if (np.linalg.norm(table * spread[columns], axis=1) > _MOST_CANCELLATION * sums).any():
+        return None
+    # The intercept's direction is the constant 1, so it needs no product.
+    is_feature = directions.any(axis=1)
+    table = table[np.append(np.ones(len(path), bool), is_feature)].astype(np.float32)
+    signs, same = np.unique(inverse.signs[:, is_feature].astype(np.float32), axis=0, return_inverse=True)
+    growth = inverse.growth[:, None].astype(np.float32)
+    targets = ((rows.targets - rows.target_mean * steps.has_intercept)[:, 0] / unit).astype(np.float32)
+    wanted = columns if len(columns) < len(centre) else slice(None)
+
+    def residuals(part: slice) -> Array | None:
+        X = rows.X.take(part).toarray(wanted)
+        block = np.subtract(X, centre[wanted], out=np.empty_like(X, np.float32), casting="unsafe")
+        errors, images = np.split(table @ block.T, [len(path)])
+        leverages = signs @ np.square(images, out=images)
+        leverages += steps.has_intercept
+        leverages *= rows.shares[part].astype(np.float32)
+        if leverages.max() > 0.5:
+            return None
+        leverages /= 1 - leverages
+        factors = leverages[same]
+        factors *= growth
+        factors += 1
+        errors -= targets[part]
+        errors *= factors
+        return errors[:, None]
+
+    return residuals
