@@ -105,6 +105,7 @@ def test_labels_neither_collide_nor_leave_the_axes(p, penalty, size):
     labels = [text for text in ax.texts if hasattr(text, "xy")]
     boxes = [Text.get_window_extent(label) for label in labels]
     assert labels[0].get_text().endswith(" 3")
+    assert len({label.get_text() for label in labels}) == len(labels)
     assert not any(first.overlaps(second) for first, second in itertools.combinations(boxes, 2))
     assert all(ax.bbox.contains(*corner) for box in boxes for corner in box.corners())
 
@@ -126,6 +127,21 @@ def test_names_stay_text(parse_math):
 
 def test_long_names_keep_both_ends():
     assert plots.as_text("neighbourhood=North Ames", 11) == "neigh… Ames"
+
+
+@pytest.mark.parametrize("width", [12, 28])
+def test_long_names_that_differ_in_the_middle_stay_distinct(width):
+    names = [
+        f"Expression of the gene {gene} as measured in the {organ} of a fasting adult"
+        for gene in (7, 70, 712)
+        for organ in ("liver", "brain")
+    ]
+    texts = plots.as_texts(["age", *names[::2]], width)
+    assert texts[0] == "age"
+    assert len(set(texts)) == 4
+    assert "712" in texts[3]
+    assert len(set(plots.as_texts(names, width))) == 6
+    assert max(map(len, plots.as_texts(names, width))) <= width
 
 
 def test_selection_shows_error_bars_and_both_choices():

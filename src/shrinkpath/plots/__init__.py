@@ -8,6 +8,16 @@ from shrinkpath.plots.fits import coefficients, curve
 from shrinkpath.plots.geometry import contours
 from shrinkpath.plots.paths import path
 from shrinkpath.plots.scores import bias_variance, l_curve, selection
-from shrinkpath.plots.text import as_text
+from shrinkpath.plots.text import as_text, as_texts
 
-__all__ = ["as_text", "bias_variance", "coefficients", "contours", "curve", "l_curve", "path", "selection"]
+__all__ = [
+    "as_text",
+    "as_texts",
+    "bias_variance",
+    "coefficients",
+    "contours",
+    "curve",
+    "l_curve",
+    "path",
+    "selection",
+]

@@ -10,7 +10,7 @@ import numpy as np
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.plots.axes import GREY, colour, legend, prepared, size_in_points
-from shrinkpath.plots.labels import fitted_name
+from shrinkpath.plots.labels import fitted_names
 from shrinkpath.plots.outputs import per_feature
 from shrinkpath.plots.text import as_text
 from shrinkpath.results import Fit
@@ -66,7 +66,7 @@ def coefficients(
     for i, (name, coef) in enumerate(marks.items()):
         ax.plot(coef[shown], rows, "Dsv^o"[i % 5], color="black", markersize=4, label=as_text(name))
     ax.axvline(0, color=GREY, linewidth=0.6)
-    ax.set_yticks(rows, [fitted_name(names[j], 0.4 * width)[0] for j in shown], fontsize=9)
+    ax.set_yticks(rows, fitted_names([names[j] for j in shown], 0.4 * width)[0], fontsize=9)
     ax.set_ylim(len(shown) - 0.4, -0.6)
     if not isinstance(fits, Fit):
         legend(ax)

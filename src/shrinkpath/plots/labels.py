@@ -9,7 +9,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.plots.axes import colour, size_in_points
-from shrinkpath.plots.text import as_text
+from shrinkpath.plots.text import as_texts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +32,7 @@ def label_ends(ax: Axes, x: float, heights: Array, names: Sequence[str]) -> floa
     width, height = size_in_points(ax)
     low, high = ax.get_ylim()
     moved = _spread((heights - low) / (high - low), _PITCH / height)
-    texts, widths = zip(*(fitted_name(name, _WIDEST * width) for name in names), strict=True)
+    texts, widest = fitted_names(names, _WIDEST * width)
     for i, text in enumerate(texts):
         leader = {"arrowstyle": "-", "color": colour(i), "lw": 0.6, "ls": ":", "relpos": (0, 0.5)}
         ax.annotate(
@@ -45,17 +45,17 @@ def label_ends(ax: Axes, x: float, heights: Array, names: Sequence[str]) -> floa
             fontsize=_SIZE,
             va="center",
         )
-    return float(min((max(widths) + _LEADER) / width, 0.6))
+    return float(min((widest + _LEADER) / width, 0.6))
 
 
-def fitted_name(name: str, most_points: float) -> tuple[str, float]:
-    """The name, shortened to about this width, and its width."""
+def fitted_names(names: Sequence[str], most_points: float) -> tuple[list[str], float]:
+    """The names, shortened to about this width, and the width of the widest."""
     for length in range(32, 5, -2):
-        text = as_text(name, length)
-        points = _SIZE * sum(map(_ems, text))
+        texts = as_texts(names, length)
+        points = _SIZE * max(sum(map(_ems, text)) for text in texts)
         if points <= most_points:
             break
-    return text, points
+    return texts, points
 
 
 def _ems(char: str) -> float:
