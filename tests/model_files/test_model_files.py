@@ -14,6 +14,7 @@ from scipy import sparse
 import shrinkpath as shrink
 from shrinkpath.explain.basis import Basis
 from shrinkpath.model_file import _checksum, load
+from shrinkpath.selection.budgets import MaxFeatures
 
 KEPT = Path(__file__).parent / "version_1"
 
@@ -49,7 +50,7 @@ KINDS = {
 
 def fit_kind(kind):
     prepare, y, options = KINDS[kind]
-    return shrink.fit(prepare(table()), y, cv=3, n_lambdas=8, **options)
+    return shrink.fit(prepare(table()), y, n_lambdas=8, **options)
 
 
 def answers(fit, X):
@@ -154,6 +155,17 @@ def test_wide_paths_are_compact_and_rows_add_nothing(file):
     assert file.stat().st_size < fit.path.coefs.nbytes / 40
     shrink.fit(table(20_000), "y").save(file)
     assert file.stat().st_size < 60_000
+
+
+@pytest.mark.parametrize("lam", ["loo", "bic", MaxFeatures(2)], ids=str)
+def test_every_rule_is_saved(lam, file):
+    fit = shrink.fit(table(), "y", lam, penalty="ridge" if lam == "loo" else None)
+    assert_same(fit, reloaded(fit, file))
+
+
+def test_candidates_are_saved(file):
+    fit = shrink.fit(table(), "y", l1_ratio=[0.2, 1], n_lambdas=5)
+    assert_same(fit, reloaded(fit, file))
 
 
 def edited(file, edit, signed=False):

@@ -12,6 +12,7 @@ from shrinkpath import api, tables
 from shrinkpath.api.table_inputs import target_values
 from shrinkpath.arrays import Array
 from shrinkpath.results import Fit
+from shrinkpath.selection.rules import FOLD_RULES
 
 # The fit and its predictions find what is not finite in a pass that they make anyway.
 _AS_IT_IS = {"accept_sparse": True, "ensure_all_finite": False}
@@ -50,13 +51,19 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self.n_features_in_ = X.shape[1] if X.ndim == 2 else 1
             y = self._checked_target(y)
         arguments = self._arguments(self.get_params(deep=False) | per_row, X, y)
+        lam = arguments["lam"]
+        if not (isinstance(lam, str) and lam in (*FOLD_RULES, "loo")):  # a search may try any lam with one cv
+            arguments |= {"cv": None, "scoring": None}
+            if not isinstance(arguments["groups"], str):  # a named column must not become a predictor
+                arguments["groups"] = None
         if arguments["cv"] is None:
-            arguments["cv"] = 10
-        if np.shape(X)[0] == 1 and isinstance(arguments["lam"], str):
+            del arguments["cv"]
+        if np.shape(X)[0] == 1 and isinstance(lam, str):
             raise ValueError("Lambda cannot be chosen from 1 sample. Give more rows, or lam as a number.")
         # A copy is made as a pickle is, so it has no handle on the training rows.
         self.fit_: Fit = copy.deepcopy(api.fit(X, y, **arguments))
         self.coef_, self.intercept_, self.lam_ = self.fit_.coef, self.fit_.intercept, self.fit_.lam
+        self.l1_ratio_ = self.fit_.l1_ratio
         if tables.is_frame(X):
             encoder: Any = self.fit_.path.schema.encoder
             columns = getattr(encoder, "encoding", encoder).columns
