@@ -41,7 +41,7 @@ def test_crime_gives_the_published_lasso(run, data, file):
         ("--lam bic", {"lam": "bic"}),
         ("--max-features 2", {"lam": MaxFeatures(2)}),
         ("--max-penalty 0.5", {"lam": MaxPenalty(0.5)}),
-        ("--max-residual 100", {"lam": MaxResidual(100)}),
+        ("--max-residual 150", {"lam": MaxResidual(150)}),
     ],
 )
 def test_flags_mean_what_the_librarys_options_do(run, table, flags, options):

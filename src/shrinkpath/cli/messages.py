@@ -28,9 +28,6 @@ _PHRASES = {
     "Drop it,": "Leave it out with --drop,",
     "Give lam as a number": "Give --lam a number",
     "give lam as a number": "give --lam a number",
-    "lam=MaxFeatures": "MaxFeatures",
-    "lam=MaxPenalty": "MaxPenalty",
-    "lam=MaxResidual": "MaxResidual",
     "MaxFeatures' k": "--max-features",
     "MaxPenalty's tau": "--max-penalty",
     "MaxResidual's epsilon": "--max-residual",
@@ -42,7 +39,7 @@ _PHRASES = {
 }
 _KEYWORD = "|".join(_FLAGS)
 _TERMS = re.compile(
-    rf"(?P<phrase>{'|'.join(map(re.escape, _PHRASES))})(?:\((?:k|tau|epsilon)=(?P<limit>[^)]*)\))?"
+    rf"(?:lam=(?=Max))?(?P<phrase>{'|'.join(map(re.escape, _PHRASES))})(?:\((?:k|tau|epsilon)=(?P<limit>[^)]*)\))?"
     rf"""|(?<![\w-])(?P<keyword>{_KEYWORD})=(?:"(?P<word>\w+)"|(?P<value>(?=[\w'])))?"""
     rf"|(?P<bare>^(?:{_KEYWORD})(?= (?:must|needs|applies|is) )|\b(?:sample_weight|random_state|n_jobs)\b)"
     r"|(?<= at row )(?P<row>\d+)"

@@ -130,8 +130,7 @@ def coefficients(fit: Fit, limit: int | None) -> Table:
         for k, value in enumerate(np.atleast_1d(fit.intercept)):
             rows.append(["(intercept)", outputs[k], number(value), "", "", ""])
     for k, j in zip(ks[order], js[order], strict=True):
-        with np.errstate(over="ignore"):
-            figures = map(number, (coef[k, j], standard[k, j], np.exp(coef[k, j])))
+        figures = number(coef[k, j]), number(standard[k, j]), _ratio(coef[k, j])
         count = f"{counts[names[j]]:,}" if names[j] in counts else ""
         rows.append([printable(names[j]), outputs[k], *figures, count])
 
@@ -144,6 +143,12 @@ def coefficients(fit: Fit, limit: int | None) -> Table:
     footer += [f"{counted(zeros, 'coefficient')} {'is' if zeros == 1 else 'are'} exactly 0."] * bool(zeros)
     header, *rows = ([row[position] for position in kept] for row in [header, *rows])
     return Table(header, rows, 1 + bool(output), " ".join(footer))
+
+
+def _ratio(coef: float) -> str:
+    """exp(coef), with enough digits to tell it from 1."""
+    with np.errstate(over="ignore"):
+        return f"{np.exp(coef):.6f}" if abs(coef) < 0.005 else number(np.exp(coef))
 
 
 def output_labels(fit: Fit) -> list[str]:
