@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import shrinkpath as shrink
+from shrinkpath.explain.basis import Basis
 from shrinkpath.model_file import load
 from shrinkpath.tables import read_table
 
@@ -64,9 +65,7 @@ def test_the_offset_is_found_by_its_name(run, table):
 def test_survival_with_a_named_event_and_strata(run, table):
     table = table.with_columns(site=(pl.col("b") > 0).cast(int))
     table.write_csv("t.csv")
-    run(
-        "fit t.csv --target y,kind --event p,q --family cox --strata site --lam 0.1 --out m.json"
-    )
+    run("fit t.csv --target y,kind --event p,q --family cox --strata site --lam 0.1 --out m.json")
     coded = table.with_columns(kind=pl.col("kind") != "r")
     fit = shrink.fit(coded, ["y", "kind"], 0.1, family="cox", strata="site")
     fit.save("python.json")
@@ -103,3 +102,14 @@ def test_names_and_labels_stay_text(run, table):
     written = pl.read_csv("p.csv")
     assert written["'@id"][:3].to_list() == ["-1", "'+cmd", "007"]
     assert set(written["label"]) == {"'=1+1", "\x1b[2J[red]"}
+
+
+def test_models_from_python_without_names_or_with_a_basis(run, table):
+    X = table.select("a", "b")
+    X.write_csv("new.csv")
+    for fit in (
+        shrink.fit(X.to_numpy(), table["y"], 0.1),
+        shrink.fit(X, table["y"], 0.1, basis=Basis("legendre", 3)),
+    ):
+        fit.save("m.json")
+        np.testing.assert_allclose(csv(run("predict m.json new.csv"))["prediction"], fit.predict(X))

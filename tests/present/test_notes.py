@@ -16,6 +16,7 @@ KINDS = {
     "counts": "look like counts",
     "binary": "all 0 or 1",
     "order": "order of the rows",
+    "spelling": "spell them alike",
 }
 QUICK = {"n_lambdas": 12, "cv": 5}
 
@@ -121,3 +122,9 @@ def test_notes_that_were_asked_for_survive_pickling(made):
     fit = shrink.fit(np.c_[X, np.arange(400)], y)
     assert len(fit.notes) == 1
     assert pickle.loads(pickle.dumps(fit)).notes == fit.notes
+
+
+@pytest.mark.parametrize(("other", "is_noted"), [("YES", True), ("yes.", True), ("yes+", False)])
+def test_a_level_typed_in_two_ways_is_noted(other, is_noted):
+    frame = pl.DataFrame({"answer": ["yes", "no", other], "y": [1, 2, 4]})
+    assert ("spelling" in found(shrink.fit(frame, "y", 0.1))) == is_noted

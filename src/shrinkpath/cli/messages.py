@@ -25,6 +25,9 @@ _FLAGS = {
 }
 _PHRASES = {
     "categorical= (--categorical)": "--categorical",
+    "X is NaN": "A number is missing",
+    "makes no use of scoring": "makes no use of --scoring",
+    "a list of l1_ratio": "a list in --l1-ratio",
     "Drop it,": "Leave it out with --drop,",
     "Give lam as a number": "Give --lam a number",
     "give lam as a number": "give --lam a number",

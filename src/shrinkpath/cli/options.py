@@ -5,6 +5,7 @@ from typing import Any
 from shrinkpath.cli.data import Roles
 from shrinkpath.families import Tweedie, as_family
 from shrinkpath.selection.budgets import MaxFeatures, MaxPenalty, MaxResidual
+from shrinkpath.selection.rules import FOLD_RULES
 
 
 def model_options(*, family: str, power: float | None, l1_ratio: str | None, **same: Any) -> dict[str, Any]:
@@ -42,7 +43,7 @@ def choice_options(
     splits = {"--folds": folds, "--groups": roles.groups}
     for other, value in splits.items():
         _at_most_one({"--time": roles.time, other: value}, "time alone settles the folds")
-    if rule not in ("cv", "1se"):
+    if rule not in FOLD_RULES:
         for unused in _given(splits | {"--time": roles.time}):
             raise ValueError(
                 f"{unused} needs cross-validation (--lam cv or 1se), which this {flag} replaces."

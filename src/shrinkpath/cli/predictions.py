@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from shrinkpath import tables
+from shrinkpath.api.expansion import Expansion
 from shrinkpath.cli.data import DataFile, readings, resolve, resolve_one
 from shrinkpath.cli.messages import tell
 from shrinkpath.cli.options import to_number
@@ -60,9 +61,10 @@ def _new_rows(
     """What the model takes as X, the columns to copy, and the values of the offset and strata."""
     import polars as pl
 
-    encoding, width = encoding_of(fit), fit.path.schema.n_features
+    encoder, width = fit.path.schema.encoder, fit.path.schema.n_features
+    encoding = encoder.encoding if isinstance(encoder, Expansion) else encoding_of(fit)
     if file.is_svmlight:
-        if encoding is not None or keep or any(roles.values()):
+        if encoder is not None or keep or any(roles.values()):
             raise ValueError("An svmlight file has no named columns, which this model or these flags need.")
         return tables.read_svmlight(file.name, n_features=width)[0], [], {}
 
@@ -81,10 +83,10 @@ def _new_rows(
     X: Any = frame
     if encoding is None:
         X = frame.drop({*kept, *named.values()})
-        if X.width != width or pl.String in X.dtypes:
+        if pl.String in X.dtypes or (encoder is None and X.width != width):
             raise ValueError(
-                f"This model has no column names, so the data must be just its {width} columns of numbers, "
-                "in order. For an svmlight file, pass --svmlight."
+                "This model has no column names, so the data must hold just its columns of numbers, in "
+                "order. For an svmlight file, pass --svmlight."
             )
         X = X.to_numpy()
     elif all(name.startswith("column_") for name in frame.columns):

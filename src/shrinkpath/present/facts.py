@@ -67,6 +67,9 @@ def facts(fit: Fit) -> list[tuple[str, str]]:
     rule = "as given" if selection is None else _RULES[selection.rule].format(limit=selection.limit)
     scale = ' (objective "sum")' if path.options.objective == "sum" else ""
     lines.append(("Lambda", f"{number(fit.lam)}{scale}, {rule}"))
+    if selection is not None and selection.candidates:
+        ratios = ", ".join(f"{candidate.l1_ratio:g}" for candidate in selection.candidates)
+        lines.append(("l1_ratio", f"{fit.l1_ratio:g}, the best of {ratios}"))
     if selection is not None and selection.limit is None and selection.rule != "elbow":
         lines += _scores(selection)
     if path.null_deviance > 0:

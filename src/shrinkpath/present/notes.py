@@ -1,6 +1,7 @@
 """What deserves a second look. Notes are saved with a model, so they suit Python and the command line."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,7 +11,7 @@ from shrinkpath.design import Rows
 from shrinkpath.families import Cox, Gaussian
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.present import patterns
-from shrinkpath.present.training import Sample, held_out_means, residuals, training_rows
+from shrinkpath.present.training import Sample, encoding_of, held_out_means, residuals, training_rows
 from shrinkpath.results import Fit
 from shrinkpath.tables.names import listing
 
@@ -19,7 +20,7 @@ _FOLLOWS_ORDER = 0.3  # correlation between neighbours; weaker ones barely chang
 
 
 def find_notes(fit: Fit) -> list[str]:
-    notes = list(_no_signal(fit))
+    notes = [*_no_signal(fit), *_spellings(fit)]
     rows = training_rows(fit)
     if rows is not None and len(rows) >= patterns.FEWEST_ROWS:
         with np.errstate(all="ignore"):
@@ -42,6 +43,24 @@ def _no_signal(fit: Fit) -> Iterator[str]:
             f"No clear evidence of signal: a model without any column scores {how} the best one. "
             "The coefficients may be noise."
         )
+
+
+def _spellings(fit: Fit) -> Iterator[str]:
+    """Levels or classes that are probably one value typed in two ways."""
+    labels = {} if fit.classes is None else {_target(fit): list(map(str, fit.classes.tolist()))}
+    if encoding := encoding_of(fit):
+        for name, levels in zip(encoding.columns, encoding.levels, strict=True):
+            labels[f"column {name!r}"] = [level for level, _ in levels or ()]
+    for owner, values in labels.items():
+        first: dict[str, str] = {}
+        for value in values:
+            twin = first.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), value)
+            if twin != value:
+                yield (
+                    f"In {owner}, {twin!r} and {value!r} count as different values. If they mean the same, "
+                    "spell them alike."
+                )
+                break
 
 
 def _leaks(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:

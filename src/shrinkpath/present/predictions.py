@@ -76,7 +76,14 @@ def _quantities(truth: Array, means: Array) -> _View:
     if len(shown) < len(truth):
         text += f" The plot shows {len(shown):,} rows, drawn at random."
     header = ["actual", "predicted", "error"]
-    return _View(draw, text, np.abs(errors).max(axis=1), header, cells, "These rows lie furthest from their predictions.")
+    return _View(
+        draw,
+        text,
+        np.abs(errors).max(axis=1),
+        header,
+        cells,
+        "These rows lie furthest from their predictions.",
+    )
 
 
 def calibration(chances: Array, outcomes: Array, weights: Array) -> tuple[Array, Array, Array]:
