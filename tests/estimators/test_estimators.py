@@ -73,7 +73,7 @@ def test_grid_search_over_a_pipeline(estimator, target, options):
 
 def test_every_option_of_fit_reaches_an_estimator():
     taken = {*GLM().get_params(), *Cox().get_params(), *inspect.signature(Cox.fit).parameters}
-    assert OPTION_NAMES <= taken
+    assert taken >= OPTION_NAMES
 
 
 def test_against_scikit_learn():

@@ -94,6 +94,18 @@ def test_missing_labels(frame, dtype):
         assert (fit.n_rows, len(fit.classes)) == (59, 2)
 
 
+@pytest.mark.parametrize("y", [[np.nan, "u", "v"] * 20, np.ma.masked_equal(np.arange(60) % 3, 2)])
+def test_a_missing_label_never_becomes_a_class(frame, y):
+    fit = shrink.fit(frame, y, 0.1, family="multinomial")
+    assert (fit.n_rows, len(fit.classes)) == (40, 2)
+
+
+def test_names_as_pandas_gives_them(frame):
+    assert shrink.fit(frame, frame.columns[2:], 0.1, penalty="ridge").path.schema.targets == ("b", "y")
+    numbered = frame.set_axis(np.arange(4), axis=1)
+    assert shrink.fit(numbered, numbered.columns[-1], 0.1).path.schema.target == "3"
+
+
 def test_cv_pairs_count_the_users_rows(frame):
     frame.loc[:9, "y"] = np.nan
     fit = shrink.fit(frame, "y", cv=[(np.arange(40), np.arange(40, 60))])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shrinkpath import checks, tables
+from shrinkpath import tables
 from shrinkpath.arrays import Array
 from shrinkpath.results.schema import Schema, require_same_order
 from shrinkpath.tables import Encoding
@@ -49,7 +49,7 @@ def read_frame(frame: Any, y: Any, per_row: dict[str, Any], categorical: Any) ->
         y = _side_by_side(arrays[len(named) :])
     else:
         targets = _own_names(y)
-        y = checks.floats(y, "y") if isinstance(y, np.ma.MaskedArray) else np.asarray(y)
+        y = as_values(y)
         require_length(np.atleast_1d(y), "y", n)
         _refuse_own_target(predictors, targets, y)
 
@@ -71,7 +71,15 @@ def target_values(X: Any, y: Any) -> Array:
     if tables.is_frame(X) and (names := _named_targets(y, tables.column_names(X), len(X))):
         return _side_by_side(tables.take_columns(X, names)[0])
     require_same_order(X, y, "y")
-    return np.asarray(y)
+    return as_values(y)
+
+
+def as_values(y: Any) -> Array:
+    """An array in which what is missing stays so. NumPy would drop a mask, and spell NaN among text."""
+    if np.ma.is_masked(y):
+        return np.where(y.mask, np.array(None), y.data)
+    values = np.asarray(y)
+    return np.asarray(y, object) if values.dtype.kind == "U" and isinstance(y, list | tuple) else values
 
 
 def require_length(array: Array, name: str, n_rows: int) -> None:
@@ -81,14 +89,12 @@ def require_length(array: Array, name: str, n_rows: int) -> None:
 
 def _named_targets(y: Any, columns: list[str], n_rows: int) -> tuple[str, ...]:
     """The columns that y names; none if it holds values, such as a class label for each row."""
-    if isinstance(y, str | int):
+    if isinstance(y, str | int | np.integer):
         return (str(y),)
-    if not (isinstance(y, list | tuple) and y and all(isinstance(item, str) for item in y)):
+    is_list = isinstance(y, list | tuple) or hasattr(y, "get_loc")  # a slice of pandas's columns is one too
+    if not (is_list and all(isinstance(item, str) for item in y) and len(set(y)) == len(y)):
         return ()
-    known = set(y) & set(columns)
-    if len(y) == n_rows:
-        return tuple(y) if len(known) == len(y) else ()
-    return tuple(y) if len(set(y)) == len(y) else ()
+    return tuple(y) if len(y) != n_rows or set(y) <= set(columns) else ()
 
 
 def _own_names(y: Any) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from shrinkpath import api, tables
-from shrinkpath.api.table_inputs import target_values
+from shrinkpath.api.table_inputs import as_values, target_values
 from shrinkpath.arrays import Array
 from shrinkpath.results import Fit
 from shrinkpath.selection.rules import FOLD_RULES
@@ -73,7 +73,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _checked_target(self, y: Any) -> Any:
         if isinstance(y, str) or hasattr(y, "name") or tables.is_frame(y):  # the fit reads their names
             return y
-        y = np.asanyarray(y)
+        y = as_values(y)
         return column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
 
     def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
