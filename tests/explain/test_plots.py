@@ -14,6 +14,7 @@ from matplotlib.text import Text
 import shrinkpath as shrink
 from shrinkpath import plots
 from shrinkpath.explain.bias_variance import bias_variance
+from shrinkpath.model_file import load
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -23,6 +24,7 @@ Y = X @ [3, 0.2, 0, 0, -1] + rng.normal(size=60)
 CASES = {
     "ridge": (Y, {"penalty": "ridge"}),
     "targets": (np.column_stack([Y, -Y]), {}),
+    "ridge of targets": (np.column_stack([Y, -Y]), {"penalty": "ridge"}),
     "binomial": (np.where(Y > 0, "$a", "b$"), {"family": "binomial", "scoring": "auc"}),
     "multinomial": (np.digitize(Y, [-2, 2]), {"family": "multinomial"}),
     "poisson": (rng.poisson(np.exp(Y / 5)), {"family": "poisson", "l1_ratio": 0.5}),
@@ -50,9 +52,10 @@ def named_lines(ax):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_every_kind_of_model_is_drawn_without_its_data_or_global_state(case, monkeypatch):
+def test_every_kind_of_model_is_drawn_without_its_data_or_global_state(case, monkeypatch, tmp_path):
     y, options = CASES[case]
-    fit = pickle.loads(pickle.dumps(shrink.fit(X, y, cv=3, n_lambdas=8, **options)))
+    shrink.fit(X, y, cv=3, n_lambdas=8, **options).save(tmp_path / "model.json")
+    fit = load(tmp_path / "model.json")
     settings = mpl.rcParams.copy()
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     monkeypatch.delattr(mpl, "pyplot", raising=False)

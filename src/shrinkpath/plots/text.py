@@ -28,7 +28,8 @@ def as_text(name: object, width: int = 28) -> str:
 def as_texts(names: Iterable[object], width: int = 28) -> list[str]:
     """As `as_text`, for names that are shown together: those that would look alike keep where they differ."""
     whole = [str(name) for name in names]
-    alike, short = defaultdict(set), {}
+    alike = defaultdict(set)
+    short: dict[str, str] = {}
     for name in whole:
         alike[_without_middle(name, width)].add(name)
     for group in alike.values():
