@@ -28,6 +28,8 @@ _PHRASES = {
     "X is NaN": "A number is missing",
     "makes no use of scoring": "makes no use of --scoring",
     "a list of l1_ratio": "a list in --l1-ratio",
+    "use groups.": "use --groups.",
+    "lambda or tol": "lambda or --tol",
     "Drop it,": "Leave it out with --drop,",
     "Give lam as a number": "Give --lam a number",
     "give lam as a number": "give --lam a number",
@@ -42,7 +44,8 @@ _PHRASES = {
 }
 _KEYWORD = "|".join(_FLAGS)
 _TERMS = re.compile(
-    rf"(?:lam=(?=Max))?(?P<phrase>{'|'.join(map(re.escape, _PHRASES))})(?:\((?:k|tau|epsilon)=(?P<limit>[^)]*)\))?"
+    rf"(?:lam=(?=Max))?(?P<phrase>{'|'.join(map(re.escape, _PHRASES))})"
+    r"(?:\((?:k|tau|epsilon)=(?P<limit>[^)]*)\))?"
     rf"""|(?<![\w-])(?P<keyword>{_KEYWORD})=(?:"(?P<word>\w+)"|(?P<value>(?=[\w'])))?"""
     rf"|(?P<bare>^(?:{_KEYWORD})(?= (?:must|needs|applies|is) )|\b(?:sample_weight|random_state|n_jobs)\b)"
     r"|(?<= at row )(?P<row>\d+)"

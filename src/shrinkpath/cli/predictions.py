@@ -74,7 +74,7 @@ def _new_rows(
         frame = file.read(numbers={*encoding.number_columns, *readings(roles["offset"])})
     named = {role: resolve_one(name, frame.columns, f"--{role}") for role, name in roles.items() if name}
     kept = resolve(keep, frame.columns, "--keep")
-    per_row = dict(zip(named, tables.take_columns(frame, named.values())[0], strict=True))
+    per_row: dict[str, Any] = dict(zip(named, tables.take_columns(frame, named.values())[0], strict=True))
     if "strata" in per_row and (known := fit.path.schema.strata) is not None:
         # The file's cells are text, and training's labels may have been numbers.
         labels = {level_name(label): label for label in known.tolist()}
@@ -105,7 +105,7 @@ def _named(fit: Fit, eta: Any, link: bool) -> dict[str, Any]:
     else:
         columns = {name if classes is None else f"{name}_{classes[1]}": values}
     if classes is not None:
-        columns["label"] = schema.respond(eta, 0.0, "label", is_path=False).tolist()
+        columns["label"] = schema.respond(eta, 0.0, "label", is_path=False).astype(str).tolist()
     return columns
 
 

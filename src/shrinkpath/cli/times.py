@@ -60,6 +60,6 @@ def _parse(cells: pl.Series, date_format: str) -> pl.Series:
 
     try:
         dates = cells.str.to_datetime(date_format, strict=False)
-    except pl.exceptions.PolarsError as error:
-        raise ValueError(f"--time-format {date_format!r} is not a date format: {error}") from None
+    except pl.exceptions.PolarsError:
+        raise ValueError(f"--time-format {date_format!r} is not a date format. Try %d/%m/%Y %H:%M.") from None
     return dates.set((dates.dt.year() < 1000).fill_null(False), None)  # %Y would take 24 for the year 24

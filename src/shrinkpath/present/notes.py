@@ -25,7 +25,10 @@ def find_notes(fit: Fit) -> list[str]:
     if rows is not None and len(rows) >= patterns.FEWEST_ROWS:
         with np.errstate(all="ignore"):
             sample = Sample.of(fit, rows)
-            for check in (_leaks, _row_numbers, _codes, _wrong_family, _row_order):
+            checks = [_leaks, _row_numbers, _wrong_family]
+            if np.abs(sample.residuals).max() > 1e-10 * np.abs(sample.rows.y).max() or fit.baseline:
+                checks += [_codes, _row_order]  # rounding errors have patterns too
+            for check in checks:
                 notes += check(fit, rows, sample)
     return notes
 
@@ -149,7 +152,7 @@ def _row_order(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:
     is_part = len(sample.rows) < len(rows)
     if is_part and patterns.neighbour_correlation(sample.residuals)[0] < _FOLLOWS_ORDER / 2:
         return
-    if not _trains_on_neighbours(fit, len(rows)) or patterns.is_sorted(_targets(fit, rows)[0]):
+    if not _trains_on_neighbours(fit) or patterns.is_sorted(_targets(fit, rows)[0]):
         return
     if (means := held_out_means(fit)) is None:
         return
@@ -165,10 +168,12 @@ def _row_order(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:
         )
 
 
-def _trains_on_neighbours(fit: Fit, n_rows: int) -> bool:
+def _trains_on_neighbours(fit: Fit) -> bool:
     """Whether held-out rows mostly lie beside training rows, as they do without groups or blocks."""
-    tests = getattr(fit.selection, "_tests", None)
-    return tests is None or bool(np.mean(np.diff(np.sort(tests[0])) == 1) < 0.6 if len(tests[0]) > 1 else 1)
+    if fit.selection is None or (tests := fit.selection._tests) is None:
+        return True
+    held_out_pairs = sum(np.count_nonzero(np.diff(np.sort(test)) == 1) for test in tests)
+    return bool(held_out_pairs < 0.6 * sum(map(len, tests)))
 
 
 def _named(fit: Fit, columns: list[int]) -> str:

@@ -108,4 +108,4 @@ def neighbour_correlation(residuals: Array) -> tuple[float, int]:
 def is_sorted(y: Array) -> bool:
     """Whether rows are arranged by y, in one block or a few."""
     steps = np.diff(y)
-    return min((steps > 0).sum(), (steps < 0).sum()) <= max(4, 0.05 * np.count_nonzero(steps))
+    return bool(min((steps > 0).sum(), (steps < 0).sum()) <= max(4, 0.05 * np.count_nonzero(steps)))

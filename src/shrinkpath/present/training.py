@@ -49,7 +49,7 @@ def residuals(family: Family, rows: Rows, means: Array) -> Array:
     with np.errstate(all="ignore"):
         target = family.target(rows.y, rows.shares, rows.strata)
         gradient = family.evaluate(family.link(means)[None, None], target)[1]
-    return np.nan_to_num(-gradient[0] / rows.shares).T
+    return np.asarray(np.nan_to_num(-gradient[0] / rows.shares).T)
 
 
 @dataclass(frozen=True)
