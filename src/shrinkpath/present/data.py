@@ -48,7 +48,7 @@ def describe_columns(fit: Fit, rows: Rows | None) -> Table:
         elif rows is not None:
             values = rows.X.toarray(np.array([j]))[:, 0]
             mean = float(rows.shares @ values)
-            spread = np.sqrt(rows.shares @ (values - mean) ** 2)
+            spread = float(np.sqrt(rows.shares @ (values - mean) ** 2))
             figures = [number(0 if abs(mean) < 1e-12 * spread else mean), number(spread)]
             figures += [number(values.min()), number(values.max())]
         lines.append([printable(sources[j]), printable(kind), *figures])
