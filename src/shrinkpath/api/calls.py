@@ -151,7 +151,7 @@ def _select(
     inputs: Inputs, variants: list[Options], rule: str, cv: Any, scoring: Any, random_state: Any
 ) -> Selection:
     if rule == "elbow":
-        return select_elbow(_solve(inputs, inputs.options)[1])
+        return select_elbow(*_solve(inputs, inputs.options))
     scorer, compared = as_scorer(scoring, inputs.rows, inputs.schema), variants or [inputs.options]
     if rule in FOLD_RULES:
         folds = inputs.folds(cv, random_state)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.driver import Problem
 from shrinkpath.results import Path, Selection
 from shrinkpath.selection.sizes import penalty_sizes
 
@@ -10,6 +11,7 @@ from shrinkpath.selection.sizes import penalty_sizes
 # point where the curve stops at least squares would always pass for the sharpest corner.
 _CHORD = 0.1
 _LEAST_TURN = np.radians(30)
+_LEAST_FLATTENING = 5
 
 
 def l_curve(path: Path) -> tuple[Array, Array]:
@@ -22,20 +24,29 @@ def l_curve(path: Path) -> tuple[Array, Array]:
     return np.sqrt(path.n_rows * np.maximum(path.deviances, 0)), sizes if path.l1_ratio else np.sqrt(sizes)
 
 
-def select_elbow(path: Path) -> Selection:
+def select_elbow(problem: Problem, path: Path) -> Selection:
     """The lambda at which the log-log L-curve turns most sharply from falling to running flat."""
-    residuals, norms = l_curve(path)
-    order = np.argsort(path.lambdas)
-    order = order[(residuals[order] > 0) & (norms[order] > 0)]
-    curvatures = np.zeros(len(path))
-    if len(order) > 2:
-        curvatures[order] = _curvatures(np.log(residuals[order]) + 1j * np.log(norms[order]))
+    curvatures = _curvatures_of(path)
+    if path.l1_ratio and path.options.lambdas is None and len(path) > 1 and not curvatures.max() > 0:
+        # The lasso's grid is made for prediction, and may end before the curve turns.
+        path = path.followed_by(problem.solve(path.lambdas[1:] * path.lambdas[-1] / path.lambdas[0], path))
+        curvatures = _curvatures_of(path)
     if not curvatures.max() > 0:
         raise ValueError(
             'lam="elbow" found no corner in the L-curve over these lambdas. There is one only where small '
             'lambdas inflate the coefficients without improving the fit. Use lam="loo" or lam="cv".'
         )
     return Selection("elbow", path, "curvature", curvatures, np.zeros(len(path)), greater_is_better=True)
+
+
+def _curvatures_of(path: Path) -> Array:
+    residuals, norms = l_curve(path)
+    order = np.argsort(path.lambdas)
+    order = order[(path.deviances[order] > 1e-14 * path.null_deviance) & (norms[order] > 0)]
+    curvatures = np.zeros(len(path))
+    if len(order) > 2:
+        curvatures[order] = _curvatures(np.log(residuals[order]) + 1j * np.log(norms[order]))
+    return curvatures
 
 
 def _curvatures(points: Array) -> Array:
@@ -47,6 +58,11 @@ def _curvatures(points: Array) -> Array:
     leaving = np.angle(np.interp(along + _CHORD, along, points) - points)
     steepest_before = np.minimum.accumulate(np.where(inside, arriving, 0))
     flattest_after = np.maximum.accumulate(np.where(inside, leaving, -np.pi)[::-1])[::-1]
-    is_corner = (flattest_after - steepest_before >= _LEAST_TURN) & (steepest_before < -np.pi / 4)
+    # With much noise the residual has little room to grow, and even the flat leg is steep. It then
+    # takes a long fall and a much gentler slope to make a corner.
+    has_fallen = points.imag < points[0].imag - np.log(2)
+    is_gentler = np.abs(np.tan(steepest_before)) >= _LEAST_FLATTENING * np.abs(np.tan(flattest_after))
+    is_corner = (flattest_after - steepest_before >= _LEAST_TURN) | (has_fallen & is_gentler)
+    is_corner &= steepest_before < -np.pi / 4
     turns = np.where(inside, leaving - arriving, 0)
     return np.where(is_corner | (turns < 0), turns / _CHORD, 0)

@@ -52,7 +52,8 @@ def _count_admitted(problem: Problem, path: Path) -> int:
 def left_out_predictions(problem: Problem, path: Path, index: int) -> Array:
     """In the units of y: (n, [K])."""
     eta = _whole(_left_out(problem, path.take(slice(index, index + 1))), slice(0, 1))[0]
-    return problem.options.family.mean(eta.T.reshape(-1, *path.intercepts.shape[1:]))
+    with np.errstate(over="ignore"):
+        return problem.options.family.mean(eta.T.reshape(-1, *path.intercepts.shape[1:]))
 
 
 def _left_out(problem: Problem, path: Path) -> RidgeLeftOut | OneStep:

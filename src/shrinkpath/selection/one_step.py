@@ -56,7 +56,7 @@ class OneStep(Hessians):
     def _limit(
         self, shifts: Array, leverages: Array, run: slice, outputs: slice, rows: Rows, shares: Array
     ) -> None:
-        """An l1 penalty stops coefficients at 0, so leaving a row out undoes no more than its own terms.
+        """An l1 penalty stops coefficients at 0, so a row of full leverage undoes only its own terms.
 
         Where a column rests on this row alone, as for a level seen once, it undoes just that term.
         """
@@ -66,14 +66,13 @@ class OneStep(Hessians):
         sizes, columns, (centre, _, spread) = sizes[..., used], self.path.columns[used], self.problem.scaling
         distances = np.abs(rows.X.take(high).toarray(columns) - centre[columns])
         rest = 1 - shares[high, None] * self.has_intercept
-        is_lone = distances**2 * shares[high, None] > 0.99 * rest * spread[columns] ** 2
+        is_lone = distances**2 * shares[high, None] > (1 - 1e-6) * rest * spread[columns] ** 2
         lone = sizes @ (distances / rest * is_lone).T
         limits = np.where(lone > 0, lone, sizes @ distances.T)
         own, leverages = shifts[..., high], leverages[:, None, high]
-        limited = np.where(
-            leverages > 1 - _LEAST_SLACK, np.copysign(limits, own), np.clip(own, -limits, limits)
-        )
-        shifts[..., high] = np.where(leverages > 0.5, limited, own)
+        is_limited = ((lone > 0) | (leverages > 0.99)) & (self.path.lambdas[run, None, None] > 0)
+        own = np.where(is_limited, np.clip(own, -limits, limits), own)
+        shifts[..., high] = np.where(leverages > 1 - _LEAST_SLACK, np.copysign(limits, own), own)
 
 
 class Inverse:
@@ -130,4 +129,4 @@ def _class_step(q: Array, chances: Array, shares: Array, gradients: Array) -> tu
     steps = q @ gradients.transpose(0, 2, 1)[..., None]
     shifts = np.linalg.solve((1 + _LEAST_SLACK) * identity - leverages, steps)
     # The trace only bounds the largest eigenvalue, so it can show a high leverage but not a full one.
-    return shifts[..., 0].transpose(0, 2, 1), np.minimum(np.einsum("lnkk->ln", leverages), 0.9)
+    return shifts[..., 0].transpose(0, 2, 1), np.minimum(np.einsum("lnkk->ln", leverages), 0.999)
