@@ -1,22 +1,64 @@
 """Regularized regression: the whole path, lambda chosen well, every fit checked."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from shrinkpath.api import cross_validate, fit, fit_path
 from shrinkpath.errors import ConvergenceError, SeparationError
+from shrinkpath.explain.basis import Basis
+from shrinkpath.explain.bias_variance import BiasVariance, bias_variance
+from shrinkpath.explain.events import Event
 from shrinkpath.families import Tweedie
+from shrinkpath.model_file import load
 from shrinkpath.results import Fit, Path, Selection
+from shrinkpath.results.schema import UnseenLevelWarning
+from shrinkpath.selection.budgets import MaxFeatures, MaxPenalty, MaxResidual
 from shrinkpath.selection.folds import RandomSplits
+
+if TYPE_CHECKING:
+    from shrinkpath import plots
+    from shrinkpath.estimators import GLM, Cox, ElasticNet, Lasso, Logistic, Ridge
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "GLM",
+    "Basis",
+    "BiasVariance",
     "ConvergenceError",
+    "Cox",
+    "ElasticNet",
+    "Event",
     "Fit",
+    "Lasso",
+    "Logistic",
+    "MaxFeatures",
+    "MaxPenalty",
+    "MaxResidual",
     "Path",
     "RandomSplits",
+    "Ridge",
     "Selection",
     "SeparationError",
     "Tweedie",
+    "UnseenLevelWarning",
+    "bias_variance",
     "cross_validate",
     "fit",
     "fit_path",
+    "load",
+    "plots",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The estimators and plots load on first use, since scikit-learn and Matplotlib are slow to import."""
+    if name == "plots":
+        return importlib.import_module("shrinkpath.plots")
+    if name in __all__:
+        return getattr(importlib.import_module("shrinkpath.estimators"), name)
+    raise AttributeError(f"module 'shrinkpath' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

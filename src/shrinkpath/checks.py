@@ -15,7 +15,7 @@ def numbers(values: Any, name: str) -> Array:
         array = np.asarray(values)
         if array.dtype.kind in "OUS":
             array = array.astype(np.float64)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, OverflowError) as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
     if array.dtype.kind not in "fiub":
         raise ValueError(f"{name} must hold real numbers, not {array.dtype}.")

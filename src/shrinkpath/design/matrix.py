@@ -1,7 +1,7 @@
 """What every way of storing X offers."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Matrix(ABC):
         """How many numbers it holds."""
 
     @abstractmethod
-    def take(self, rows: Index) -> Self:
+    def take(self, rows: Index) -> "Matrix":
         """Some of the rows."""
 
     @abstractmethod
@@ -40,7 +40,7 @@ class Matrix(ABC):
         """Some columns as a float64 array, which may be a view of the caller's data."""
 
     @abstractmethod
-    def standardized(self, columns: Array, centre: Array, scale: Array, ones: bool = False) -> Self:
+    def standardized(self, columns: Array, centre: Array, scale: Array, ones: bool = False) -> "Matrix":
         """`(X[:, columns] - centre) / scale` in float64, followed by a column of ones if asked."""
 
     @abstractmethod
@@ -48,16 +48,12 @@ class Matrix(ABC):
         """`coefs @ X[:, columns].T`."""
 
     @abstractmethod
-    def correlate(self, vectors: Array) -> Array:
-        """`vectors @ X`."""
+    def correlate(self, vectors: Array, centre: Array | None = None) -> Array:
+        """`vectors @ (X - centre)`."""
 
     @abstractmethod
-    def correlate_centred(self, vectors: Array, centre: Array, accuracy: Array | None = None) -> Array:
-        """`vectors @ (X - centre)`. `accuracy` allows each column an error of that size, to go faster."""
-
-    @abstractmethod
-    def gram(self, weights: Array, columns: Index | None = None) -> Array:
-        """`X.T @ diag(weights) @ X`, or only its rows for `columns`."""
+    def gram(self, weights: Array, columns: Index | None = None, dtype: Any = np.float64) -> Array:
+        """`X.T @ diag(weights) @ X`, or only its rows for `columns`. `dtype` is the precision needed."""
 
     @abstractmethod
     def raw_moments(self, weights: Array) -> tuple[Array, Array]:
@@ -68,7 +64,7 @@ class Matrix(ABC):
         """The stored columns with scaled rows, and the shift still to be subtracted from each."""
 
     @abstractmethod
-    def map_values(self, function: Any) -> Self:
+    def map_values(self, function: Any) -> "Matrix":
         """A copy with `function(values, their columns)` in place of the stored values."""
 
     def column_moments(self, weights: Array) -> tuple[Array, Array]:
@@ -102,6 +98,6 @@ class Matrix(ABC):
         means: Array = total / np.where(present > 0, present, 1)
         return means
 
-    def filled(self, fill: Array) -> Self:
+    def filled(self, fill: Array) -> "Matrix":
         """A copy with each column's missing values replaced by its entry of `fill`."""
         return self.map_values(lambda values, columns: np.where(np.isnan(values), fill[columns], values))

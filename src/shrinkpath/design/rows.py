@@ -25,6 +25,9 @@ class Rows:
     offset: Array | None = None
     strata: Array | None = None
     known_moments: Moments | None = field(default=None, repr=False)
+    numbers: Array | None = field(
+        default=None, repr=False
+    )  # positions in the user's data, if rows were left out
 
     def __len__(self) -> int:
         return self.X.shape[0]

@@ -25,5 +25,10 @@ class Scaling(NamedTuple):
             mean, spread = np.zeros(len(mean)), np.hypot(spread, mean)
         return cls(mean, np.where(spread > 0, spread, 1.0) if standardize else np.ones(len(mean)), spread)
 
+    @property
+    def has_large_means(self) -> bool:
+        """Whether products with uncentred columns would lose more than two digits."""
+        return bool(((np.abs(self.centre) > 100 * self.spread) & (self.spread > 0)).any())
+
     def apply(self, X: Matrix, columns: Array, ones: bool = False) -> Matrix:
         return X.standardized(columns, self.centre[columns], self.scale[columns], ones)

@@ -73,17 +73,14 @@ class Sparse(Matrix):
         result: Array = np.subtract(product, (coefs @ self._shift[columns])[:, None], order="C")
         return result
 
-    def correlate(self, vectors: Array) -> Array:
-        return self.correlate_centred(vectors, np.zeros(self.shape[1]))
-
-    def correlate_centred(self, vectors: Array, centre: Array, accuracy: Array | None = None) -> Array:
+    def correlate(self, vectors: Array, centre: Array | None = None) -> Array:
         result = np.ascontiguousarray((self._by_column.T @ vectors.T).T)
-        sums, shift = vectors.sum(axis=1), centre + self._shift
-        if accuracy is None or (np.abs(sums).max() * np.abs(shift) > accuracy).any():
-            result -= np.outer(sums, shift)
+        shift = self._shift if centre is None else self._shift + centre
+        if shift.any():
+            result -= np.outer(vectors.sum(axis=1), shift)
         return result
 
-    def gram(self, weights: Array, columns: Index | None = None) -> Array:
+    def gram(self, weights: Array, columns: Index | None = None, dtype: Any = np.float64) -> Array:
         columns = ALL if columns is None else columns
         left = self._by_column[:, columns].T
         left.data = left.data * weights[left.indices]

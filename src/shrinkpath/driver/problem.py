@@ -136,9 +136,8 @@ class Problem:
         """How many solutions lead up to the first saturated one, with it; 0 if there is none."""
         saturated = solved.losses <= (1 - _SATURATED) * self.standard.goal.null_objective
         # Large counts are explained that well long before the model has all that matters.
-        saturated &= (
-            self.schema.classes is not None or np.count_nonzero(solved.coefs, axis=1) > len(self.rows) / 2
-        )
+        if self.schema.classes is None and not isinstance(self.options.family, Cox):
+            saturated &= np.count_nonzero(solved.coefs, axis=1) > len(self.rows) / 2
         return int(saturated.argmax()) + 1 if saturated.any() else 0
 
     def is_saturated(self, path: Path) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shrinkpath.arrays import Array
+from shrinkpath.arrays import EPS, Array
 from shrinkpath.design import Dense, Rows, Scaling
 from shrinkpath.families import Family, Gaussian
 from shrinkpath.penalties import ElasticNet
@@ -48,6 +48,7 @@ class StandardProblem:
         # Centring solves for the intercept of least squares; other families carry it as a last column.
         self.has_intercept = centred and family.has_intercept and not self.is_gaussian
         self._spectrum: Spectrum | None = None
+        self._first_lambda = np.inf
 
     @cached_property
     def penalty(self) -> ElasticNet:
@@ -98,7 +99,8 @@ class StandardProblem:
 
     @cached_property
     def goal(self) -> Goal:
-        return Goal(self.tol, float(self.null.losses[0]))
+        is_tiny = not self.is_gaussian and len(self.rows) * len(self.factors) <= 2000
+        return Goal(self.tol, float(self.null.losses[0]), 12 * is_tiny)
 
     @cached_property
     def start(self) -> Solutions:
@@ -115,13 +117,14 @@ class StandardProblem:
         loss = self.loss()
         loss.focus(coordinates)
         block = solve_unpenalized(loss, penalty.restricted(coordinates), start)
-        return Solutions(coordinates, block.points.coefs, block.points.losses, block.gaps)
+        return Solutions(coordinates, block.coefs, block.losses, block.gaps)
 
     def first_lambda(self) -> float:
         """The lambda below which the first penalized coefficient moves."""
         loss = self.loss()
         loss.focus(self.start.coordinates)
-        return float(self.penalty.entry(loss.full_gradients(self.start.coefs)).max())
+        self._first_lambda = float(self.penalty.entry(loss.full_gradients(self.start.coefs)).max())
+        return self._first_lambda
 
     @property
     def is_decomposed(self) -> bool:
@@ -144,6 +147,10 @@ class StandardProblem:
         if self.is_decomposed and self.is_gaussian:
             yield self._ridge(lambdas)
             return
+        if lambdas[0] >= self._first_lambda * (1 - 4 * EPS) and lambdas[0] > 0 and not self.is_gaussian:
+            yield self.start  # exactly at rest, where a Newton step might leave dust
+            if not len(lambdas := lambdas[1:]):
+                return
         positive = lambdas[lambdas > 0] if lambdas[-1] == 0 else lambdas
         if len(positive):
             with serial_blas() if self.rows.X.n_stored > 50_000 else nullcontext():

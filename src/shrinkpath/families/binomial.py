@@ -54,6 +54,10 @@ class Binomial(ClassFamily):
         odds *= target.signed_weights
         return loss, odds
 
+    def pearson(self, losses: Array, gradient: Array, target: _Target) -> Array:
+        odds = target.signed_weights - gradient[:, 0]
+        return np.asarray(np.abs(np.divide(gradient[:, 0], odds, out=odds), out=odds) @ target.weights)
+
     def curvature(self, eta: Array, target: _Target) -> Array:
         odds = np.exp(-np.abs(eta))
         curvature: Array = target.weights * odds / (1 + odds) ** 2

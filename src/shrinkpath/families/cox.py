@@ -13,8 +13,10 @@ import numpy as np
 from shrinkpath import checks, kernels
 from shrinkpath.arrays import Array
 from shrinkpath.design import Matrix
+from shrinkpath.design.block import line_products
 from shrinkpath.errors import suggest
 from shrinkpath.families.family import LogLinkFamily
+from shrinkpath.runtime.threads import chunks, thread_map
 
 
 class RiskSets:
@@ -35,22 +37,44 @@ class RiskSets:
         self.weights, self.event_weights = weights, weights * is_event
         self.tie_weights = (tied_weight / sizes)[tie]
         self.lowest = self.tie_weights @ np.log(tied_weight[tie] * (1 - share))
-        self._layout = (order.astype(np.uint64), new_stratum, positions[first], sizes, 1 - share)
+        in_tie = np.zeros(len(y))
+        in_tie[positions] = positions != positions[first][tie]
+        self._order, self._positions, self._new_stratum = order, positions, new_stratum
+        self._ends = (positions[first] + sizes - 1)[tie]
+        self._layout = order.astype(np.uint64), in_tie, self._ends.astype(np.uint64), share
+        self._steady = 1.0 - new_stratum[None]
 
-    def sums(self, values: Array) -> Array:
+    def shift(self, eta: Array) -> Array:
+        """Lower linear predictors, (L, n), in place so that `exp` stays in range; return the kernels' decay.
+
+        One shift serves unless they span hundreds. Then each risk set gets its own largest.
+        """
+        eta -= eta.max(axis=1, keepdims=True)
+        if not eta.min() < -300:
+            return self._steady
+        strata = np.split(eta[:, self._order], np.flatnonzero(self._new_stratum)[1:], axis=1)
+        largest = np.hstack([np.maximum.accumulate(stratum, axis=1) for stratum in strata])
+        largest[:, self._positions] = largest[:, self._ends]
+        eta[:, self._order] -= largest
+        rises = np.diff(largest, axis=1, prepend=largest[:, :1])
+        return np.ascontiguousarray(np.exp(-np.maximum(rises, 0)) * self._steady)
+
+    def sums(self, values: Array, decay: Array) -> Array:
         """A applied to each row of `values`: (L, n) to (L, events)."""
         result = np.empty((len(values), len(self.events)))
-        kernels.risk_sets.gather(np.ascontiguousarray(values), *self._layout, result)
+        kernels.risk_sets.gather(np.ascontiguousarray(values), decay, *self._layout, result)
         return result
 
-    def hazards(self, eta: Array) -> tuple[Array, Array, Array]:
-        """r, A r and each row's expected events, for linear predictors (L, n) that this shifts in place."""
-        eta -= eta.max(axis=1, keepdims=True)
-        risk = np.exp(eta) * self.weights
-        denominators = self.sums(risk)
+    def hazards(self, eta: Array) -> tuple[Array, Array, Array, Array]:
+        """r, A r, each row's expected events and the decay, for predictors that this shifts in place."""
+        decay = self.shift(eta)
+        risk = np.exp(eta)
+        risk *= self.weights
+        denominators = self.sums(risk, decay)
         expected = np.empty(eta.shape)
-        kernels.risk_sets.scatter(self.tie_weights / denominators, *self._layout, expected)
-        return risk, denominators, expected * risk
+        kernels.risk_sets.scatter(self.tie_weights / denominators, decay, *self._layout, expected)
+        expected *= risk
+        return risk, denominators, expected, decay
 
 
 @dataclass(frozen=True)
@@ -92,17 +116,26 @@ class Cox(LogLinkFamily):
         return RiskSets(y, weights, strata, self.ties == "efron")
 
     def evaluate(self, eta: Array, target: RiskSets) -> tuple[Array, Array]:
-        _, denominators, expected = target.hazards(eta[:, 0])
-        own = eta[:, 0].take(target.events, axis=1)
-        loss = np.log(denominators) @ target.tie_weights - own @ target.weights[target.events]
-        return loss - target.lowest, (expected - target.event_weights)[:, None]
+        _, denominators, expected, _ = target.hazards(eta[:, 0])
+        loss = np.log(denominators) @ target.tie_weights - eta[:, 0] @ target.event_weights
+        expected -= target.event_weights
+        return loss - target.lowest, expected[:, None]
 
     def curvature(self, eta: Array, target: RiskSets) -> Array:
         return target.hazards(eta.copy())[2]
 
-    def hessian(self, eta: Array, target: RiskSets, X: Matrix, columns: Array, outputs: Array) -> Array:
+    def hessian(
+        self, eta: Array, target: RiskSets, X: Matrix, columns: Array, outputs: Array, dtype: Any
+    ) -> Array:
         # The sum over events of the covariance of x in the risk set.
-        risk, denominators, expected = target.hazards(eta.copy())
-        means = target.sums(np.multiply(X.toarray().T, risk, order="C"))
-        means *= np.sqrt(target.tie_weights) / denominators
-        return X.gram(expected[0]) - means @ means.T
+        risk, denominators, expected, decay = target.hazards(eta.copy())
+        lines, scale = X.toarray().T, np.sqrt(target.tie_weights) / denominators[0]
+        means = np.empty((len(lines), len(scale)), dtype)
+
+        def average(part: slice) -> None:
+            means[part] = target.sums(np.multiply(lines[part], risk, order="C"), decay) * scale
+
+        thread_map(average, chunks(len(lines), 2**17 // X.shape[0]))
+        second_moments = X.gram(expected[0], dtype=dtype)
+        np.einsum("ii->i", second_moments)[:] *= 1 + 16 * float(np.finfo(dtype).eps)  # outweighs what cancels
+        return second_moments - line_products(means, None, dtype)

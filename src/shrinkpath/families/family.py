@@ -49,13 +49,19 @@ class Family(ABC):
     def evaluate(self, eta: Array, target: Any) -> tuple[Array, Array]:
         """The loss, (L,), and its gradient in `eta`, (L, K, n). May overwrite `eta`."""
 
+    def pearson(self, losses: Array, gradient: Array, target: Any) -> Array:
+        """A c such that scaling the gradient by s adds at most c (1 - s)^2 to the duality gap, or inf."""
+        return np.full(len(losses), np.inf)
+
     @abstractmethod
     def curvature(self, eta: Array, target: Any) -> Array:
         """The Hessian's diagonal in one linear predictor, or a bound on it: (K, n)."""
 
-    def hessian(self, eta: Array, target: Any, X: Matrix, columns: Array, outputs: Array) -> Array:
+    def hessian(
+        self, eta: Array, target: Any, X: Matrix, columns: Array, outputs: Array, dtype: Any
+    ) -> Array:
         """The Hessian in the coefficients that join `columns` of X to `outputs`, pair by pair."""
-        return X.gram(self.curvature(eta, target)[0])
+        return X.gram(self.curvature(eta, target)[0], dtype=dtype)
 
     @abstractmethod
     def link(self, mean: Array) -> Array:

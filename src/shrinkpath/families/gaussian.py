@@ -23,6 +23,9 @@ class Gaussian(Family):
         gradient = eta * target.weights
         return np.einsum("lkn,lkn->l", eta, gradient) / 2, gradient
 
+    def pearson(self, losses: Array, gradient: Array, target: Target) -> Array:
+        return losses.copy()
+
     def curvature(self, eta: Array, target: Target) -> Array:
         return np.broadcast_to(target.weights, eta.shape)
 

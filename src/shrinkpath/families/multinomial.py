@@ -8,6 +8,7 @@ import numpy as np
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.design import Matrix
+from shrinkpath.design.block import line_products
 from shrinkpath.families.family import ClassFamily, Target
 
 _MOST_CLASSES = 1000
@@ -33,30 +34,39 @@ class Multinomial(ClassFamily):
     classify = codes
 
     def evaluate(self, eta: Array, target: Target) -> tuple[Array, Array]:
+        # One minus a chance is always taken as the sum of the others, which keeps its digits near 0.
         eta -= eta.max(axis=1, keepdims=True)
         own = np.einsum("lkn,kn->ln", eta, target.y)
         odds = np.exp(eta, out=eta)
-        total = odds.sum(axis=1)
-        odds /= total[:, None]
-        odds -= target.y
-        odds *= target.weights
-        return (np.log(total) - own) @ target.weights, odds
+        odds *= 1 - target.y
+        others = odds.sum(axis=1)
+        excess = others + np.expm1(own)
+        odds -= others[:, None] * target.y
+        odds *= (target.weights / (1 + excess))[:, None]
+        return (np.log1p(excess) - own) @ target.weights, odds
+
+    def pearson(self, losses: Array, gradient: Array, target: Target) -> Array:
+        missed = -np.einsum("lkn,kn->ln", gradient, target.y)
+        return np.asarray(np.abs(missed / (target.weights - missed)) @ target.weights)
 
     def curvature(self, eta: Array, target: Target) -> Array:
         chances = self.mean(eta.T).T
-        curvature: Array = target.weights * chances * (1 - chances)
-        return curvature
+        small = chances * (chances <= 0.5)
+        return np.asarray(target.weights * chances * np.where(chances > 0.5, small.sum(axis=0), 1 - chances))
 
-    def hessian(self, eta: Array, target: Target, X: Matrix, columns: Array, outputs: Array) -> Array:
+    def hessian(
+        self, eta: Array, target: Target, X: Matrix, columns: Array, outputs: Array, dtype: Any
+    ) -> Array:
         # Between classes k and l it is -X' diag(w p_k p_l) X, so one product gives all those blocks.
-        chances = self.mean(eta.T).T
-        picked = np.ascontiguousarray(X.toarray().T)[columns]
-        scaled = picked * (chances * np.sqrt(target.weights))[outputs]
-        hessian: Array = -(scaled @ scaled.T)
-        for output, root in enumerate(np.sqrt(self.curvature(eta, target))):
-            own = np.flatnonzero(outputs == output)
-            scaled = picked[own] * root
-            hessian[own[:, None], own] = scaled @ scaled.T
+        lines = X.toarray().T
+        roots = np.ascontiguousarray(self.mean(eta.T).T * np.sqrt(target.weights))
+        owns = [np.flatnonzero(outputs == output) for output in range(len(eta))]
+        scaled = np.empty((len(columns), X.shape[0]), dtype)
+        for own, root in zip(owns, roots, strict=True):
+            scaled[own] = lines[columns[own]] * np.where(root > 1e-10 * roots.max(), root, 0.0)
+        hessian = -line_products(scaled, None, dtype)
+        for own, curvature in zip(owns, self.curvature(eta, target), strict=True):
+            hessian[own[:, None], own] = line_products(lines[columns[own]], np.sqrt(curvature), dtype)
         return hessian
 
     def link(self, mean: Array) -> Array:

@@ -30,6 +30,12 @@ class Poisson(CountFamily):
         gradient *= target.weights
         return loss, gradient
 
+    def pearson(self, losses: Array, gradient: Array, target: _Target) -> Array:
+        rates = gradient[:, 0] + (target.weights * target.y + 1e-300)
+        return np.asarray(
+            np.vecdot(np.abs(np.divide(gradient[:, 0], rates, out=rates), out=rates), np.abs(gradient[:, 0]))
+        )
+
     def curvature(self, eta: Array, target: _Target) -> Array:
         curvature: Array = target.weights * np.exp(eta)
         return curvature

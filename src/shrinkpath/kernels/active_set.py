@@ -130,6 +130,7 @@ def solve(
     norms: Array,
     rounding: float,
     residual_size: float,
+    blur: float,
     chain: bool,
     first: int,
 ) -> int:
@@ -141,7 +142,7 @@ def solve(
     m = len(H)
     size, work = int(state[0]), 0.0
     b, g, before, sign = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
-    x, slope, excess = np.empty(m), np.empty(m), np.empty(m)
+    x, slope, excess, origin = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
     l1, l2, lower, upper = np.empty(m), np.empty(m), terms[2], terms[3]
     indices = np.empty(m + 1, np.int64)
 
@@ -149,6 +150,7 @@ def solve(
         for j in range(m):
             if row == first or not chain:
                 b[j], g[j] = coefs[row, j], gradients[row, j]
+                origin[j] = b[j]
             l1[j], l2[j] = strengths[row, 0] * terms[0, j], strengths[row, 1] * terms[1, j]
             before[j], sign[j] = b[j], 0.0  # a sign of 0 marks a coordinate as inactive
 
@@ -175,10 +177,12 @@ def solve(
         for attempt in range(100 + 10 * m):
             if work > _WORK_PER_CALL:
                 break
-            noise = residual_size
+            noise = rounding * residual_size
+            doubt = 0.0  # how far a blurred Hessian may have led the gradient astray
             for j in range(m):
-                noise += norms[j] * abs(b[j])
-            noise *= rounding
+                noise += rounding * norms[j] * abs(b[j])
+                doubt += (norms[j] * (b[j] - origin[j])) ** 2
+            doubt = noise + blur * math.sqrt(doubt)
 
             settled = True
             for position in range(size):
@@ -190,11 +194,10 @@ def solve(
             if settled or attempt > 0:
                 count = 0
                 for j in range(m):
-                    pull = -g[j] - l2[j] * b[j]
-                    way = math.copysign(1.0, pull)
-                    over = abs(pull) - (l1[j] if way * b[j] >= 0 else -l1[j])
+                    pull = -g[j] - l2[j] * b[j] - (0.0 if b[j] == 0 else math.copysign(l1[j], b[j]))
+                    over = abs(pull) - (l1[j] if b[j] == 0 else 0.0)
                     if (
-                        over > noise * norms[j]
+                        over > doubt * norms[j]
                         and sign[j] == 0
                         and b[j] != (upper[j] if pull > 0 else lower[j])
                     ):
@@ -208,7 +211,7 @@ def solve(
                     j, excess[worst] = indices[worst], -1.0
                     work += size * size / 2
                     # A dependent column waits its turn, or duplicates would share a coefficient.
-                    if _append(H, R, active, size, j, l2[j], x) > _DEPENDENT or added == 0:
+                    if _append(H, R, active, size, j, l2[j], x) > _DEPENDENT + 10 * blur or added == 0:
                         sign[j] = math.copysign(1.0, b[j] if b[j] != 0 else -g[j])
                         slope[size] = g[j] + l2[j] * b[j] + l1[j] * sign[j]
                         size += 1

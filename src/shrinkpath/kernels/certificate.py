@@ -5,11 +5,12 @@ f*(0) <= 0, the dual point s g gives, for the largest s <= 1 that makes it feasi
 
     gap = (1 - s) f + sum_j  l1_j |b_j| + s g_j b_j + h_j*(-s g_j),
 
-where h_j is the l1 term with its bounds. For least squares the first term is exactly (1 - s)^2 f.
+where h_j is the l1 term with its bounds. Where the loss is a Kullback-Leibler divergence, the first
+term is also at most (1 - s)^2 times Pearson's statistic; for least squares it is (1 - s)^2 f.
 
 No s makes a coordinate without an l1 term feasible. It is charged its gradient times the distance
 it could usefully move, as if it were bounded there. Gradients get an allowance for rounding first,
-without which exact answers at tiny lambdas would be rejected.
+without which exact answers at tiny lambdas would be rejected; what it forgives is charged to second order.
 """
 
 import math
@@ -23,12 +24,12 @@ def elastic_net_gaps(
     coefs: Array,
     gradients: Array,
     losses: Array,
+    pearson: Array,
     strengths: Array,
     terms: Array,
     norms: Array,
     rounding: float,
     residual_size: float,
-    is_quadratic: bool,
     out: Array,
 ) -> None:
     """Write each row's objective and absolute gap to `out[0]` and `out[1]`."""
@@ -36,13 +37,14 @@ def elastic_net_gaps(
     lower, upper = terms[2], terms[3]
     for row in range(len(coefs)):
         lam1, lam2 = strengths[row, 0], strengths[row, 1]
-        smooth, kinked, noise = losses[row], 0.0, residual_size
+        smooth, kinked, noise, checksum = losses[row], 0.0, residual_size, 0.0
         for j in range(m):
             b = coefs[row, j]
             smooth += lam2 * terms[1, j] * b * b / 2
             kinked += lam1 * terms[0, j] * abs(b)
             noise += norms[j] * abs(b)
-        noise *= rounding
+            checksum += gradients[row, j] + norms[j]
+        noise = rounding * min(noise, 1e8 * residual_size)  # runaway coefficients earn no allowance
         reach = math.sqrt(2 * abs(smooth + kinked))
 
         s, gap = 1.0, 0.0
@@ -54,7 +56,9 @@ def elastic_net_gaps(
                 g = gradients[row, j] + l2 * b
                 allowance = noise * norms[j] + 2 * rounding * abs(gradients[row, j])
                 ideal = -math.copysign(l1, b) if b != 0 else 0.0
-                g += min(max(ideal - g, -allowance), allowance)
+                forgiven = min(max(ideal - g, -allowance), allowance)
+                g += forgiven
+                gap += stage * (forgiven / norms[j]) ** 2 / 2
                 room = upper[j] - b if g < 0 else b - lower[j]
                 if l1 == 0:
                     if stage == 1 and g != 0:
@@ -68,5 +72,7 @@ def elastic_net_gaps(
                 else:
                     rest = min(max(0.0, lower[j]), upper[j])
                     gap += max(0.0, l1 * (abs(b) - abs(rest)) + s * g * (b - rest))
-        out[0, row] = smooth + kinked
-        out[1, row] = gap + (1 - s) * abs(smooth) * (1 - s if is_quadratic else 1.0)
+        out[0, row] = smooth + kinked if abs(smooth + checksum) < math.inf else math.inf
+        if s < 1:
+            gap += (1 - s) * min(abs(smooth), (1 - s) * (pearson[row] + smooth - losses[row]))
+        out[1, row] = gap if out[0, row] < math.inf and gap >= 0 else math.inf

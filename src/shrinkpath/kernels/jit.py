@@ -27,8 +27,13 @@ def kernel(function: F) -> F:
 
 
 def helper(function: F) -> F:
-    """Compile a function that only kernels call. Without wrappers for Python that takes half the time."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    """Compile a function that only kernels call, and that allocates nothing.
+
+    Wrappers for Python would double the compile time, and counting references to its arrays would
+    take longer than a short loop.
+    """
+    lean = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
+    return cast(F, numba.njit(**lean, **_OPTIONS)(function))
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -37,7 +42,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     announced = False
 
     def on_start(self, compilation: Any) -> None:
-        is_ours = compilation.data["dispatcher"].py_func.__module__.startswith(__package__)
+        is_ours = str(compilation.data["dispatcher"].py_func.__module__).startswith("shrinkpath.")
         if is_ours and not self.announced and on_a_terminal():
             self.announced = True
             print("shrinkpath: compiling the solver, which takes a few seconds, once.", file=sys.stderr)

@@ -1,8 +1,11 @@
 """Sums over Cox's risk sets, and their transpose.
 
-Rows are visited in `order`. Tie t is the `sizes[t]` events from position `starts[t]`, and ends a
-risk set; event e counts the share `kept[e]` of its tie.
+Rows are visited in `order`. Before each, the running sum is multiplied by its `decay`: 0 starts a
+stratum, and other values under 1 rescale it. `in_tie` is 1 where a row continues a run of tied
+events. Event e reads the sum at position `ends[e]`, less `shares[e]` of its tie.
 """
+
+import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.kernels.jit import kernel
@@ -10,42 +13,34 @@ from shrinkpath.kernels.jit import kernel
 
 @kernel
 def gather(
-    values: Array, order: Array, new_stratum: Array, starts: Array, sizes: Array, kept: Array, out: Array
+    values: Array, decay: Array, order: Array, in_tie: Array, ends: Array, shares: Array, out: Array
 ) -> None:
+    totals, ties = np.empty(len(order)), np.empty(len(order))
     for line in range(len(values)):
-        position, event, at_risk = 0, 0, 0.0
-        for tie in range(len(starts)):
-            tied = 0.0
-            while position < starts[tie] + sizes[tie]:
-                if new_stratum[position]:
-                    at_risk = 0.0
-                if position < starts[tie]:
-                    at_risk += values[line, order[position]]
-                else:
-                    tied += values[line, order[position]]
-                position += 1
-            for _ in range(sizes[tie]):
-                out[line, event] = at_risk + kept[event] * tied
-                event += 1
-            at_risk += tied
+        total = tied = 0.0
+        decays = decay[line % len(decay)]
+        for position in range(len(order)):
+            value = values[line, order[position]]
+            total = totals[position] = total * decays[position] + value
+            tied = ties[position] = tied * (decays[position] * in_tie[position]) + value
+        for event in range(len(ends)):
+            out[line, event] = totals[ends[event]] - shares[event] * ties[ends[event]]
 
 
 @kernel
 def scatter(
-    values: Array, order: Array, new_stratum: Array, starts: Array, sizes: Array, kept: Array, out: Array
+    values: Array, decay: Array, order: Array, in_tie: Array, ends: Array, shares: Array, out: Array
 ) -> None:
+    totals, ties = np.empty(len(order)), np.empty(len(order))
     for line in range(len(values)):
-        tie, event, earlier, own = len(starts) - 1, len(kept), 0.0, 0.0
+        for position in range(len(order)):
+            totals[position] = ties[position] = 0.0
+        for event in range(len(ends)):
+            totals[ends[event]] += values[line, event]
+            ties[ends[event]] += shares[event] * values[line, event]
+        total = tied = 0.0
+        decays = decay[line % len(decay)]
         for position in range(len(order) - 1, -1, -1):
-            if tie >= 0 and position == starts[tie] + sizes[tie] - 1:
-                own = earlier
-                for _ in range(sizes[tie]):
-                    event -= 1
-                    own += kept[event] * values[line, event]
-                    earlier += values[line, event]
-            out[line, order[position]] = own
-            if tie >= 0 and position == starts[tie]:
-                own = earlier
-                tie -= 1
-            if new_stratum[position]:
-                own = earlier = 0.0
+            total, tied = total + totals[position], tied + ties[position]
+            out[line, order[position]] = total - tied
+            total, tied = total * decays[position], tied * (decays[position] * in_tie[position])

@@ -33,9 +33,14 @@ class ElasticNet(Penalty):
         return type(self)(self.terms.take(coordinates, axis=1))
 
     def pinned(self) -> "ElasticNet":
+        """The limit at an infinite lambda: only unpenalized coordinates can move."""
         terms = np.zeros(self.terms.shape)
         terms[2:] = np.where(self.is_unpenalized, self.terms[2:], self.rest)
         return ElasticNet(terms)
+
+    def unbounded_part(self, direction: Array) -> Array:
+        """The coordinates of a direction that no bound would ever stop."""
+        return np.where(np.isinf(np.where(direction > 0, self.terms[3], self.terms[2])), direction, 0.0)
 
     @cached_property
     def _rates(self) -> tuple[Array, Array | None]:
@@ -95,12 +100,12 @@ class ElasticNet(Penalty):
             points.coefs,
             points.gradients,
             points.losses,
+            points.pearson,
             self._strengths(lambdas),
             self.terms,
             model.norms,
             ROUNDING,
             model.residual_size,
-            model.is_exact,
             result,
         )
         return result[0], result[1]

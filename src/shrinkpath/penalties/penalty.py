@@ -20,6 +20,7 @@ class Points(NamedTuple):
     coefs: Array
     losses: Array
     gradients: Array
+    pearson: Array  # see Family.pearson
 
 
 class Quadratic(Protocol):
@@ -28,6 +29,7 @@ class Quadratic(Protocol):
     norms: Array  # square roots of the Hessian's diagonal
     residual_size: float
     is_exact: bool  # the loss is this quadratic
+    gave_up: bool  # an iterative solve ran out of patience
 
     def minimize(
         self, coefs: Array, gradients: Array, strengths: Array, terms: Array, targets: Array, chain: bool
@@ -43,10 +45,6 @@ class Penalty(ABC):
     @abstractmethod
     def restricted(self, coordinates: Array) -> Self:
         """The same penalty on some coordinates, in rising order."""
-
-    @abstractmethod
-    def pinned(self) -> "Penalty":
-        """The limit at an infinite lambda: only unpenalized coordinates can move."""
 
     @abstractmethod
     def entry(self, gradients: Array) -> Array:

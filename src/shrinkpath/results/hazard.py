@@ -25,11 +25,12 @@ class BaselineHazard:
     def estimate(cls, family: Cox, rows: Rows, eta: Array, strata: Array | None) -> Self:
         """Breslow's estimator, or Efron's if the fit treats ties that way."""
         sets = family.target(rows.y, rows.shares, rows.strata)
-        denominators = sets.hazards(eta[None].copy())[1][0]
+        shifted = eta.copy()
+        denominators = sets.hazards(shifted[None])[1][0]
         steps = np.add.reduceat(sets.tie_weights / denominators, sets.tie_starts)[::-1]
         firsts = sets.events[sets.tie_starts][::-1]
         codes = np.zeros(len(firsts), np.intp) if rows.strata is None else rows.strata[firsts]
-        return cls(rows.y[firsts, 0], np.log(steps) - eta.max(), codes, strata)
+        return cls(rows.y[firsts, 0], np.log(steps) - (eta - shifted)[firsts], codes, strata)
 
     def stratum_codes(self, strata: Any, n_rows: int) -> Array:
         if self.strata is None:

@@ -119,7 +119,7 @@ class Path:
         if not np.isfinite(matrix.raw_moments(np.ones(matrix.shape[0]))[0]).all():
             self.schema.refuse_not_finite(matrix)
         eta = self.linear(matrix).transpose(2, 0, 1).reshape(matrix.shape[0], *self.intercepts.shape)
-        return self.schema.respond(eta, offset, kind, is_path=True)
+        return self.schema.respond(eta, self.schema.offset(X, offset), kind, is_path=True)
 
     def events(self) -> list[Event]:
         """Which feature enters or leaves at which lambda, from the largest lambda down."""

@@ -38,7 +38,7 @@ class CrossValidation:
         with Progress("Cross-validating", (len(self._folds) + 1) * len(grid), options.progress) as progress:
             path = problem.solve(grid, may_stop=is_automatic, advance=progress.advance)
             fold_paths, scores = self._validate(problem, path.lambdas, None, progress)
-            selection = self._summarize(rule, path, fold_paths, scores)
+            selection = self._summarize(rule, path, problem.scaling.centre, fold_paths, scores)
             for _ in range(_MOST_EXTENSIONS if is_automatic and len(grid) > 1 else 0):
                 if selection.lam_min > path.lambdas[-1] or problem.is_saturated(path):
                     break
@@ -49,7 +49,7 @@ class CrossValidation:
                 path, before = path.followed_by(more), selection.mean[-1]
                 fold_paths = [old.followed_by(new) for old, new in zip(fold_paths, more_paths, strict=True)]
                 scores = np.hstack([scores, more_scores[:, 1:]])
-                selection = self._summarize(rule, path, fold_paths, scores)
+                selection = self._summarize(rule, path, problem.scaling.centre, fold_paths, scores)
                 if abs(selection.mean[-1] - before) <= 1e-4 * abs(before):  # the curve has levelled off
                     break
         return selection
@@ -137,7 +137,9 @@ class CrossValidation:
             [self._scorer.score(null, rows, family), *(self._scorer.score(eta, rows, family) for eta in etas)]
         )
 
-    def _summarize(self, rule: str, path: Path, fold_paths: list[Path], scores: Array) -> Selection:
+    def _summarize(
+        self, rule: str, path: Path, centre: Array, fold_paths: list[Path], scores: Array
+    ) -> Selection:
         weights = np.array([test.total_weight for test in self._tests])
         mean, se = _mean_and_se(scores, weights)
         if np.isnan(mean).any():
@@ -155,6 +157,9 @@ class CrossValidation:
             totals, counts = np.zeros(shape), np.zeros(len(self._rows))
             for rows, test, fold_path in zip(self._folds.tests, self._tests, fold_paths, strict=True):
                 eta = _linear(fold_path.take(slice(index, index + 1)), test)[0]
+                if not self._schema.family.has_intercept:  # each fold's level is arbitrary, so align them
+                    coefs = [own.widened(own.values[index]) for own in (path, fold_path)]
+                    eta += (coefs[0] - coefs[1]) @ centre
                 totals[rows] += self._schema.family.mean(eta.T.reshape(-1, *shape[1:]))
                 counts[rows] += 1
             return np.asarray((totals.T / np.where(counts > 0, counts, np.nan)).T)

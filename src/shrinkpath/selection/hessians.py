@@ -107,7 +107,7 @@ class Hessians:
         if self.problem.standard.is_gaussian and self.rows.known_moments is not None:
             loss = self._from_moments(columns)
         else:
-            loss = self._from_rows(run, design, places, own)
+            loss = self._from_rows(run, design, places, own, np.float64)
         factors = self._factors[used[places]]
         return Hessian(design, places, own, free[:, own, places], factors, self._strengths[run], loss)
 
@@ -130,7 +130,7 @@ class Hessians:
             rows = self.rows.take(part)
             target = self._family.target(rows.y, self.rows.shares[part], rows.strata)
             eta = self.linear(slice(middle, middle + 1), rows)[0]
-            return self._family.hessian(eta, target, design(part), places, own)
+            return self._family.hessian(eta, target, design(part), places, own, np.float64)
 
         return thread_reduce(hessian, operator.add, self.parts)
 

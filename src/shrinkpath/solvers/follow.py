@@ -1,5 +1,6 @@
 """Following the path: solve a block of lambdas on a working set, then check all columns in one pass."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,116 +11,127 @@ from shrinkpath.solvers.loss import Loss
 from shrinkpath.solvers.newton import Block, Goal, solve_block
 from shrinkpath.solvers.solutions import Solutions
 
-_MARGIN = 0.002  # the checking pass may be this far off, as a share of lambda
-_NEAR = 0.8  # a coordinate joins the working set if it is expected to come this near to entering
-
 
 def follow(loss: Loss, penalty: Penalty, lambdas: Array, start: Solutions, goal: Goal) -> Iterator[Solutions]:
     """Yield the solutions at falling `lambdas`, a few at a time. One that misses `tol` is the last."""
-    if not loss.is_worth_screening or penalty.gradient_per_lambda == np.inf:
-        return _follow_everything(loss, penalty, lambdas, start, goal)
-    return _follow_working_sets(loss, penalty, lambdas, start, goal)
+    screen = None
+    if loss.is_worth_screening(len(lambdas)) and penalty.gradient_per_lambda < np.inf:
+        screen = _Screen(loss, penalty, start, lambdas[0])
+    lambdas, is_wanted = _with_stepping_stones(lambdas, screen.lam) if screen else (lambdas, None)
+    trail = _Trail(start)
+    span = 0.45 if screen else math.inf if loss.is_quadratic else 0.9  # of a block: log(first / last)
+    coordinates, block, count = np.arange(loss.n_coordinates), None, 0
 
+    while len(lambdas):
+        batch = lambdas[: min(np.count_nonzero(lambdas >= lambdas[0] * math.exp(-span)), loss.most_lambdas)]
+        if screen:
+            coordinates = screen.working_set(trail.last, batch[-1])
+        if screen or block is None:
+            loss.focus(coordinates)
+            point = loss.evaluate(trail.last.on(coordinates))
+        else:
+            last = slice(count - 1, count)
+            point = Points(block.coefs[last], block.losses[last], block.gradients[last], block.losses[last])
+        if screen or block is None or block.steps > 2:
+            model = loss.quadratic(point.coefs[0] + trail.change(batch[len(batch) // 2], coordinates))
+        block = solve_block(
+            loss, penalty.restricted(coordinates) if screen else penalty, batch, point, model, goal
+        )
+        solutions, model = Solutions(coordinates, block.coefs, block.losses, block.gaps), block.model
 
-class _Pace:
-    """How many lambdas to take at once: as many as one Hessian and one working set can serve."""
-
-    def __init__(self, loss: Loss, span: float) -> None:
-        self.span, self._most = span, loss.most_lambdas  # the span is the log of first over last
-
-    def count(self, lambdas: Array) -> int:
-        return min(int(np.count_nonzero(lambdas >= lambdas[0] * np.exp(-self.span))), self._most)
-
-    def adapt(self, block: Block, foreseen: bool = True) -> None:
-        if block.steps > 9 or not foreseen:
-            self.span *= 0.75
-        elif block.steps < 7:
-            self.span *= 1.25
+        solved = _leading(block.gaps <= goal.tol)
+        if solved == 0:
+            yield solutions.take(slice(1))
+            return
+        # With no violator outside, the gap on the working set is the gap over all columns.
+        count = screen.check(block, coordinates, batch[:solved]) if screen else solved
+        if count:
+            done = solutions if count == len(batch) else solutions.take(slice(count))
+            if is_wanted is None:
+                yield done
+            elif is_wanted[:count].any():
+                yield done.take(is_wanted[:count])
+            if count == len(lambdas):
+                return
+            trail.extend(done, batch[:count])
+            lambdas, is_wanted = lambdas[count:], None if is_wanted is None else is_wanted[count:]
+        span *= 0.8 if block.steps > 9 or count < len(batch) else 1.25 if block.steps < 8 else 1.0
 
 
 def _leading(passed: Array) -> int:
     return len(passed) if passed.all() else int(passed.argmin())
 
 
-def _solutions(coordinates: Array, block: Block, count: int) -> Solutions:
-    return Solutions(coordinates, block.points.coefs[:count], block.points.losses[:count], block.gaps[:count])
+class _Trail:
+    """The last solution, and the direction in which the path was heading there."""
+
+    def __init__(self, start: Solutions) -> None:
+        self.last, self._lam = start, math.nan
+        self._heading: tuple[Solutions, float] | None = None
+
+    def extend(self, solutions: Solutions, lambdas: Array) -> None:
+        self.last, self._lam, back = solutions.take(slice(-1, None)), lambdas[-1], (len(lambdas) - 1) // 2
+        self._heading = None
+        if lambdas[back] > self._lam:
+            moved = (self.last.coefs - solutions.coefs[back]) * (self.last.coefs != 0)
+            self._heading = self.last._replace(coefs=moved), lambdas[back] - self._lam
+
+    def change(self, lam: float, coordinates: Array) -> Array | float:
+        """How the coefficients should move on the way to `lam`; a Hessian there serves a block best."""
+        if self._heading is None:
+            return 0.0
+        moved, stride = self._heading
+        return np.asarray(moved.on(coordinates)[0] * min((self._lam - lam) / stride, 1.5))
 
 
-def _follow_everything(
-    loss: Loss, penalty: Penalty, lambdas: Array, start: Solutions, goal: Goal
-) -> Iterator[Solutions]:
-    coordinates = np.arange(loss.n_coordinates)
-    loss.focus(coordinates)
-    point = loss.evaluate(start.on(coordinates))
-    model = loss.quadratic(point.coefs[0])
-    pace = _Pace(loss, np.inf if loss.is_quadratic else 0.8)
-    while len(lambdas):
-        block = solve_block(loss, penalty, lambdas[: pace.count(lambdas)], point, model, goal)
-        count = _leading(block.gaps <= goal.tol)
-        yield _solutions(coordinates, block, max(count, 1))
-        if count == 0:
-            return
-        lambdas, model = lambdas[count:], block.model
-        point = Points(*(part[count - 1 : count] for part in block.points))
-        pace.adapt(block)
+class _Screen:
+    """Foresees which coordinates a block of lambdas will need, and checks afterwards that it was right."""
 
+    def __init__(self, loss: Loss, penalty: Penalty, start: Solutions, first_lambda: float) -> None:
+        self._loss, self._penalty = loss, penalty
+        loss.focus(start.coordinates)
+        self._entry = penalty.entry(loss.full_gradients(start.coefs))[0]
+        self.lam = max(self._entry.max(), first_lambda)  # active coordinates sit at the start's lambda
+        self._drift = np.zeros(len(self._entry))  # of each entry, per unit of lambda
+        self._required = penalty.is_forced.copy()
 
-def _follow_working_sets(
-    loss: Loss, penalty: Penalty, lambdas: Array, last: Solutions, goal: Goal
-) -> Iterator[Solutions]:
-    loss.focus(last.coordinates)
-    entry = penalty.entry(loss.full_gradients(last.coefs))[0]
-    last_lambda = max(entry.max(), lambdas[0])  # active coordinates sit exactly at the start's lambda
-    lambdas, is_wanted = _with_stepping_stones(lambdas, last_lambda)
-    drift = np.zeros(len(entry))  # how each entry changes per unit of lambda
-    required = penalty.is_forced.copy()
-    pace, room = _Pace(loss, 0.4), 64
-    while len(lambdas):
-        block_lambdas = lambdas[: pace.count(lambdas)]
-        chosen = required.copy()
+    def working_set(self, last: Solutions, lam: float) -> Array:
+        """The active and required coordinates, and those expected to come near entering by `lam`."""
+        chosen = self._required.copy()
         chosen[last.coordinates[last.coefs[0] != 0]] = True
-        outlook = np.maximum(
-            entry + drift * (block_lambdas[-1] - last_lambda), entry * block_lambdas[-1] / last_lambda
+        outlook = np.maximum(self._entry + self._drift * (lam - self.lam), self._entry * (lam / self.lam))
+        near = max((lam / self.lam) ** 0.4, 0.7)
+        _choose(
+            chosen,
+            outlook,
+            near * lam,
+            self._loss.room + (1 + self._loss.is_quadratic) * np.count_nonzero(chosen),
         )
-        _choose(chosen, outlook, _NEAR * block_lambdas[-1], room + np.count_nonzero(chosen))
-        coordinates = np.flatnonzero(chosen)
+        return np.flatnonzero(chosen)
 
-        loss.focus(coordinates)
-        point = loss.evaluate(last.on(coordinates))
-        model = loss.quadratic(point.coefs[0])
-        block = solve_block(loss, penalty.restricted(coordinates), block_lambdas, point, model, goal)
-        solved = _leading(block.gaps <= goal.tol)
-        if solved == 0:
-            yield _solutions(coordinates, block, 1)
-            return
-
-        # With no violator outside, the gap on the working set is the gap over all columns.
-        coefs, block_lambdas = block.points.coefs[:solved], block_lambdas[:solved]
-        accuracy = _MARGIN * block_lambdas[-1] * penalty.gradient_per_lambda
-        entries = penalty.entry(loss.full_gradients(coefs, accuracy))
-        noise = ROUNDING * model.norms.max(initial=0) * (model.residual_size + np.abs(coefs) @ model.norms)
-        limits = np.maximum((1 - _MARGIN) * block_lambdas, noise / penalty.gradient_per_lambda)
+    def check(self, block: Block, coordinates: Array, lambdas: Array) -> int:
+        """How many of the block's leading solutions are optimal over all coordinates."""
+        coefs, norms = block.coefs[: len(lambdas)], block.model.norms
+        entries = self._penalty.entry(self._loss.full_gradients(coefs))
+        noise = ROUNDING * norms.min(initial=1) * (block.model.residual_size + np.abs(coefs) @ norms)
+        limits = np.maximum(lambdas, noise / self._penalty.gradient_per_lambda)
         violates = entries > limits[:, None]
         violates[:, coordinates] = False
         count = _leading(~violates.any(axis=1))
 
         if count:
-            done = _solutions(coordinates, block, count)
-            if is_wanted[:count].any():
-                yield done.take(is_wanted[:count])
-            earlier, earlier_lambda = (
-                (entries[count // 2 - 1], lambdas[count // 2 - 1]) if count > 1 else (entry, last_lambda)
-            )
-            last, last_lambda, entry = done.take(slice(-1, None)), lambdas[count - 1], entries[count - 1]
-            if earlier_lambda > last_lambda:
-                drift = (earlier - entry) / (earlier_lambda - last_lambda)
-            lambdas, is_wanted, required = lambdas[count:], is_wanted[count:], penalty.is_forced.copy()
+            back = count // 2 - 1
+            earlier, earlier_lambda = (entries[back], lambdas[back]) if back >= 0 else (self._entry, self.lam)
+            self._entry, self.lam = entries[count - 1].copy(), lambdas[count - 1]
+            if earlier_lambda > self.lam:
+                self._drift = (earlier - self._entry) / (earlier_lambda - self.lam)
+            self._required = self._penalty.is_forced.copy()
         else:
-            required[coordinates] = True  # the set only grows until a lambda passes, so this ends
-        if count < solved:
-            excess = np.where(violates[count:], entries[count:] / limits[count:, None], 0.0).max(axis=0)
-            _choose(required, excess, 1.0, room + len(coordinates))
-        pace.adapt(block, count == solved)
+            self._required[coordinates] = True  # the set only grows until a lambda passes, so this ends
+        if count < len(lambdas):
+            excess = (entries[count:] / limits[count:, None]).max(axis=0) * violates[count:].any(axis=0)
+            _choose(self._required, excess, 1.0, self._loss.room + len(coordinates))
+        return count
 
 
 def _choose(chosen: Array, scores: Array, threshold: float, most: int) -> None:
@@ -131,12 +143,15 @@ def _choose(chosen: Array, scores: Array, threshold: float, most: int) -> None:
     chosen[candidates] = True
 
 
-def _with_stepping_stones(lambdas: Array, start: float) -> tuple[Array, Array]:
+def _with_stepping_stones(lambdas: Array, start: float) -> tuple[Array, Array | None]:
     """Break long jumps in lambda, over which the working set cannot be foreseen; mark the given ones."""
     before = np.append(start, lambdas[:-1])
+    jumps = before > 3 * lambdas
+    if not jumps.any():
+        return lambdas, None
     stones = [
         high * 0.5 ** np.arange(1, min(np.log2(high / low) - 0.5, 12))
-        for high, low in zip(before[before > 3 * lambdas], lambdas[before > 3 * lambdas], strict=True)
+        for high, low in zip(before[jumps], lambdas[jumps], strict=True)
     ]
     together = np.concatenate([lambdas, *stones])
     order = np.argsort(-together, kind="stable")

@@ -10,13 +10,20 @@ from shrinkpath.penalties.penalty import Points, Quadratic
 from shrinkpath.solvers.quadratics import GramQuadratic
 
 
+FULL_EFFORT = 6
+
+
 class Loss(ABC):
     """A loss over the coordinates of a working set; all others are zero."""
 
     n_coordinates: int
     is_quadratic: bool
-    is_worth_screening: bool  # leaving out coordinates saves more than checking them costs
     most_lambdas: int = 1000  # in one block
+    room: int = 150  # idle coordinates that a working set can carry at little cost
+
+    def is_worth_screening(self, n_lambdas: int) -> bool:
+        """Whether leaving coordinates out of the working set saves more than checking them costs."""
+        return False
 
     @abstractmethod
     def focus(self, coordinates: Array) -> None:
@@ -27,12 +34,12 @@ class Loss(ABC):
         """The loss and its gradient at each row of `coefs`."""
 
     @abstractmethod
-    def quadratic(self, coefs: Array, insist: bool = False) -> Quadratic:
-        """The model at one point. `insist` asks for the whole Hessian even where that is slow."""
+    def quadratic(self, coefs: Array, effort: int = 0) -> Quadratic:
+        """The model at one point. `effort` counts those that were not enough, and buys a better one."""
 
     @abstractmethod
-    def full_gradients(self, coefs: Array, accuracy: float = 0.0) -> Array:
-        """The gradient in every coordinate, to within `accuracy`."""
+    def full_gradients(self, coefs: Array) -> Array:
+        """The gradient in every coordinate."""
 
     def predictor_range(self, step: Array) -> float:
         """By how much a step in the coefficients moves the linear predictor of the row it moves most."""
@@ -43,7 +50,6 @@ class MomentLoss(Loss):
     """Least squares from the moments alone: the rows are never read again."""
 
     is_quadratic = True
-    is_worth_screening = False
 
     def __init__(self, moments: Moments, scaling: Scaling, centred: bool) -> None:
         p = len(scaling.scale)
@@ -72,10 +78,11 @@ class MomentLoss(Loss):
     def evaluate(self, coefs: Array) -> Points:
         gradients = self._times(self._gram, coefs) - self._cross
         losses = (np.vecdot(coefs, gradients) - coefs @ self._cross + self._target_square) / 2
-        return Points(coefs, np.maximum(losses, 0.0), gradients)
+        losses = np.maximum(losses, 0.0)
+        return Points(coefs, losses, gradients, losses.copy())
 
-    def quadratic(self, coefs: Array, insist: bool = False) -> Quadratic:
+    def quadratic(self, coefs: Array, effort: int = 0) -> Quadratic:
         return self._model
 
-    def full_gradients(self, coefs: Array, accuracy: float = 0.0) -> Array:
+    def full_gradients(self, coefs: Array) -> Array:
         return self._times(self._whole_gram[self._columns], coefs) - self._whole_cross.T.ravel()

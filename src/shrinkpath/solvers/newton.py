@@ -4,6 +4,7 @@ The block shares one Hessian, and each pass over the rows is one matrix product 
 least squares the first step is exact, and any further ones only mend rounding.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +12,13 @@ import numpy as np
 from shrinkpath import kernels
 from shrinkpath.arrays import Array
 from shrinkpath.errors import SeparationError
+from shrinkpath.penalties import ElasticNet
 from shrinkpath.penalties.penalty import Penalty, Points, Quadratic
 from shrinkpath.runtime.threads import checkpoint
-from shrinkpath.solvers.loss import Loss
+from shrinkpath.solvers.loss import FULL_EFFORT, Loss
 
 _MOST_STEPS = 400
 _HISTORY = 3
-_HESSIAN_LIFE = 9  # steps; a step that does not halve the gaps counts as three
 
 
 class Goal(NamedTuple):
@@ -25,140 +26,151 @@ class Goal(NamedTuple):
 
     tol: float
     null_objective: float
+    spare_steps: int = 0  # may be spent on getting far below `tol`, where steps cost next to nothing
+
+    def aim(self, step: int) -> float:
+        return self.tol * (1e-5 if step < self.spare_steps else 1.0)
 
     def relative(self, gaps: Array, objectives: Array) -> Array:
-        return np.asarray(gaps / np.maximum(objectives, max(1e-6 * self.null_objective, 1e-300)))
+        floor = max(1e-6 * self.null_objective, 1e-300)
+        return np.asarray(gaps / np.minimum(np.maximum(objectives, floor), 1e300))
 
 
 class Block(NamedTuple):
-    """A point per lambda. Those with a gap over `tol` were given up."""
+    """A solution per lambda. Those with a gap over `tol` were given up."""
 
-    points: Points
+    coefs: Array
+    gradients: Array
+    losses: Array
     gaps: Array
-    steps: int
     model: Quadratic
+    steps: int = 0
 
 
 def solve_block(
     loss: Loss, penalty: Penalty, lambdas: Array, start: Points, model: Quadratic, goal: Goal
 ) -> Block:
-    """Solve falling `lambdas` from one `start` point, near which `model` was made."""
+    """Solve falling `lambdas` from one `start` point, with a `model` made near them."""
     count = len(lambdas)
-    origin = Points(*(part.repeat(count, axis=0) for part in start))
+    coefs, gradients = start.coefs.repeat(count, axis=0), start.gradients.repeat(count, axis=0)
     precision = np.full(count, goal.tol if loss.is_quadratic else 1e-2)
-    coefs, expected = penalty.minimize(model, origin.coefs, origin.gradients, lambdas, precision, chain=True)
-    points = loss.evaluate(coefs)
-    objectives, gaps = penalty.certify(model, points, lambdas)
-    gaps = goal.relative(gaps, objectives)
-    if gaps.max() <= goal.tol:
-        return Block(points, gaps, 0, model)
+    trials, expected = penalty.minimize(model, coefs, gradients, lambdas, precision, chain=True)
+    points = loss.evaluate(trials)
+    figures = _figures(penalty, model, points, lambdas, goal)
+    if figures[1].max() <= goal.aim(0):
+        return Block(trials, points.gradients, points.losses, figures[1], model)
 
-    residuals = points.gradients - expected
-    worse = ~(objectives <= origin.losses + penalty.values(origin.coefs, lambdas)) & ~(gaps <= goal.tol)
-    if worse.any():
-        for part, original in zip(points, origin, strict=True):
-            part[worse] = original[worse]
-        residuals[worse] = np.nan
-        objectives, gaps = penalty.certify(model, points, lambdas)
-        gaps = goal.relative(gaps, objectives)
-    return _refine(loss, penalty, lambdas, Block(points, gaps, 0, model), objectives, residuals, goal)
-
-
-def _refine(
-    loss: Loss,
-    penalty: Penalty,
-    lambdas: Array,
-    block: Block,
-    objectives: Array,
-    residuals: Array,
-    goal: Goal,
-) -> Block:
-    """Step until every gap is met. `residuals` are gradient plus subgradient, NaN where not known."""
-    points, gaps, _, model = block
-    count, m = points.coefs.shape
-    history, known_steps = np.empty((count, _HISTORY, 3, m)), np.zeros(count, np.int64)
-    damping = np.ones(count)
-    age, hessians, step = _HESSIAN_LIFE, 0, 0
-    for step in range(_MOST_STEPS):
+    iterates = _Iterates(coefs, gradients, start.losses + penalty.values(coefs, lambdas), start.losses)
+    iterates.accept(np.arange(count), points, expected, figures, goal)
+    iterates.forget()
+    hessians = age = step = 0
+    for step in range(1, _MOST_STEPS):
         checkpoint()
-        live = np.flatnonzero(~(gaps <= goal.tol))
-        if len(live) == 0 or damping[live[0]] < 1e-30:
+        live = np.flatnonzero(iterates.gaps > goal.aim(step))
+        if hessians > 3:  # too wide a block for one Hessian: settle its first lambda and hand back the rest
+            live = live[live == 0]
+        if len(live) == 0 or iterates.damping[live[0]] < 1e-30:
             break
-        if hessians > 3:  # the block is too wide for one Hessian: settle its first lambda, hand back the rest
-            if live[0] > 0:
-                break
-            live = live[:1]
-        if age >= (_HESSIAN_LIFE if len(live) > 1 else 3):
-            model = loss.quadratic(points.coefs[live[len(live) // 2]], insist=hessians > 5)
-            age, hessians, known_steps[:] = 0, hessians + 1, 0
+        if model.gave_up or iterates.needs_hessian(live, age, goal.aim(step)):
+            model = loss.quadratic(iterates.coefs[live[len(live) // 2]], hessians)
+            hessians, age = hessians + 1, 0
+            iterates.forget()
 
-        coefs, gradients = points.coefs[live], points.gradients[live]
-        given = np.empty(coefs.shape)
-        kernels.secants.corrected_gradients(
-            history[live], known_steps[live], residuals[live], gradients, given
+        coefs, live_lambdas = iterates.coefs[live], lambdas[live]
+        precision = np.clip(0.3 * goal.tol / iterates.gaps[live], 1e-9 if loss.is_quadratic else 0.03, 0.3)
+        trials, expected = penalty.minimize(
+            model, coefs, iterates.given[live], live_lambdas, precision, chain=False
         )
-        precision = np.maximum(0.3 * goal.tol / gaps[live], 0.0 if loss.is_quadratic else 0.03)
-        trial, expected = penalty.minimize(model, coefs, given, lambdas[live], precision, chain=False)
-        damped = damping[live] < 1
-        if damped.any():
-            trial[damped] += (1 - damping[live][damped, None]) * (coefs - trial)[damped]
-            expected[damped] = np.nan
-        new = loss.evaluate(trial)
-        new_objectives, new_gaps = penalty.certify(model, new, lambdas[live])
-        new_gaps = goal.relative(new_gaps, new_objectives)
+        if iterates.damping.min() < 1:
+            damping = iterates.damping[live, None]
+            trials = np.where(damping < 1, coefs + damping * (trials - coefs), trials)
+            expected[damping[:, 0] < 1] = np.nan
+        points = loss.evaluate(trials)
+        iterates.accept(live, points, expected, _figures(penalty, model, points, live_lambdas, goal), goal)
+        age += 1
+    return Block(iterates.coefs, iterates.gradients, iterates.losses, iterates.gaps, model, step)
 
+
+def _figures(penalty: Penalty, model: Quadratic, points: Points, lambdas: Array, goal: Goal) -> Array:
+    """Each point's objective, relative gap and loss."""
+    objectives, gaps = penalty.certify(model, points, lambdas)
+    return np.array([objectives, goal.relative(gaps, objectives), points.losses])
+
+
+class _Iterates:
+    """The best point so far for each lambda, with the steps that led there; see `kernels.secants`."""
+
+    def __init__(self, coefs: Array, gradients: Array, objectives: Array, loss: Array) -> None:
+        count, m = coefs.shape
+        self._vectors, self._figures = np.empty((4, count, m)), np.empty((3, count))
+        self.coefs, self.gradients, residuals, self.given = self._vectors
+        _, self.gaps, self.losses = self._figures
+        self.coefs[:], self.gradients[:], self.given[:], residuals[:] = coefs, gradients, gradients, np.nan
+        self._figures[0], self.gaps[:], self.losses[:] = objectives, np.inf, loss
+        self._history, self._counts = np.empty((count, _HISTORY, 3, m)), np.zeros(count, np.int64)
+        self.damping, self._rate = np.ones(count), 0.0
+
+    def accept(self, live: Array, points: Points, expected: Array, figures: Array, goal: Goal) -> None:
         # Near the solution a step's gain is below the rounding of the objective, hence the slack.
-        accepted = new_objectives <= objectives[live] * (1 + 1e-10) + 1e-13 * goal.null_objective
-        new_residuals = new.gradients - expected
-        slots = known_steps[live] % _HISTORY
-        history[live, slots, 0] = trial - coefs
-        history[live, slots, 1] = new_residuals - residuals[live]
-        history[live, slots, 2] = new_residuals + given - gradients
-        age += 1 if (accepted & (new_gaps < 0.5 * gaps[live])).all() else 3
-        if not accepted.all():
-            rejected = live[~accepted]
-            damping[rejected[known_steps[rejected] == 0]] /= 4
-            known_steps[rejected] = 0
-            live, new = live[accepted], Points(*(part[accepted] for part in new))
-            new_objectives, new_gaps, new_residuals = (
-                new_objectives[accepted],
-                new_gaps[accepted],
-                new_residuals[accepted],
-            )
-        points.coefs[live], points.losses[live], points.gradients[live] = new
-        objectives[live], gaps[live], residuals[live] = new_objectives, new_gaps, new_residuals
-        known_steps[live] += 1
-        damping[live] = np.minimum(2 * damping[live], 1.0)
-    return Block(points, gaps, step, model)
+        trial = points.coefs, points.gradients, expected, figures, 1e-13 * goal.null_objective
+        self._rate = kernels.secants.accept(
+            live, *trial, self._vectors, self._figures, self._history, self._counts, self.damping
+        )
+
+    def forget(self) -> None:
+        self._counts[:], self.given[:] = 0, self.gradients
+
+    def needs_hessian(self, live: Array, age: int, aim: float) -> bool:
+        """Whether a new Hessian costs less than the steps it would save, both in passes for one lambda."""
+        if age < min(len(live), 2):
+            return False
+        if self._rate >= 0.9:
+            return True
+        steps_left = math.log(aim / min(self.gaps[live].max(), 1e9)) / math.log(self._rate + 1e-9)
+        return (steps_left - min(len(live) + 1, 4)) * (len(live) + 3) > self.coefs.shape[1] / 10 + 4
 
 
-def solve_unpenalized(loss: Loss, penalty: Penalty, start: Array) -> Block:
-    """Plain Newton to full precision, for a penalty that is only bounds.
-
-    Where the best fit lies at infinity the gap alone would pass a finite point. What gives it away
-    is that Newton's steps stay long while they no longer gain anything.
-    """
+def solve_unpenalized(loss: Loss, penalty: ElasticNet, start: Array) -> Block:
+    """Plain Newton to full precision, for a penalty that is only bounds."""
     zero, precision = np.zeros(1), np.full(1, 1e-10)
     point = loss.evaluate(start[None])
     goal, idle, step = Goal(0.0, float(point.losses[0])), 0, 0
     for step in range(_MOST_STEPS):
         checkpoint()
-        model = loss.quadratic(point.coefs[0], insist=True)
+        model = loss.quadratic(point.coefs[0], FULL_EFFORT)
         trial, _ = penalty.minimize(model, point.coefs, point.gradients, zero, precision, chain=False)
         direction = trial - point.coefs
-        if not direction.any():
-            break
         length = 0.0 if loss.is_quadratic else loss.predictor_range(direction[0])
-        if -np.vdot(direction, point.gradients) <= 1e-10 * goal.null_objective:
-            idle += 1
-        if idle > 2 and length > 0.3:
-            raise SeparationError
-        for halvings in range(200):
-            new = loss.evaluate(point.coefs + direction * 0.5**halvings if halvings else trial)
+        gain = -np.vdot(direction, point.gradients) / max(goal.null_objective, 1e-300)
+        if gain < 1e-6 and length > 0.1:
+            _refuse_separation(loss, penalty, point, direction[0], goal)
+        idle += gain < 1e-12
+        if idle > 6 or not direction.any():
+            break
+        share = min(1.0, 20 / (length + 1e-300))  # a far longer step would lose the gradient to underflow
+        while share * length > 1e-30 or share == 1:
+            new = loss.evaluate(point.coefs + share * direction if share < 1 else trial)
             if new.losses[0] <= point.losses[0] + 1e-13 * goal.null_objective:
                 point = new
                 break
-        if idle > 3 or (idle and length < 1e-7):
+            share /= 2
+        if idle and length < 1e-7:
             break
+    if not loss.is_quadratic and loss.predictor_range(point.coefs[0] - start) > 10:
+        _refuse_separation(loss, penalty, point, point.coefs[0] - start, goal)
     objectives, gaps = penalty.certify(model, point, zero)
-    return Block(point, goal.relative(gaps, objectives), step, model)
+    return Block(point.coefs, point.gradients, point.losses, goal.relative(gaps, objectives), model, step)
+
+
+def _refuse_separation(loss: Loss, penalty: ElasticNet, point: Points, direction: Array, goal: Goal) -> None:
+    """Raise if the best fit lies at infinity in this direction, which a gap alone would not show.
+
+    Then a leap that way costs nothing, while a leap back does: the direction is not merely idle.
+    """
+    direction = penalty.unbounded_part(direction)
+    length = loss.predictor_range(direction)
+    if length > 0:
+        leap = direction * (50 + 2 * loss.predictor_range(point.coefs[0])) / length
+        ahead, behind = loss.evaluate(point.coefs + np.array([leap, -leap])).losses - point.losses[0]
+        if ahead <= 1e-10 * goal.null_objective and not behind <= 1e-6 * goal.null_objective:
+            raise SeparationError

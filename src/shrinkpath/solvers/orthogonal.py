@@ -36,8 +36,8 @@ def solve(A: Array, y: Array, terms: Array, lam: float, start: Array) -> tuple[A
             continue
 
         b[active] += step
-        pull = A.T @ dual - l2 * b
-        excess = (np.abs(pull) - np.where(pull * b >= 0, l1, -l1)) / norms
+        pull = A.T @ dual - l2 * b - l1 * np.sign(b)
+        excess = (np.abs(pull) - l1 * (b == 0)) / norms
         excess[(signs != 0) | barred | (b == np.where(pull > 0, upper, lower))] = 0
         worst = excess.argmax()
         if excess[worst] <= 64 * EPS * (np.linalg.norm(dual) + EPS * np.linalg.norm(y)):

@@ -8,18 +8,24 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.design import Matrix, Rows, Scaling
+from shrinkpath.design.block import screening_product, working_columns
 from shrinkpath.families import Family, Gaussian
 from shrinkpath.penalties.penalty import Points, Quadratic
 from shrinkpath.runtime import memory
 from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce
-from shrinkpath.solvers.loss import Loss
+from shrinkpath.solvers.loss import FULL_EFFORT, Loss
 from shrinkpath.solvers.quadratics import ColumnQuadratic, GramQuadratic, SeparateQuadratics
 
 R = TypeVar("R")
 
 _PART_ROWS = 8192
 _SMALL_X = 12_000_000  # values; the working columns of a larger X are copied only while they are few
-_LARGEST_INSISTED_GRAM = 6000
+_LARGEST_GRAM = 6000
+
+
+def _add_each(first: tuple[Array, ...], second: tuple[Array, ...]) -> tuple[Array, ...]:
+    with np.errstate(all="ignore"):
+        return tuple(map(operator.add, first, second))
 
 
 class _Part:
@@ -42,7 +48,6 @@ class RowLoss(Loss):
         self._n_outputs = family.n_outputs(rows.y)
         self.n_coordinates = (p + has_intercept) * self._n_outputs
         self.is_quadratic = isinstance(family, Gaussian)
-        self.is_worth_screening = self.n_coordinates > (100 if n < 20 * p or rows.X.is_sparse else 300)
         runs = [slice(0, n)]
         if family.is_separable and not rows.X.is_sparse and n * p > 2**19 and n > 2000:
             runs = chunks(n, min(_PART_ROWS, (n + 1) // 2))
@@ -50,11 +55,21 @@ class RowLoss(Loss):
         for run in runs:
             part = rows if len(runs) == 1 else rows.take(run)
             self._parts.append(_Part(part, family.target(part.y, rows.shares[run], part.strata)))
-        longest = n if self.is_worth_screening else runs[0].stop
-        self.most_lambdas = max(1, min(100, 2**21 // (max(longest, p) * self._n_outputs)))
+        self.most_lambdas = max(1, min(100, 2**21 // (max(runs[0].stop, p) * self._n_outputs)))
+        self.room = 4000 if rows.X.is_sparse else 150
         self._residual_size = float(np.sqrt(rows.shares @ rows.y**2).sum()) if self.is_quadratic else 0.0
+        self._has_large_means = scaling.has_large_means
         self._known_gram = np.empty(0, np.intp), np.empty((0, 0))
         self._model: Quadratic | None = None
+        # Larger working sets go to coordinate descent, unless that proves slow.
+        self._largest_gram = 100.0 if rows.X.is_sparse else max(800, 2.5 * n * self._n_outputs)
+        if not self.is_quadratic:
+            self._largest_gram = min(self._largest_gram, 4000)
+
+    def is_worth_screening(self, n_lambdas: int) -> bool:
+        n, p = self._rows.X.shape
+        ends_up_full = n >= 4 * p and n_lambdas > 5 and not self._rows.X.is_sparse
+        return self.n_coordinates > (600 if ends_up_full else 100)
 
     def focus(self, coordinates: Array) -> None:
         self._outputs, self._model = coordinates % self._n_outputs, None
@@ -65,15 +80,13 @@ class RowLoss(Loss):
         keep = len(self._parts) == 1 or X.n_stored < _SMALL_X or 5 * len(self._columns) < X.shape[1]
 
         def prepare(part: _Part) -> None:
-            part.block = None
-            part.block = self._block(part) if keep else None
+            part.block = self._standardized(part.X, part.block) if keep else None
 
         thread_map(prepare, self._parts)
 
-    def _standardized(self, X: Matrix) -> Matrix:
-        return self._scaling.apply(
-            X, self._columns[: len(self._columns) - self._has_intercept], self._has_intercept
-        )
+    def _standardized(self, X: Matrix, before: Matrix | None = None) -> Matrix:
+        columns, (centre, scale, _) = self._columns[: len(self._columns) - self._has_intercept], self._scaling
+        return working_columns(X, columns, centre[columns], scale[columns], self._has_intercept, before)
 
     def _block(self, part: _Part) -> Matrix:
         return part.block or self._standardized(part.X)
@@ -102,55 +115,78 @@ class RowLoss(Loss):
     def evaluate(self, coefs: Array) -> Points:
         table = self._by_output(coefs)
 
-        def evaluate(part: _Part, block: Matrix) -> tuple[Array, Array]:
+        def evaluate(part: _Part, block: Matrix) -> tuple[Array, ...]:
             losses, residuals = self._family.evaluate(self._predict(part, block, table), part.target)
-            return losses, block.correlate(residuals.reshape(len(table), -1))
+            gradients = block.correlate(residuals.reshape(len(table), -1))
+            return losses, gradients, self._family.pearson(losses, residuals, part.target)
 
-        with np.errstate(all="ignore"):
-            losses, gradients = self._over_parts(evaluate, lambda a, b: (a[0] + b[0], a[1] + b[1]))
+        losses, gradients, pearson = self._over_parts(evaluate, _add_each)
         if self._n_outputs > 1:
             flat = self._outputs * len(self._columns) + self._places
             gradients = gradients.reshape(len(coefs), -1).take(flat, axis=1)
-        return Points(coefs, losses, gradients)
+        return Points(coefs, losses, gradients, pearson)
 
-    def full_gradients(self, coefs: Array, accuracy: float = 0.0) -> Array:
-        table = self._by_output(coefs)
-        pieces = self._over_parts(
-            lambda part, block: [self._family.evaluate(self._predict(part, block, table), part.target)[1]],
-            operator.add,
+    def full_gradients(self, coefs: Array) -> Array:
+        table, (centre, scale, _) = self._by_output(coefs), self._scaling
+
+        def correlate(part: _Part, block: Matrix) -> tuple[Array, ...]:
+            residuals = self._family.evaluate(self._predict(part, block, table), part.target)[1]
+            residuals = residuals.reshape(len(table), -1)
+            sums = residuals.sum(axis=1, keepdims=True)
+            if self._has_large_means:
+                return part.X.correlate(residuals, centre), sums
+            if len(self._parts) == 1:  # centring the residuals centres the columns, and is cheaper
+                return screening_product(part.X, residuals - sums * self._rows.shares * self._centred), sums
+            return screening_product(part.X, residuals) - sums * centre, sums
+
+        products, sums = self._over_parts(correlate, _add_each)
+        gradients = np.empty((len(coefs), self.n_coordinates // self._n_outputs, self._n_outputs))
+        by_output = gradients.transpose(0, 2, 1)
+        np.multiply(
+            products.reshape(len(coefs), self._n_outputs, -1), 1 / scale, out=by_output[..., : len(scale)]
         )
-        residuals = np.concatenate(pieces, axis=2).reshape(len(table), -1)
-        centre, scale, _ = self._scaling
-        gradients = self._rows.X.correlate_centred(residuals, centre, accuracy * scale if accuracy else None)
-        gradients *= 1 / scale
-        if self._has_intercept:
-            gradients = np.column_stack([gradients, residuals.sum(axis=1)])
-        return gradients.reshape(len(coefs), self._n_outputs, -1).transpose(0, 2, 1).reshape(len(coefs), -1)
+        by_output[..., len(scale) :] = sums.reshape(len(coefs), -1, 1)
+        return gradients.reshape(len(coefs), -1)
 
     def predictor_range(self, step: Array) -> float:
         table = self._by_output(step[None])
         return self._over_parts(lambda _, block: float(np.abs(block.times(table)).max()), max)
 
-    def quadratic(self, coefs: Array, insist: bool = False) -> Quadratic:
-        if self.is_quadratic and self._model is not None and not insist:
-            return self._model
+    def quadratic(self, coefs: Array, effort: int = 0) -> Quadratic:
         m = len(self._columns if self.is_quadratic else coefs)
-        table = self._by_output(coefs[None])
-        if not (self._suits_gram(m) or (insist and m <= _LARGEST_INSISTED_GRAM)):
-            self._model = self._column_model(table)
+        if (self._model is not None and self._model.gave_up) or effort >= FULL_EFFORT:
+            self._largest_gram = max(self._largest_gram, _LARGEST_GRAM)
+        elif effort >= 2:
+            self._largest_gram = max(self._largest_gram, 1000)
+        if self.is_quadratic and isinstance(self._model, GramQuadratic):
             return self._model
+        table = self._by_output(coefs[None])
+        self._model = (
+            self._gram_model(table, m, effort) if m <= self._largest_gram else self._column_model(table)
+        )
+        if not self._family.is_separable:  # rounding follows the terms that cancel, not what is left of them
+            self._model.norms = np.maximum(self._model.norms, 0.03 * self._column_sizes())
+        return self._model
+
+    def _gram_model(self, table: Array, m: int, effort: int) -> GramQuadratic:
         memory.require(
             3 * m * m, f"The Hessian of {m:,} coefficients", "Use a larger lambda or fewer columns."
         )
-        hessian = self._gram() if self.is_quadratic else self._hessian(table)
-        self._model = GramQuadratic(hessian, self._size_of_residuals(hessian.diagonal()), self.is_quadratic)
-        return self._model
+        if self.is_quadratic:
+            return GramQuadratic(self._gram(), self._residual_size, True)
+        # A Hessian only steers, so float32 will do until steps prove slow.
+        is_rough = effort < 3 and len(self._rows) * m * m > 1e7 and not self._rows.X.is_sparse
+        if is_rough:
+            sizes = self._column_sizes()
+            is_rough = bool((((sizes > 1e-6) | (sizes == 0)) & (sizes < 1e6)).all())
+        hessian = self._hessian(table, np.float32 if is_rough else np.float64)
+        return GramQuadratic(
+            hessian, self._size_of_residuals(hessian.diagonal()), False, 4e-6 if is_rough else 4e-13
+        )
 
-    def _suits_gram(self, m: int) -> bool:
-        n, K = len(self._rows), self._n_outputs
-        if self._rows.X.is_sparse:
-            return m <= 200 and (n * m * m < 1e9 or not self._family.is_coupled)
-        return m <= max(800, 2.5 * n * K) and (self.is_quadratic or m <= 4000)
+    def _column_sizes(self) -> Array:
+        columns = self._columns[: len(self._columns) - self._has_intercept]
+        return np.asarray(self._scaling.spread[columns] / self._scaling.scale[columns])
 
     def _size_of_residuals(self, diagonal: Array) -> float:
         """The scale of rounding in the residuals when all coefficients are zero."""
@@ -158,10 +194,10 @@ class RowLoss(Loss):
             return self._residual_size
         return 2 * float(np.sqrt(diagonal[-1])) if self._has_intercept else 1.0
 
-    def _hessian(self, table: Array) -> Array:
+    def _hessian(self, table: Array, dtype: Any) -> Array:
         def hessian(part: _Part, block: Matrix) -> Array:
             eta = self._predict(part, block, table)[0]
-            return self._family.hessian(eta, part.target, block, self._places, self._outputs)
+            return self._family.hessian(eta, part.target, block, self._places, self._outputs, dtype)
 
         return self._over_parts(hessian, operator.add)
 

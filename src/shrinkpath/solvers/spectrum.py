@@ -265,7 +265,7 @@ class _RowSpectrum(Spectrum):
         centre, scale, _ = self._scaling
         free, X = self._factors == 0, self._rows.X
         duals = coordinates * self.costs @ (self._basis * self._roots).T
-        coefs = X.correlate_centred(duals, centre)
+        coefs = X.correlate(duals, centre if self._scaling.has_large_means else None)  # the duals sum to 0
         if len(self.columns) < len(centre):
             coefs = coefs.take(self.columns, axis=1)
         coefs *= 1 / (scale[self.columns] * np.where(free, np.inf, self._factors))

@@ -1,0 +1,141 @@
+"""The working columns of a dense X: standardized, column by column, for the kernels."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from shrinkpath import kernels
+from shrinkpath.arrays import Array
+from shrinkpath.design.dense import Dense
+from shrinkpath.design.matrix import ALL, Index, Matrix
+from shrinkpath.runtime.threads import split, thread_map, thread_reduce, workers
+
+_WORTH_A_THREAD = 4_000_000  # multiplications
+_MOST_VECTORS = 64  # past this BLAS's copying pays
+_GATHER_COST = 40  # of fetching one scattered value, in multiplications
+
+
+class Block(Dense):
+    def __init__(
+        self, X: Dense, columns: Array, centre: Array, scale: Array, ones: bool, before: Matrix | None
+    ) -> None:
+        """Columns that the block `before` has are copied from it, which is far quicker than from X."""
+        n, m = X.shape[0], len(columns)
+        self._columns, self._lines = columns, _aligned(m + ones, -(-n // 8) * 8)
+        super().__init__(self._lines[:, :n].T)
+        self._lines[m:] = 1.0
+        new = np.arange(m)
+        if isinstance(before, Block) and len(before._columns):
+            places = np.searchsorted(before._columns[:-1], columns)
+            before._lines.take(places, axis=0, out=self._lines[:m], mode="clip")
+            new = np.flatnonzero(before._columns[places] != columns)
+
+        def gather(share: slice) -> None:
+            places = new[share]
+            if _suits_kernels(X.array):
+                rows = np.arange(n) if X.rows is None else X.rows
+                which = columns[places], centre[places], scale[places], places
+                kernels.products.gather_columns(_frozen(X.array), rows, *which, self._lines)
+            else:
+                self._lines[places, :n] = X.standardized(
+                    columns[places], centre[places], scale[places]
+                ).array.T
+
+        thread_map(gather, _shares(len(new), _GATHER_COST * n * len(new)))
+
+    def times(self, coefs: Array, columns: Index = ALL) -> Array:
+        if columns is not ALL or len(coefs) > _MOST_VECTORS:
+            return super().times(coefs, columns)
+        return _product(kernels.products.combine_rows, coefs, self._lines, self.shape[0])
+
+    def correlate(self, vectors: Array, centre: Array | None = None) -> Array:
+        if centre is not None or len(vectors) > _MOST_VECTORS:
+            return super().correlate(vectors, centre)
+        return _product(kernels.products.dot_rows, vectors, self._lines, self.shape[1])
+
+    def gram(self, weights: Array, columns: Index | None = None, dtype: Any = np.float64) -> Array:
+        lines = self.array.T
+        if columns is None:
+            return line_products(lines, np.sqrt(weights), dtype)
+        weighted = lines[columns] * weights
+        shares = _shares(len(lines), len(weighted) * lines.size)
+        return np.hstack(thread_map(lambda share: weighted @ lines[share].T, shares))
+
+
+def working_columns(
+    X: Matrix, columns: Array, centre: Array, scale: Array, ones: bool, before: Matrix | None
+) -> Matrix:
+    """As `X.standardized`, for `columns` in rising order, laid out for many products."""
+    if isinstance(X, Dense):
+        return Block(X, columns, centre, scale, ones, before)
+    return X.standardized(columns, centre, scale, ones)
+
+
+def screening_product(X: Matrix, vectors: Array) -> Array:
+    """`vectors @ X`, for the passes that check all columns."""
+    if not isinstance(X, Dense) or len(vectors) > _MOST_VECTORS:
+        return X.correlate(vectors)
+    if _suits_kernels(X.array):
+        return _product(kernels.products.combine_rows, X.spread(vectors), X.array, X.shape[1])
+    if _suits_kernels(X.array.T):
+        return _product(kernels.products.dot_rows, X.spread(vectors), X.array.T, X.shape[1])
+    return X.correlate(vectors)
+
+
+def line_products(lines: Array, scale: Array | None, dtype: Any) -> Array:
+    """S S' for S = `lines * scale`, computed in `dtype` and returned in float64."""
+    size = 1.0
+    if scale is not None and dtype == np.float32:
+        size = float(scale.max()) or 1.0
+        scale = np.where(scale > 1e-10 * size, scale / size, 0.0)  # subnormal products would be slow
+
+    def product(share: slice) -> Array:
+        scaled = lines[:, share]
+        if scale is not None:
+            scaled = np.multiply(scaled, scale[share], out=np.empty(scaled.shape, dtype), casting="same_kind")
+        return scaled @ scaled.T
+
+    m, n = lines.shape
+    return np.multiply(
+        thread_reduce(product, operator.add, _shares(n, m * m * n // 4)), size**2, dtype=np.float64
+    )
+
+
+def _product(kernel: Callable[..., None], vectors: Array, lines: Array, width: int) -> Array:
+    out = np.empty((len(vectors), width))
+    vectors, lines = np.ascontiguousarray(vectors), _frozen(lines)
+    if (work := (len(vectors) + 4) * lines.size) < 2 * _WORTH_A_THREAD:
+        kernel(vectors, lines, 0, width, out)
+    else:
+        thread_map(lambda share: kernel(vectors, lines, share.start, share.stop, out), _shares(width, work))
+    return out
+
+
+def _shares(length: int, work: int) -> list[slice]:
+    return (
+        split(length, min(work // _WORTH_A_THREAD, workers()))
+        if work >= 2 * _WORTH_A_THREAD
+        else [slice(0, length)]
+    )
+
+
+def _suits_kernels(array: Array) -> bool:
+    return bool(array.dtype == np.float64 and array.flags.c_contiguous and array.flags.aligned)
+
+
+def _frozen(array: Array) -> Array:
+    """A read-only view, so that one compiled kernel serves writable and read-only data alike."""
+    view = array.view(np.ndarray)
+    view.flags.writeable = False
+    return view
+
+
+def _aligned(rows: int, columns: int) -> Array:
+    """An empty array that starts on a cache line; vector loads across two lines take twice as long."""
+    if rows * columns < 2**14:
+        return np.empty((rows, columns))
+    buffer = np.empty(rows * columns + 8)
+    start = -buffer.ctypes.data % 64 // 8
+    return buffer[start : start + rows * columns].reshape(rows, columns)
