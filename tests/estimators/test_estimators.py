@@ -18,9 +18,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import shrinkpath as shrink
+from shrinkpath import GLM, Basis, Cox, ElasticNet, Lasso, Logistic, Ridge
 from shrinkpath.api.inputs import OPTION_NAMES
-from shrinkpath.estimators import GLM, Cox, ElasticNet, Lasso, Logistic, Ridge
-from shrinkpath.explain.basis import Basis
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(90, 4))

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GroupKFold
 
 import shrinkpath as shrink
-from shrinkpath.explain.basis import Basis
+from shrinkpath import Basis
 
 LIBRARIES = {"pandas": lambda frame: frame, "polars": pl.from_pandas, "arrow": pa.Table.from_pandas}
 
@@ -48,6 +48,7 @@ def test_named_columns_are_not_predictors(frame, convert):
     expected = shrink.fit(by_hand(frame), frame.y, sample_weight=w, offset=exposure, groups=site, cv=3)
     assert_allclose(fit.predict(table), expected.predict(by_hand(frame), offset=exposure))
     assert_allclose(fit.predict(table, offset=0), fit.predict(table) - exposure, atol=1e-12)
+    assert_allclose(fit.path.predict(table)[:, fit.selection.index], fit.predict(table), atol=1e-10)
     with pytest.raises(ValueError, match="no column 'exposure'"):
         fit.predict(convert(frame))
 

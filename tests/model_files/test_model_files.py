@@ -12,9 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import shrinkpath as shrink
-from shrinkpath.explain.basis import Basis
-from shrinkpath.model_file import _checksum, load
-from shrinkpath.selection.budgets import MaxFeatures
+from shrinkpath import Basis, MaxFeatures, load
+from shrinkpath.model_file import _checksum
 
 KEPT = Path(__file__).parent / "version_1"
 

@@ -108,20 +108,13 @@ def read_inputs(
     if isinstance(options.family, ClassFamily):
         options.family.check_fittable(rows.y, schema.classes)
     if kept is not None:
-        rows = _NumberedRows(
-            rows.X, rows.y, rows.weights, rows.offset, rows.strata, numbers=kept.nonzero()[0]
-        )
+        rows.numbers = np.flatnonzero(kept)
     inputs = Inputs(rows, options, schema, kept, None)
     if groups is not None:
         inputs.groups = _per_row(np.asarray(table.per_row["groups"]), "groups", inputs.n_given)
         if kept is not None:  # folds would name a missing label by its place among the kept rows
             checks.refuse(missing_rows(inputs.groups) & kept, inputs.groups, "groups", "Every row needs one.")
     return inputs
-
-
-@dataclass(eq=False)
-class _NumberedRows(Rows):
-    numbers: Array | None = None
 
 
 def _checked(table: Table, given: dict[str, Any], roles: dict[str, str]) -> tuple[Rows, Options, Schema]:

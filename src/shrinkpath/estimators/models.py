@@ -32,11 +32,14 @@ class _Regressor(RegressorMixin, WithIntercept):  # type: ignore[misc]
         return float(r2_score(y, predictions, sample_weight=weights))
 
     def _checked_target(self, y: Any) -> Any:
-        return y if self._power() == 0 else super()._checked_target(y)
+        return y if self._fits_several_targets() else super()._checked_target(y)
+
+    def _fits_several_targets(self) -> bool:
+        return False
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = self._power() == 0
+        tags.target_tags.multi_output = self._fits_several_targets()
         tags.target_tags.positive_only = bool(self._power())
         return tags
 
@@ -49,6 +52,9 @@ class Ridge(_Regressor):
     """
 
     lam: Any = "loo"
+
+    def _fits_several_targets(self) -> bool:
+        return True
 
     def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
         has_folds = arguments["cv"] is not None or arguments["groups"] is not None
