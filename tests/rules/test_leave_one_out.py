@@ -99,7 +99,20 @@ def test_one_step_covers_most_of_the_way_to_the_refits(family, l1_ratio, p, lam)
     options = {"family": family, "l1_ratio": l1_ratio, "standardize": False}
     fit, expected = shrink.fit(X, y, "loo", lambdas=[lam], **options), np.log(refits(X, y, lam, **options))
     missed, whole = (np.abs(np.log(p) - expected).mean() for p in (fit.selection.predictions, fit.predict(X)))
-    assert missed < (0.5 if family == "cox" else 0.15) * whole
+    assert missed < (0.25 if family == "cox" else 0.15) * whole
+
+
+@pytest.mark.parametrize("l1_ratio", [1, 0])
+def test_wide_cox_predicts_as_well_as_with_folds(l1_ratio):
+    X, y = sample("cox", 1060, 90)
+    options = {"family": "cox", "l1_ratio": l1_ratio, "n_lambdas": 30}
+    time, event = y[60:].T
+
+    def new_loss(rule):
+        eta = shrink.fit(X[:60], y[:60], rule, **options).predict(X[60:], kind="link")
+        return event @ (np.log((time >= time[:, None]) @ np.exp(eta)) - eta) / event.sum()
+
+    assert new_loss("loo") < new_loss("cv") + 0.05
 
 
 @pytest.mark.parametrize("l1_ratio", [1, 0.5])

@@ -83,6 +83,7 @@ class Hessians:
         if not is_alone.all() and not standard.is_gaussian:
             steps = np.diff(self.linear(slice(L), self.rows.take(slice(0, n, n // _SAMPLE))), axis=0)
             distance[1:] = np.sqrt((steps**2).mean(axis=(1, 2))).cumsum()
+            distance *= 1 if self._family.is_separable else 4  # Cox shares the rows' gradients too
         if not is_alone.all() and standard.l1_ratio < 1 and len(curvatures := standard.curvatures()):
             distance -= np.log1p(self._strengths / np.median(curvatures))
         is_cut = is_alone[1:] | is_alone[:-1] | (np.diff((distance - distance[-1]) // -_SHARED_SPAN) != 0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.driver import Problem
+from shrinkpath.families import Cox
 from shrinkpath.results import Path, Selection
 from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce
 from shrinkpath.selection.criteria import degrees_of_freedom, is_wide, most_degrees_of_freedom
@@ -29,9 +30,7 @@ def select_by_loo(problem: Problem, path: Path, scorer: Scorer) -> Selection:
     if len(problem.rows) < 2:
         raise ValueError('lam="loo" needs at least 2 rows, and there is 1. Give lam as a number instead.')
     scores = _Scores(problem, path, scorer)
-    count = len(path)
-    if path.l1_ratio > 0 and is_wide(problem):
-        count = _count_admitted(problem, path)
+    count = _count_admitted(problem, path)
     mean, se = np.full(len(path), -np.inf if scorer.greater_is_better else np.inf), np.zeros(len(path))
     if count:
         mean[:count], se[:count] = scores.of(path.take(slice(count)))
@@ -40,8 +39,10 @@ def select_by_loo(problem: Problem, path: Path, scorer: Scorer) -> Selection:
 
 
 def _count_admitted(problem: Problem, path: Path) -> int:
-    """Nearer to a perfect fit, leaving out a row changes which features are used, and one step misleads."""
-    most = most_degrees_of_freedom(problem)
+    """Nearer to a perfect fit, leaving out a row changes too much for one step to follow."""
+    most = most_degrees_of_freedom(problem) if path.l1_ratio > 0 and is_wide(problem) else np.inf
+    if isinstance(problem.options.family, Cox):
+        most = min(most, problem.rows.y[:, 1].sum() / 3)
 
     def is_beyond(i: int) -> bool:  # the count of coefficients bounds their degrees of freedom
         return bool(path.df[i] > most and degrees_of_freedom(problem, path.take(slice(i, i + 1)))[0] > most)

@@ -7,11 +7,13 @@ long as no coefficient enters or leaves. With K classes, q and c are K x K.
 
 from collections.abc import Callable
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.design import Matrix, Rows
+from shrinkpath.selection.cox_step import cox_step
 from shrinkpath.selection.hessians import Hessian, Hessians
 from shrinkpath.selection.inverses import invert_subsets
 from shrinkpath.selection.sizes import by_output
@@ -28,30 +30,34 @@ class OneStep(Hessians):
             rows, shares = self.rows.take(part), self.rows.shares[part]
             eta, target = self.linear(run, rows), self._family.target(rows.y, shares, rows.strata)
             gradients = self._family.evaluate(eta.copy(), target)[1]
-            middle = eta[len(eta) // 2]
-            curvature = self._family.curvature(middle, target)
             for outputs, inverse in zip(self.output_sets, inverses, strict=True):
-                risk = None if self._family.is_separable else (rows.strata, curvature[0])
-                q = inverse.products(part, outputs.stop - outputs.start, risk)
-                own = np.einsum("lkkn->lkn", q)
-                growth = inverse.growth
-                if len(eta) > 1 and not self.problem.standard.is_gaussian:
-                    # Leverages sum to the degrees of freedom, so scale them to the sum at the middle.
-                    later = [
-                        np.vdot(self._family.curvature(e, target), o) for e, o in zip(eta, own, strict=True)
-                    ]
-                    growth = growth * (own * curvature).sum(axis=(1, 2)) / np.maximum(later, 1e-300)
-                if q.shape[1] == 1:
-                    shifts, leverages = _step(q[:, 0], curvature[outputs], gradients[:, outputs])
+                if self._family.is_separable:
+                    q = inverse.products(part, outputs.stop - outputs.start)
+                    shifts, leverages = self._row_step(q, eta, gradients[:, outputs], target, shares)
                 else:
-                    shifts, leverages = _class_step(q, self._family.mean(middle.T), shares, gradients)
-                shifts *= growth[:, None, None]
+                    images = inverse.hessian.design(part).times(inverse.directions)
+                    shifts, leverages = cox_step(images, inverse.signs, eta[len(eta) // 2], target)
+                shifts *= inverse.growth[:, None, None]
                 if self.problem.standard.l1_ratio > 0 and leverages.max() > 0.5:
                     self._limit(shifts, leverages, run, outputs, rows, shares)
                 eta[:, outputs] += shifts
             return eta
 
         return predict
+
+    def _row_step(
+        self, q: Array, eta: Array, gradients: Array, target: Any, shares: Array
+    ) -> tuple[Array, Array]:
+        middle = eta[len(eta) // 2]
+        curvature = self._family.curvature(middle, target)[: q.shape[1]]
+        if len(eta) > 1 and not self.problem.standard.is_gaussian:
+            # Leverages sum to the degrees of freedom, so scale them to their sum under the shared Hessian.
+            own = np.einsum("lkkn->lkn", q)
+            sums = [np.vdot(self._family.curvature(e, target), o) for e, o in zip(eta, own, strict=True)]
+            gradients *= ((own * curvature).sum(axis=(1, 2)) / np.maximum(sums, 1e-300))[:, None, None]
+        if q.shape[1] == 1:
+            return _step(q[:, 0], curvature, gradients)
+        return _class_step(q, self._family.mean(middle.T), shares, gradients)
 
     def _limit(
         self, shifts: Array, leverages: Array, run: slice, outputs: slice, rows: Rows, shares: Array
@@ -79,7 +85,7 @@ class Inverse:
     """(H + P)^-1 at each lambda of a run, but for the factor `growth` that the ridge part's change adds."""
 
     def __init__(self, hessian: Hessian) -> None:
-        self._hessian, middle = hessian, len(hessian.free) // 2
+        self.hessian, middle = hessian, len(hessian.free) // 2
         self.directions, self.signs = invert_subsets(hessian.with_penalty(middle), hessian.free)
         self.growth = np.ones(len(hessian.free))
         if len(hessian.free) > 1 and hessian.strengths[middle] > 0:
@@ -87,12 +93,10 @@ class Inverse:
             traces = [hessian.trace(position) for position in range(len(hessian.free))]
             self.growth = traces / np.maximum(self.signs @ kept, 1e-300)
 
-    def products(self, part: slice, K: int, risk: tuple[Array | None, Array] | None) -> Array:
-        """q for each row: (lambdas, K, K, rows). For Cox, `risk` has the strata and the expected events."""
-        outputs, X = self._hessian.outputs, self._hessian.design(part)
-        images = [self._image(X, outputs == k) for k in range(K)]
-        if risk is not None:
-            _centre(images[0], *risk)
+    def products(self, part: slice, K: int) -> Array:
+        """q for each row: (lambdas, K, K, rows)."""
+        X = self.hessian.design(part)
+        images = [self._image(X, self.hessian.outputs == k) for k in range(K)]
         if K == 1:
             return np.asarray(self.signs @ np.square(images[0], out=images[0]))[:, None, None]
         q = np.empty((len(self.signs), K, K, X.shape[0]))
@@ -103,15 +107,7 @@ class Inverse:
     def _image(self, X: Matrix, own: Array) -> Array:
         if own.all():
             return X.times(self.directions)
-        return X.times(self.directions[:, own], self._hessian.places[own])
-
-
-def _centre(images: Array, strata: Array | None, expected: Array) -> None:
-    """The baseline hazard absorbs a shift of a whole stratum, so only a row's distance from it counts."""
-    strata = np.zeros(len(expected), np.intp) if strata is None else strata
-    totals = np.maximum(np.bincount(strata, expected), 1e-300)
-    for image in images:
-        image -= (np.bincount(strata, image * expected) / totals)[strata]
+        return X.times(self.directions[:, own], self.hessian.places[own])
 
 
 def _step(q: Array, curvature: Array, gradients: Array) -> tuple[Array, Array]:

@@ -1,0 +1,53 @@
+"""The Newton step that leaves one row out of a Cox model.
+
+A row's share of the gradient is its score residual, which is no multiple of its features. Its share
+of the Hessian is taken as two outer products: one for the risk sets that it outlives, and one for
+that of its own event. Woodbury's identity removes both.
+"""
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.families.cox import RiskSets
+
+_TINY = 1e-10
+
+
+def cox_step(images: Array, signs: Array, eta: Array, target: RiskSets) -> tuple[Array, Array]:
+    """Each row's shift (lambdas, 1, rows) and leverage. `images` are the rows along an inverse's directions."""
+    if not len(images):
+        return np.zeros((len(signs), *eta.shape)), np.zeros((len(signs), eta.shape[1]))
+    slopes, scores = _derivatives(target, eta, images)
+    risk, denominators, expected = (part[0] for part in target.hazards(eta.copy())[:3])
+    untied = target.tie_starts[np.diff(target.tie_starts, append=len(target.events)) == 1]
+    chances = np.zeros(len(risk))  # that the event, when it came, would be this row's
+    chances[target.events[untied]] = risk[target.events[untied]] / denominators[untied]
+
+    distances = slopes - scores  # from the mean of that risk set, times the weight
+    outlived = np.maximum(expected - chances * target.weights, _TINY * target.weights)
+    first = (slopes - chances * distances) / np.sqrt(outlived)
+    second = distances * np.sqrt(chances / target.weights / np.maximum(1 - chances, _TINY))
+
+    def product(left: Array, right: Array) -> Array:
+        return np.asarray(signs @ (left * right))
+
+    a, b, c = 1 - product(first, first), product(first, second), 1 - product(second, second)
+    slack = (a + c) / 2 - np.hypot((a - c) / 2, b)
+    # The two products can overstate the row's share, so that a high leverage comes out above 1.
+    lift = np.maximum(0.05 - slack, 0)
+    a, c, u, v = a + lift, c + lift, product(first, scores), product(second, scores)
+    extra = product(images, first) * (c * u + b * v) + product(images, second) * (b * u + a * v)
+    return (product(images, scores) + extra / (a * c - b**2))[:, None], np.minimum(1 - slack, 0.999)
+
+
+def _derivatives(target: RiskSets, eta: Array, changes: Array) -> tuple[Array, Array]:
+    """Along each change of eta: of each row's expected events, and of its share of the loss."""
+    size = 1e-5 / np.maximum(np.abs(changes).max(axis=1, keepdims=True), 1e-300)
+    sides = []
+    for moved in (eta + size * changes, eta - size * changes):
+        denominators, expected = target.hazards(moved)[1:3]
+        own = expected - target.event_weights * moved  # which `hazards` has shifted like the denominators
+        own[:, target.events] += target.weights[target.events] * np.log(denominators)
+        sides.append(np.array([expected, own]))
+    slopes, scores = (sides[0] - sides[1]) / (2 * size)
+    return slopes, scores
