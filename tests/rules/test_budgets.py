@@ -8,7 +8,7 @@ from rules.examples import FAMILIES, ORTHOGONAL, VARIANTS, sample, scales, varia
 from sklearn.base import clone
 
 import shrinkpath as shrink
-from shrinkpath.selection.budgets import MaxFeatures, MaxPenalty, MaxResidual
+from shrinkpath import MaxFeatures, MaxPenalty, MaxResidual
 
 
 @pytest.mark.parametrize("variant", [*VARIANTS, "bounds"])

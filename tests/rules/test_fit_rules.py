@@ -6,7 +6,7 @@ from rules.examples import FAMILIES, sample
 from scipy import sparse
 
 import shrinkpath as shrink
-from shrinkpath.selection.budgets import MaxFeatures, MaxPenalty, MaxResidual
+from shrinkpath import MaxFeatures, MaxPenalty, MaxResidual
 
 FOR_ALL = ["loo", "aic", "bic", MaxPenalty(0.5), MaxFeatures(2)]
 
@@ -55,6 +55,14 @@ def test_candidates_share_folds_that_can_be_drawn_only_once():
     assert cv.mean.max() == max(candidate.mean.max() for candidate in cv.candidates)
 
 
+@pytest.mark.parametrize("lam", [0.1, "aic", MaxPenalty(1)], ids=str)
+def test_one_call_serves_rules_with_and_without_folds(lam):
+    X, y = sample()
+    np.testing.assert_array_equal(
+        shrink.fit(X, y, lam, cv=5, random_state=3).coef, shrink.fit(X, y, lam).coef
+    )
+
+
 def held_out_error(X, y, train, test):
     return np.mean((shrink.fit(X[train], y[train], 0.1).predict(X[test]) - y[test]) ** 2)
 
@@ -90,8 +98,6 @@ def test_forward_validates_on_later_rows_only():
     ("lam", "options", "message"),
     [
         ("loo", {"groups": np.arange(30) // 2}, "no use of groups.*'cv' or '1se'"),
-        ("aic", {"cv": 5}, "no use of cv"),
-        (0.1, {"cv": "forward"}, "no use of cv"),
         ("gcv", {"scoring": "mae"}, "no use of scoring.*'loo'"),
         (0.1, {"l1_ratio": [0.5, 1]}, "list of l1_ratio"),
         (MaxPenalty(1), {"l1_ratio": [0.5, 1]}, "list of l1_ratio"),

@@ -18,7 +18,6 @@ from shrinkpath.selection.rules import FOLD_RULES, SCORING_RULES, as_rule, best_
 from shrinkpath.selection.scoring import as_scorer
 
 _CV_ARGUMENTS = ("cv", "groups", "scoring", "random_state")
-_FOLDS = 10
 
 
 def fit_path(X: Any, y: Any, **options: Any) -> Path:
@@ -55,7 +54,7 @@ def cross_validate(
     X: Any,
     y: Any,
     *,
-    cv: Any = _FOLDS,
+    cv: Any = 10,
     groups: Any = None,
     scoring: Any = None,
     random_state: Any = 0,
@@ -82,7 +81,7 @@ def fit(
     y: Any,
     lam: Any = "cv",
     *,
-    cv: Any = _FOLDS,
+    cv: Any = 10,
     groups: Any = None,
     scoring: Any = None,
     random_state: Any = 0,
@@ -100,11 +99,10 @@ def fit(
     inputs, variants = _read(X, y, options, groups, ("lam", *_CV_ARGUMENTS))
     for variant in variants or [inputs.options]:
         rule = as_rule(lam, variant)
-    has_folds = not (isinstance(cv, int | np.integer) and cv == _FOLDS)
+    # `cv` is let pass, so that one call can be repeated over rules. These would mislead if ignored.
     for argument, is_given, rules in (
-        ("cv", has_folds, FOLD_RULES),
-        ("groups", groups is not None, FOLD_RULES),
-        ("scoring", scoring is not None, (*FOLD_RULES, "loo")),
+        ("groups", groups is not None and isinstance(rule, str), FOLD_RULES),
+        ("scoring", scoring is not None and isinstance(rule, str), (*FOLD_RULES, "loo")),
         ("a list of l1_ratio", bool(variants), SCORING_RULES),
     ):
         if is_given and rule not in rules:

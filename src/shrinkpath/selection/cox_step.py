@@ -14,7 +14,7 @@ _TINY = 1e-10
 
 
 def cox_step(images: Array, signs: Array, eta: Array, target: RiskSets) -> tuple[Array, Array]:
-    """Each row's shift (lambdas, 1, rows) and leverage. `images` are the rows along an inverse's directions."""
+    """Each row's shift (lambdas, 1, rows) and leverage. `images` are the rows along each direction."""
     if not len(images):
         return np.zeros((len(signs), *eta.shape)), np.zeros((len(signs), eta.shape[1]))
     slopes, scores = _derivatives(target, eta, images)

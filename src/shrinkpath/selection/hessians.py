@@ -108,7 +108,7 @@ class Hessians:
         if self.problem.standard.is_gaussian and self.rows.known_moments is not None:
             loss = self._from_moments(columns)
         else:
-            loss = self._from_rows(run, design, places, own, np.float64)
+            loss = self._from_rows(run, design, places, own)
         factors = self._factors[used[places]]
         return Hessian(design, places, own, free[:, own, places], factors, self._strengths[run], loss)
 

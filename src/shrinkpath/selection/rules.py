@@ -64,7 +64,8 @@ def select_on_path(problem: Problem, path: Path, rule: str, scorer: Scorer) -> S
     if not np.isfinite(selection.mean).any():
         raise ValueError(
             f"lam={rule!r} cannot score any of these lambdas: {path.n_rows} rows are too few for their "
-            'degrees of freedom, which on wide data may be half the rows at most. Use larger lambdas, or lam="cv".'
+            "degrees of freedom, which on wide data may be half the rows at most. "
+            'Use larger lambdas, or lam="cv".'
         )
     if rule == "loo":
         selection._held_out = partial(left_out_predictions, problem, selection.path)
