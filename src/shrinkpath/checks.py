@@ -10,7 +10,7 @@ from shrinkpath.arrays import Array
 def numbers(values: Any, name: str) -> Array:
     """`values` as an array of real numbers, in its own numeric type and without a copy if it has one."""
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
         array = np.asarray(values)
         if array.dtype.kind in "OUS":

@@ -98,9 +98,8 @@ def line_products(lines: Array, scale: Array | None, dtype: Any) -> Array:
         return scaled @ scaled.T
 
     m, n = lines.shape
-    return np.multiply(
-        thread_reduce(product, operator.add, _shares(n, m * m * n // 4)), size**2, dtype=np.float64
-    )
+    products = thread_reduce(product, operator.add, _shares(n, m * m * n // 4))
+    return np.asarray(np.multiply(products, size**2, dtype=np.float64))
 
 
 def _product(kernel: Callable[..., None], vectors: Array, lines: Array, width: int) -> Array:

@@ -69,9 +69,9 @@ class Dense(Matrix):
     def gram(self, weights: Array, columns: Index | None = None, dtype: Any = np.float64) -> Array:
         array = self.toarray()
         if columns is not None:
-            return (array[:, columns].T * weights) @ array
+            return np.asarray((array[:, columns].T * weights) @ array)
         scaled = array * np.sqrt(weights)[:, None]
-        return scaled.T @ scaled
+        return np.asarray(scaled.T @ scaled)
 
     def raw_moments(self, weights: Array) -> tuple[Array, Array]:
         def sums(tile: Array, rows: slice, _: slice) -> Array:
@@ -115,7 +115,7 @@ def _reduce_rows(array: Array, function: Any, size: int = _TILE) -> Array:
     height = min(n, size) if np.isfortran(array) else min(n, max(size // p, 64))
 
     def strip(columns: slice) -> Array:
-        return thread_reduce(
+        return np.asarray(thread_reduce()
             lambda rows: function(array[rows, columns], rows, columns), operator.add, chunks(n, height)
         )
 

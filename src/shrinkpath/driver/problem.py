@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def suits_moments(rows: Rows, options: Options) -> bool:
         return False
     if options.l1_ratio == 0 and options.bounds is None:
         return p <= n and (p <= 3000 or not rows.X.is_sparse)
-    if options.lambdas is not None and len(options.lambdas) < 3 or rows.X.is_sparse:
+    if (options.lambdas is not None and len(options.lambdas) < 3) or rows.X.is_sparse:
         return p <= min(n, 300)
     return p <= 100 or p <= min(n, 1000) or p <= min(n / 4, 2500)
 
@@ -105,7 +106,7 @@ class Problem:
         With `may_stop`, falling lambdas may end once the model is saturated.
         """
         is_falling = len(lambdas) < 2 or bool((lambdas[1:] <= lambdas[:-1]).all())
-        order = slice(None) if is_falling else np.argsort(-lambdas, kind="stable")
+        order: Any = slice(None) if is_falling else np.argsort(-lambdas, kind="stable")
         falling, parts, stop_reason = lambdas[order], [], None
         if self._is_flat:
             parts.append(self.standard.null.take(np.zeros(len(lambdas), np.intp)))
@@ -175,7 +176,7 @@ class Problem:
         i = int(np.argmin(gaps <= self.options.tol))
         return ConvergenceError(
             f"The fit at lambda {lambdas[i]:.6g} stopped at a duality gap of {gaps[i]:.1e}, above "
-            f"tol={self.options.tol:g}. Try a larger lambda or tol; if the problem is well posed, this is a bug."
+            f"tol={self.options.tol:g}. Try a larger lambda or tol. On a well-posed problem this is a bug."
         )
 
     def _separation_error(self) -> SeparationError:
@@ -240,8 +241,9 @@ class Problem:
         standard, bounds = self.standard, self.options.bounds
         L, K = len(lambdas), standard.n_outputs
         columns, table = solutions.coordinates, solutions.coefs
-        if K > 1 or bounds is not None:
-            columns = np.unique(columns // K)
+        lacks_intercept = standard.has_intercept and self.schema.n_features not in columns[-1:]
+        if K > 1 or bounds is not None or lacks_intercept:
+            columns = np.union1d(columns // K, np.full(int(standard.has_intercept), self.schema.n_features))
             if bounds is not None:  # a constant column still obeys bounds that exclude zero
                 columns = np.union1d(columns, np.flatnonzero((bounds[0] > 0) | (bounds[1] < 0)))
             table = solutions.on((columns[:, None] * K + np.arange(K)).ravel())

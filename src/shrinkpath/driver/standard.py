@@ -91,7 +91,7 @@ class StandardProblem:
             start = np.atleast_1d(self.family.link(rows.shares @ rows.y))
             start = start if rows.offset is None else start - rows.shares @ rows.offset
         if rows.offset is not None and self.has_intercept:
-            return self._unpenalized(self.penalty, coordinates, start)
+            return self._unpenalized(self.penalty, coordinates, start, None)
         eta = np.zeros((1, K, len(rows))) + (start[:, None] if len(start) else 0.0)
         eta += 0.0 if rows.offset is None else rows.offset.T
         losses = self.family.evaluate(eta, self.family.target(rows.y, rows.shares, rows.strata))[0]
@@ -111,12 +111,14 @@ class StandardProblem:
         if len(coordinates) == 0:
             return self.null
         start = self.null.on(coordinates)[0] + self.penalty.rest[coordinates]
-        return self._unpenalized(self.penalty.pinned(), coordinates, start)
+        return self._unpenalized(self.penalty.pinned(), coordinates, start, self.goal)
 
-    def _unpenalized(self, penalty: ElasticNet, coordinates: Array, start: Array) -> Solutions:
+    def _unpenalized(
+        self, penalty: ElasticNet, coordinates: Array, start: Array, goal: Goal | None
+    ) -> Solutions:
         loss = self.loss()
         loss.focus(coordinates)
-        block = solve_unpenalized(loss, penalty.restricted(coordinates), start)
+        block = solve_unpenalized(loss, penalty.restricted(coordinates), start, goal)
         return Solutions(coordinates, block.coefs, block.losses, block.gaps)
 
     def first_lambda(self) -> float:
@@ -216,7 +218,7 @@ class StandardProblem:
         if self.is_gaussian:
             return next(self._orthogonally(zero, near))
         coordinates = np.arange(len(self.penalty.rest))
-        return self._unpenalized(self.penalty, coordinates, near.on(coordinates)[0])
+        return self._unpenalized(self.penalty, coordinates, near.on(coordinates)[0], self.goal)
 
     def curvatures(self) -> Array:
         """For each penalized column, the null model's curvature along it per unit of ridge penalty."""

@@ -43,7 +43,7 @@ class Binomial(ClassFamily):
 
     def evaluate(self, eta: Array, target: _Target) -> tuple[Array, Array]:
         eta *= target.signs
-        beyond = 0.0
+        beyond: Array | float = 0.0
         if eta.max() > _LARGEST_EXPONENT:
             beyond = np.maximum(eta[:, 0] - _LARGEST_EXPONENT, 0) @ target.weights
             np.minimum(eta, _LARGEST_EXPONENT, out=eta)
@@ -64,7 +64,7 @@ class Binomial(ClassFamily):
         return curvature
 
     def link(self, mean: Array) -> Array:
-        return np.log(mean / (1 - mean))
+        return np.asarray(np.log(mean / (1 - mean)))
 
     def mean(self, eta: Array) -> Array:
         return np.exp(-np.logaddexp(0, -eta))

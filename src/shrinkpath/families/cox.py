@@ -51,7 +51,7 @@ class RiskSets:
         """
         eta -= eta.max(axis=1, keepdims=True)
         if not eta.min() < -300:
-            return self._steady
+            return np.asarray(self._steady)
         strata = np.split(eta[:, self._order], np.flatnonzero(self._new_stratum)[1:], axis=1)
         largest = np.hstack([np.maximum.accumulate(stratum, axis=1) for stratum in strata])
         largest[:, self._positions] = largest[:, self._ends]

@@ -31,7 +31,8 @@ class Multinomial(ClassFamily):
     def codes(self, y: Array) -> Array:
         return np.asarray(y.argmax(axis=-1))
 
-    classify = codes
+    def classify(self, eta: Array) -> Array:
+        return self.codes(eta)
 
     def evaluate(self, eta: Array, target: Target) -> tuple[Array, Array]:
         # One minus a chance is always taken as the sum of the others, which keeps its digits near 0.

@@ -68,7 +68,7 @@ def dot_rows(vectors: Array, X: Array, start: int, stop: int, out: Array) -> Non
 def gather_columns(
     X: Array, rows: Array, columns: Array, centre: Array, scale: Array, places: Array, out: Array
 ) -> None:
-    """`out[places] = ((X[rows][:, columns] - centre) / scale).T`, eight rows at a time to fill cache lines."""
+    """`out[places] = ((X[rows][:, columns] - centre) / scale).T`, by eight rows: a cache line."""
     for top in range(0, len(rows), 8):
         for position in range(len(columns)):
             j, place = unsigned(columns[position]), unsigned(places[position])

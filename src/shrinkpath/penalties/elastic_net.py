@@ -17,7 +17,7 @@ class ElasticNet(Penalty):
 
     @cached_property
     def rest(self) -> Array:  # type: ignore[override]
-        return np.minimum(np.maximum(self.terms[2], 0.0), self.terms[3])
+        return np.asarray(np.minimum(np.maximum(self.terms[2], 0.0), self.terms[3]))
 
     @cached_property
     def is_unpenalized(self) -> Array:  # type: ignore[override]
@@ -53,7 +53,7 @@ class ElasticNet(Penalty):
     def entry(self, gradients: Array) -> Array:
         up, down = self._rates
         if down is not None:
-            return np.maximum(gradients * -up, gradients * down)
+            return np.asarray(np.maximum(gradients * -up, gradients * down))
         entry = np.abs(gradients)
         entry *= up
         return entry

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -75,7 +76,7 @@ class Path:
         """Values for `columns`, on the last axis, spread over all features."""
         shape = (*values.shape[:-1], self.schema.n_features)
         memory.require(
-            np.prod(shape), "The coefficients", "Use path.values and path.columns, which omit zeros."
+            math.prod(shape), "The coefficients", "Use path.values and path.columns, which omit zeros."
         )
         coefs = np.zeros(shape)
         coefs[..., self.columns] = values
@@ -103,7 +104,9 @@ class Path:
         values = np.zeros((len(self) + len(other), *self.values.shape[1:-1], len(columns)))
         values[: len(self), ..., np.searchsorted(columns, self.columns)] = self.values
         values[len(self) :, ..., np.searchsorted(columns, other.columns)] = other.values
-        joined = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _PER_LAMBDA}
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _PER_LAMBDA
+        }
         return replace(other, columns=columns, values=values, **joined)
 
     def linear(self, X: Matrix) -> Array:

@@ -101,7 +101,7 @@ class CrossValidation:
                 )
             try:
                 problem = Problem(train, full.options, self._schema, full.total_weight)
-                path = problem.solve(lambdas, starts and starts[fold], advance=progress.advance)
+                path = problem.solve(lambdas, starts[fold] if starts else None, advance=progress.advance)
             except (ConvergenceError, ValueError) as error:
                 raise type(error)(f"In fold {fold}: {error}") from None
             path._source = None  # lets the fold's working memory go

@@ -105,7 +105,7 @@ class _Screen:
             chosen,
             outlook,
             near * lam,
-            self._loss.room + (1 + self._loss.is_quadratic) * np.count_nonzero(chosen),
+            self._loss.room + (1 + self._loss.is_quadratic) * int(chosen.sum()),
         )
         return np.flatnonzero(chosen)
 

@@ -9,7 +9,6 @@ from shrinkpath.design import Moments, Scaling
 from shrinkpath.penalties.penalty import Points, Quadratic
 from shrinkpath.solvers.quadratics import GramQuadratic
 
-
 FULL_EFFORT = 6
 
 

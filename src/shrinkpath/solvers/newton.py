@@ -13,7 +13,7 @@ from shrinkpath import kernels
 from shrinkpath.arrays import Array
 from shrinkpath.errors import SeparationError
 from shrinkpath.penalties import ElasticNet
-from shrinkpath.penalties.penalty import Penalty, Points, Quadratic
+from shrinkpath.penalties.penalty import ROUNDING, Penalty, Points, Quadratic
 from shrinkpath.runtime.threads import checkpoint
 from shrinkpath.solvers.loss import FULL_EFFORT, Loss
 
@@ -27,6 +27,10 @@ class Goal(NamedTuple):
     tol: float
     null_objective: float
     spare_steps: int = 0  # may be spent on getting far below `tol`, where steps cost next to nothing
+
+    def slack(self, model: Quadratic) -> float:
+        """The rounding of the objective. Near the solution it exceeds what a step gains."""
+        return 1e-13 * self.null_objective + ROUNDING * model.residual_size**2
 
     def aim(self, step: int) -> float:
         return self.tol * (1e-5 if step < self.spare_steps else 1.0)
@@ -61,7 +65,7 @@ def solve_block(
         return Block(trials, points.gradients, points.losses, figures[1], model)
 
     iterates = _Iterates(coefs, gradients, start.losses + penalty.values(coefs, lambdas), start.losses)
-    iterates.accept(np.arange(count), points, expected, figures, goal)
+    iterates.accept(np.arange(count), points, expected, figures, goal.slack(model))
     iterates.forget()
     hessians = age = step = 0
     for step in range(1, _MOST_STEPS):
@@ -86,7 +90,9 @@ def solve_block(
             trials = np.where(damping < 1, coefs + damping * (trials - coefs), trials)
             expected[damping[:, 0] < 1] = np.nan
         points = loss.evaluate(trials)
-        iterates.accept(live, points, expected, _figures(penalty, model, points, live_lambdas, goal), goal)
+        iterates.accept(
+            live, points, expected, _figures(penalty, model, points, live_lambdas, goal), goal.slack(model)
+        )
         age += 1
     return Block(iterates.coefs, iterates.gradients, iterates.losses, iterates.gaps, model, step)
 
@@ -110,9 +116,8 @@ class _Iterates:
         self._history, self._counts = np.empty((count, _HISTORY, 3, m)), np.zeros(count, np.int64)
         self.damping, self._rate = np.ones(count), 0.0
 
-    def accept(self, live: Array, points: Points, expected: Array, figures: Array, goal: Goal) -> None:
-        # Near the solution a step's gain is below the rounding of the objective, hence the slack.
-        trial = points.coefs, points.gradients, expected, figures, 1e-13 * goal.null_objective
+    def accept(self, live: Array, points: Points, expected: Array, figures: Array, slack: float) -> None:
+        trial = points.coefs, points.gradients, expected, figures, slack
         self._rate = kernels.secants.accept(
             live, *trial, self._vectors, self._figures, self._history, self._counts, self.damping
         )
@@ -127,15 +132,15 @@ class _Iterates:
         if self._rate >= 0.9:
             return True
         steps_left = math.log(aim / min(self.gaps[live].max(), 1e9)) / math.log(self._rate + 1e-9)
-        return (steps_left - min(len(live) + 1, 4)) * (len(live) + 3) > self.coefs.shape[1] / 10 + 4
+        return bool((steps_left - min(len(live) + 1, 4)) * (len(live) + 3) > self.coefs.shape[1] / 10 + 4)
 
 
-def solve_unpenalized(loss: Loss, penalty: ElasticNet, start: Array) -> Block:
+def solve_unpenalized(loss: Loss, penalty: ElasticNet, start: Array, goal: Goal | None = None) -> Block:
     """Plain Newton to full precision, for a penalty that is only bounds."""
     zero, precision = np.zeros(1), np.full(1, 1e-10)
     point = loss.evaluate(start[None])
-    goal, idle, step = Goal(0.0, float(point.losses[0])), 0, 0
-    for step in range(_MOST_STEPS):
+    goal, idle = goal or Goal(0.0, float(point.losses[0])), 0
+    for _ in range(_MOST_STEPS):
         checkpoint()
         model = loss.quadratic(point.coefs[0], FULL_EFFORT)
         trial, _ = penalty.minimize(model, point.coefs, point.gradients, zero, precision, chain=False)
@@ -150,16 +155,17 @@ def solve_unpenalized(loss: Loss, penalty: ElasticNet, start: Array) -> Block:
         share = min(1.0, 20 / (length + 1e-300))  # a far longer step would lose the gradient to underflow
         while share * length > 1e-30 or share == 1:
             new = loss.evaluate(point.coefs + share * direction if share < 1 else trial)
-            if new.losses[0] <= point.losses[0] + 1e-13 * goal.null_objective:
+            if new.losses[0] <= point.losses[0] + goal.slack(model):
                 point = new
                 break
             share /= 2
         if idle and length < 1e-7:
             break
-    if not loss.is_quadratic and loss.predictor_range(point.coefs[0] - start) > 10:
-        _refuse_separation(loss, penalty, point, point.coefs[0] - start, goal)
+    for travelled in () if loss.is_quadratic else (point.coefs[0] - start, point.coefs[0]):
+        if loss.predictor_range(travelled) > 10:
+            _refuse_separation(loss, penalty, point, travelled, goal)
     objectives, gaps = penalty.certify(model, point, zero)
-    return Block(point.coefs, point.gradients, point.losses, goal.relative(gaps, objectives), model, step)
+    return Block(point.coefs, point.gradients, point.losses, goal.relative(gaps, objectives), model)
 
 
 def _refuse_separation(loss: Loss, penalty: ElasticNet, point: Points, direction: Array, goal: Goal) -> None:

@@ -52,6 +52,9 @@ def _newton_step(
     """The step that is optimal with the signs fixed, and the residual after it: the dual point."""
     stacked = np.vstack([A, np.diag(np.sqrt(l2))]) / norms
     left, values, right = np.linalg.svd(stacked, full_matrices=False)
+    tilt = right @ (slope / norms)
+    # Along an exact dependence there is nothing to gain, unless the penalty tilts it.
+    is_idle = (values < 1e-13) & (np.abs(tilt) <= 1e-13 * np.linalg.norm(slope / norms))
     values = np.maximum(values, 1e-15)
-    change = left.T @ np.append(residual, -np.sqrt(l2) * b) - right @ (slope / norms) / values
+    change = (left.T @ np.append(residual, -np.sqrt(l2) * b) - tilt / values) * ~is_idle
     return right.T @ (change / values) / norms, residual - left[: len(A)] @ change

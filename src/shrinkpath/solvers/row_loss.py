@@ -181,18 +181,22 @@ class RowLoss(Loss):
             is_rough = bool((((sizes > 1e-6) | (sizes == 0)) & (sizes < 1e6)).all())
         hessian = self._hessian(table, np.float32 if is_rough else np.float64)
         return GramQuadratic(
-            hessian, self._size_of_residuals(hessian.diagonal()), False, 4e-6 if is_rough else 4e-13
+            hessian,
+            self._size_of_residuals(np.sqrt(np.abs(hessian.diagonal()))),
+            False,
+            4e-6 if is_rough else 4e-13,
         )
 
     def _column_sizes(self) -> Array:
         columns = self._columns[: len(self._columns) - self._has_intercept]
         return np.asarray(self._scaling.spread[columns] / self._scaling.scale[columns])
 
-    def _size_of_residuals(self, diagonal: Array) -> float:
-        """The scale of rounding in the residuals when all coefficients are zero."""
-        if self.is_quadratic:
-            return self._residual_size
-        return 2 * float(np.sqrt(diagonal[-1])) if self._has_intercept else 1.0
+    def _size_of_residuals(self, norms: Array) -> float:
+        """The scale of rounding in the residuals when all coefficients are zero: the curvature's root."""
+        if not self._family.is_separable:
+            return 1.0
+        sizes = np.append(self._column_sizes(), 1.0)[self._places]
+        return 2 * float((norms / np.where(sizes > 0, sizes, np.inf)).max(initial=1e-150))
 
     def _hessian(self, table: Array, dtype: Any) -> Array:
         def hessian(part: _Part, block: Matrix) -> Array:
@@ -215,7 +219,7 @@ class RowLoss(Loss):
             )
             gram[:, new] = gram[new].T
         self._known_gram = self._columns, gram
-        return gram
+        return np.asarray(gram)
 
     def _column_model(self, table: Array) -> Quadratic:
         def curvature(part: _Part, block: Matrix) -> list[Array]:
@@ -226,7 +230,7 @@ class RowLoss(Loss):
         options = (
             self._centred,
             self._has_intercept,
-            self._size_of_residuals(curvatures.sum(axis=1)),
+            self._residual_size or 2 * float(curvatures.sum(axis=1).max()) ** 0.5,
             self.is_quadratic,
         )
         if self._n_outputs == 1:

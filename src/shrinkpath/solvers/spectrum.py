@@ -45,7 +45,7 @@ class Spectrum(ABC):
 
     def kept(self, lambdas: Array) -> Array:
         """The share of each coordinate that survives each lambda: (L, r)."""
-        return 1 / (1 + lambdas[:, None] * self.costs)
+        return np.asarray(1 / (1 + lambdas[:, None] * self.costs))
 
     def solve(self, lambdas: Array) -> Solutions:
         """The ridge path. Gaps are absolute: half the squared Newton decrement."""
@@ -96,14 +96,18 @@ def root_of(rows: Rows, scaling: Scaling, columns: Array, centred: bool) -> tupl
                 part.targets - target_mean,
             ]
         )
-        return np.linalg.qr(table * np.sqrt(part.shares * (part.total_weight / total))[:, None], mode="r")
+        return _triangle(table * np.sqrt(part.shares * (part.total_weight / total))[:, None])
 
     triangle = rows.reduce(root, _merge_roots)[int(centred) :, int(centred) :]
     return triangle[:, : len(columns)], triangle[:, len(columns) :]
 
 
+def _triangle(matrix: Array) -> Array:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def _merge_roots(first: Array, second: Array) -> Array:
-    return np.linalg.qr(np.vstack([first, second]), mode="r")
+    return _triangle(np.vstack([first, second]))
 
 
 def _uncentred_norms(scaling: Scaling, columns: Array) -> Array:
@@ -210,10 +214,7 @@ class _RowSpectrum(Spectrum):
         fixed = np.hstack([self._roots[:, : int(centred)], free_basis])
 
         if threshold is None:
-            root = (
-                self._over_columns(lambda block: np.linalg.qr(block.T, mode="r"), _merge_roots)
-                * self._roots.T
-            )
+            root = self._over_columns(lambda block: _triangle(block.T), _merge_roots) * self._roots.T
             root -= root @ fixed @ fixed.T
             _, values, right = np.linalg.svd(root, full_matrices=False)
             keep = values > _RANK_CUT * np.sqrt((norms[~free] ** 2 / factors[~free]).max(initial=0))
