@@ -7,13 +7,14 @@ from functools import partial
 from benchmarks import Unavailable
 from benchmarks.workloads import ROWS
 
-_PAIRS = 7
+_SECONDS = 5
+_FEWEST_RUNS = 3
 
 
 def _extra_percent(plain, convenient):
     """By the best of several runs each, taken in turns so that both meet the same machine."""
     seconds = {plain: [], convenient: []}
-    for _ in range(_PAIRS):
+    while len(seconds[plain]) < _FEWEST_RUNS or sum(map(sum, seconds.values())) < _SECONDS:
         for call, times in seconds.items():
             start = time.perf_counter()
             call()
@@ -36,19 +37,18 @@ def frame_overhead(library, name, seed, scale):
 
 def estimator_overhead(name, seed, scale):
     import shrinkpath as shrink
-    from shrinkpath.estimators import Lasso
 
     problem = ROWS[name].make(seed, scale)
     return _extra_percent(
-        partial(shrink.fit, problem.X, problem.y), partial(Lasso().fit, problem.X, problem.y)
+        partial(shrink.fit, problem.X, problem.y), partial(shrink.Lasso().fit, problem.X, problem.y)
     )
 
 
 def one_row_microseconds(through_estimator, seed, scale):
-    from shrinkpath.estimators import Lasso
+    import shrinkpath as shrink
 
     problem = ROWS["small"].make(seed, scale)
-    model = Lasso().fit(problem.X, problem.y)
+    model = shrink.Lasso().fit(problem.X, problem.y)
     predict = partial((model if through_estimator else model.fit_).predict, problem.X[:1])
     return min(timeit.repeat(predict, number=1000, repeat=5)) * 1000
 

@@ -12,7 +12,6 @@ from shrinkpath import api, tables
 from shrinkpath.api.table_inputs import as_values, target_values
 from shrinkpath.arrays import Array
 from shrinkpath.results import Fit
-from shrinkpath.selection.rules import FOLD_RULES
 
 # The fit and its predictions find what is not finite in a pass that they make anyway.
 _AS_IT_IS = {"accept_sparse": True, "ensure_all_finite": False}
@@ -51,14 +50,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             self.n_features_in_ = X.shape[1] if X.ndim == 2 else 1
             y = self._checked_target(y)
         arguments = self._arguments(self.get_params(deep=False) | per_row, X, y)
-        lam = arguments["lam"]
-        if not (isinstance(lam, str) and lam in (*FOLD_RULES, "loo")):  # a search may try any lam with one cv
-            arguments |= {"cv": None, "scoring": None}
-            if not isinstance(arguments["groups"], str):  # a named column must not become a predictor
-                arguments["groups"] = None
         if arguments["cv"] is None:
             del arguments["cv"]
-        if np.shape(X)[0] == 1 and isinstance(lam, str):
+        if np.shape(X)[0] == 1 and isinstance(self.lam, str):
             raise ValueError("Lambda cannot be chosen from 1 sample. Give more rows, or lam as a number.")
         # A copy is made as a pickle is, so it has no handle on the training rows.
         self.fit_: Fit = copy.deepcopy(api.fit(X, y, **arguments))
