@@ -115,8 +115,9 @@ def _reduce_rows(array: Array, function: Any, size: int = _TILE) -> Array:
     height = min(n, size) if np.isfortran(array) else min(n, max(size // p, 64))
 
     def strip(columns: slice) -> Array:
-        return np.asarray(thread_reduce()
-            lambda rows: function(array[rows, columns], rows, columns), operator.add, chunks(n, height)
-        )
+        def tile(rows: slice) -> Array:
+            return np.asarray(function(array[rows, columns], rows, columns))
+
+        return thread_reduce(tile, operator.add, chunks(n, height))
 
     return np.hstack(thread_map(strip, chunks(p, size // height)))
