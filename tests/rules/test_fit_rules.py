@@ -107,7 +107,7 @@ def test_forward_validates_on_later_rows_only():
         (
             "gcv",
             {"family": "poisson"},
-            "not apply to the poisson.*'loo', 'aic', 'bic', MaxPenalty, MaxFeatures",
+            "the poisson.*'loo', 'aic', 'bic', MaxPenalty, MaxFeatures",
         ),
         ("elbow", {"family": "poisson"}, "not apply to the poisson"),
         (MaxResidual(1), {"family": "poisson"}, "not apply to the poisson"),

@@ -35,6 +35,7 @@ class Hessian(NamedTuple):
     factors: Array  # of the penalty
     strengths: Array  # of the ridge part, at each lambda
     loss: Array
+    coefs: Array | None = None  # on the penalty's scale; 0 where no l1 penalty applies
 
     def with_penalty(self, position: int) -> Array:
         return np.asarray(self.loss + np.diag(self.strengths[position] * self.factors))
@@ -110,7 +111,12 @@ class Hessians:
         else:
             loss = self._from_rows(run, design, places, own)
         factors = self._factors[used[places]]
-        return Hessian(design, places, own, free[:, own, places], factors, self._strengths[run], loss)
+        coefs = np.zeros(free.shape)
+        values = by_output(self.path)[run, outputs][..., used[: len(columns)]]
+        coefs[..., : len(columns)] = values * self.problem.scaling.scale[columns]
+        free = free[:, own, places]
+        coefs = coefs[:, own, places] * free * (factors > 0) * (self.path.lambdas[run, None] > 0)
+        return Hessian(design, places, own, free, factors, self._strengths[run], loss, coefs)
 
     def _from_moments(self, columns: Array) -> Array:
         scale, m = self.problem.scaling.scale[columns], len(columns)

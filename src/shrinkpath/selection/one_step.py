@@ -19,6 +19,7 @@ from shrinkpath.selection.inverses import invert_subsets
 from shrinkpath.selection.sizes import by_output
 
 _LEAST_SLACK = 1e-10  # of 1 - leverage
+_MOST_STOPS = 50
 
 
 class OneStep(Hessians):
@@ -34,6 +35,11 @@ class OneStep(Hessians):
                 if self._family.is_separable:
                     q = inverse.products(part, outputs.stop - outputs.start)
                     shifts, leverages = self._row_step(q, eta, gradients[:, outputs], target, shares)
+                    if q.shape[1] == 1 and self.problem.standard.l1_ratio > 0 and leverages.max() > 0.5:
+                        curvature = self._family.curvature(eta[len(eta) // 2], target)[0]
+                        inverse.stop_at_zeros(
+                            part, shifts[:, 0], leverages, gradients[:, outputs.start], curvature
+                        )
                 else:
                     images = inverse.hessian.design(part).times(inverse.directions)
                     shifts, leverages = cox_step(images, inverse.signs, eta[len(eta) // 2], target)
@@ -103,6 +109,54 @@ class Inverse:
         for a, b in combinations_with_replacement(range(K), 2):
             q[:, a, b] = q[:, b, a] = self.signs @ (images[a] * images[b])
         return q
+
+    def stop_at_zeros(
+        self, part: slice, shifts: Array, leverages: Array, gradients: Array, curvature: Array
+    ) -> None:
+        """Redo the step of rows whose leverage stands out, in place, and mark them as done.
+
+        Such a row holds up a few coefficients almost alone, and a plain step carries them far past 0.
+        For ordinary rows, the coefficients that would leave are made up for by those that would enter.
+        """
+        if self.hessian.coefs is None:
+            return
+        stands_out = leverages > (1 + leverages.mean(axis=1, keepdims=True)) / 2
+        rows = np.flatnonzero(stands_out.any(axis=0))
+        if not len(rows):
+            return
+        features = self.hessian.design(part).take(rows).toarray()
+        for position in np.flatnonzero(stands_out.any(axis=1)):
+            signed = self.directions.T * self.signs[position]
+            own, coefs = stands_out[position, rows], self.hessian.coefs[position]
+            moves = features[own] @ signed @ self.directions
+            for row, z, move in zip(rows[own], features[own], moves, strict=True):
+                shift = self._walk(signed, coefs.copy(), z, move, gradients[position, row], curvature[row])
+                if shift is not None:
+                    shifts[position, row], leverages[position, row] = shift, 0
+
+    def _walk(
+        self, signed: Array, coefs: Array, z: Array, move: Array, gradient: float, curvature: float
+    ) -> float | None:
+        """Release the row's pull bit by bit, holding each coefficient that reaches 0 there."""
+        way, pull, shift = np.sign(gradient), abs(gradient), 0.0
+        held = np.zeros((_MOST_STOPS, len(z)))  # directions taken out of the inverse
+        for count in range(_MOST_STOPS):
+            rate = z @ move
+            slack, speeds = 1 - curvature * rate, -way * move
+            nearness = np.divide(speeds, coefs, out=np.zeros(len(z)), where=coefs != 0)
+            j = nearness.argmax()
+            if slack > _LEAST_SLACK and nearness[j] * pull <= slack:
+                return float(way * (shift + rate * pull / slack))
+            if nearness[j] <= 0:
+                return None
+            coefs -= speeds / nearness[j]
+            coefs[j], shift, pull = 0, shift + rate / nearness[j], pull - slack / nearness[j]
+            column = self.directions.T @ signed[j] - held[:count, j] @ held[:count]
+            if column[j] <= 0:
+                return None
+            held[count] = column / np.sqrt(column[j])
+            move = move - column * (move[j] / column[j])
+        return float(way * shift)
 
     def _image(self, X: Matrix, own: Array) -> Array:
         if own.all():

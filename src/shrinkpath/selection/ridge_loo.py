@@ -38,17 +38,17 @@ class RidgeLeftOut:
         spectrum, lambdas = self._spectrum, self._lambdas[run]
         (K, r), L = spectrum.projections.shape, len(lambdas)
         rates = spectrum.costs * spectrum.kept(lambdas)  # the share that is lost, per unit of lambda
-        lost = (rates[:, None] * spectrum.projections).reshape(L * K, r)
+        mix, rates = _low_rank(rates)
+        lost = (rates[:, None] * spectrum.projections).reshape(len(rates) * K, r)
 
         def predict(part: slice) -> Array:
             rows, shares = self._rows.take(part), self._rows.shares[part]
             basis = spectrum.basis(self._rows, part).T
             least_residuals = rows.targets.T - self._target_mean - spectrum.projections @ basis
-            residuals = (lost @ basis).reshape(L, K, len(rows))
+            residuals = (mix @ (lost @ basis).reshape(len(rates), -1)).reshape(L, K, len(rows))
             squares = np.square(basis, out=basis)
             least_slack = 1 - shares * (self._problem.standard.centred + squares.sum(axis=0))
-            slack = rates @ squares
-            slack *= shares
+            slack = mix @ (rates @ squares * shares)
             is_exact = least_slack < _EXACT
             strengths = np.where(is_exact, 1.0, lambdas[:, None]) if is_exact.any() else lambdas[:, None]
             residuals *= strengths[:, None]
@@ -76,3 +76,15 @@ class RidgeLeftOut:
         others = Problem(self._rows.take(np.delete(np.arange(len(self._rows)), row)), options, problem.schema)
         eta = others.solve(self._lambdas[run] / (1 - self._rows.shares[row])).linear(own.X)[..., 0]
         return eta if own.offset is None else eta + own.offset
+
+
+def _low_rank(rates: Array) -> tuple[Array, Array]:
+    """Two thin factors of `rates`, which vary smoothly with lambda, if they keep every entry's digits."""
+    if rates.size > 5000 and rates.any(axis=1).all():
+        sizes = rates.max(axis=1, keepdims=True)
+        left, values, _ = np.linalg.svd(rates / sizes, full_matrices=False)
+        left = left[:, values > 1e-15 * values[0]]
+        mix, few = left * sizes, left.T @ (rates / sizes)
+        if (np.abs(mix @ few - rates) <= 1e-12 * rates).all():
+            return mix, few
+    return np.eye(len(rates)), rates
