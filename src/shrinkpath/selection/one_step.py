@@ -149,7 +149,7 @@ class Inverse:
                 return float(way * (shift + rate * pull / slack))
             if nearness[j] <= 0:
                 return None
-            coefs -= speeds / nearness[j]
+            coefs -= speeds / nearness[j] * (coefs != 0)
             coefs[j], shift, pull = 0, shift + rate / nearness[j], pull - slack / nearness[j]
             column = self.directions.T @ signed[j] - held[:count, j] @ held[:count]
             if column[j] <= 0:
