@@ -64,7 +64,7 @@ def select_on_path(problem: Problem, path: Path, rule: str, scorer: Scorer) -> S
     if not np.isfinite(selection.mean).any():
         raise ValueError(
             f"lam={rule!r} cannot score any of these lambdas: {path.n_rows} rows are too few for their "
-            "degrees of freedom, which on wide data may be half the rows at most. "
+            "degrees of freedom, which the rule limits to a share of the rows or events. "
             'Use larger lambdas, or lam="cv".'
         )
     if rule == "loo":
