@@ -54,9 +54,19 @@ def one_per_row(array: Array, name: str) -> Array:
     return array
 
 
+def as_values(values: Any) -> Array:
+    """An array in which what is missing stays so. NumPy would drop a mask, and spell NaN among text."""
+    if np.ma.is_masked(values):
+        return np.where(values.mask, np.array(None), values.data)
+    array = np.asarray(values)
+    if array.dtype.kind == "U" and isinstance(values, list | tuple) and (array == "nan").any():
+        return np.asarray(values, object)
+    return array
+
+
 def labels(values: Any, name: str) -> tuple[Array, Array]:
     """The sorted distinct labels, and each row's position among them."""
-    array = one_per_row(np.asarray(values), name)
+    array = one_per_row(as_values(values), name)
     if array.dtype.kind in "OfM":
         # Comparing as text also catches pandas' NA, which refuses to be a truth value.
         missing = array != array if array.dtype.kind != "O" else np.array([_is_missing(x) for x in array])

@@ -27,6 +27,11 @@ class Options:
     fit_intercept: bool = True
     penalty_factor: Array | None = None  # one per column
     bounds: Array | None = None  # (2, columns), in the user's units
+    feature_groups: Array | None = None  # each column's group, counted from 0
+    concave: str | None = None  # "mcp" or "scad", in place of the l1 term
+    concavity: float | None = None
+    adaptive: bool = False
+    relax: bool = False
     missing: str = "error"
     tol: float = 1e-6
     n_jobs: int = -1
@@ -47,6 +52,8 @@ class Options:
         fit_intercept: Any = True,
         penalty_factor: Any = None,
         bounds: Any = None,
+        adaptive: Any = False,
+        relax: Any = False,
         missing: Any = "error",
         tol: Any = 1e-6,
         n_jobs: Any = -1,
@@ -67,6 +74,8 @@ class Options:
             fit_intercept=_switch(fit_intercept, "fit_intercept"),
             penalty_factor=factors,
             bounds=None if bounds is None else _bounds(bounds, n_features, factors),
+            adaptive=_switch(adaptive, "adaptive"),
+            relax=_switch(relax, "relax"),
             missing=_choice(missing, "missing", ("error", "impute")),
             tol=checks.number(tol, "tol", 1e-15, 1),
             n_jobs=1 if n_jobs is None else checks.whole_number(n_jobs, "n_jobs", -1024),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.api.inputs import Inputs, read_inputs
-from shrinkpath.driver import Problem
+from shrinkpath.driver import Problem, problem_for
 from shrinkpath.options import Options
 from shrinkpath.results import Fit, Path, Selection
 from shrinkpath.runtime.progress import Progress
@@ -139,7 +139,7 @@ def _read(
 
 
 def _solve(inputs: Inputs, options: Options) -> tuple[Problem, Path]:
-    problem = Problem(inputs.rows, options, inputs.schema)
+    problem = problem_for(inputs.rows, options, inputs.schema)
     grid = problem.grid()
     with Progress("Fitting", len(grid), options.progress) as progress:
         return problem, problem.solve(grid, may_stop=options.lambdas is None, advance=progress.advance)

@@ -8,6 +8,7 @@ import numpy as np
 
 from shrinkpath import tables
 from shrinkpath.arrays import Array
+from shrinkpath.checks import as_values
 from shrinkpath.results.schema import Schema, require_same_order
 from shrinkpath.tables import Encoding
 from shrinkpath.tables.frames import as_frame
@@ -72,14 +73,6 @@ def target_values(X: Any, y: Any) -> Array:
         return _side_by_side(tables.take_columns(X, names)[0])
     require_same_order(X, y, "y")
     return as_values(y)
-
-
-def as_values(y: Any) -> Array:
-    """An array in which what is missing stays so. NumPy would drop a mask, and spell NaN among text."""
-    if np.ma.is_masked(y):
-        return np.where(y.mask, np.array(None), y.data)
-    values = np.asarray(y)
-    return np.asarray(y, object) if values.dtype.kind == "U" and isinstance(y, list | tuple) else values
 
 
 def require_length(array: Array, name: str, n_rows: int) -> None:

@@ -13,7 +13,6 @@ from shrinkpath.design.matrix import ALL, Index, Matrix
 from shrinkpath.runtime.threads import split, thread_map, thread_reduce, workers
 
 _WORTH_A_THREAD = 4_000_000  # multiplications
-_MOST_VECTORS = 64  # past this BLAS's copying pays
 _GATHER_COST = 40  # of fetching one scattered value, in multiplications
 
 
@@ -34,26 +33,19 @@ class Block(Dense):
 
         def gather(share: slice) -> None:
             places = new[share]
-            if _suits_kernels(X.array):
-                rows = np.arange(n) if X.rows is None else X.rows
-                which = columns[places], centre[places], scale[places], places
-                kernels.products.gather_columns(_frozen(X.array), rows, *which, self._lines)
-            else:
-                self._lines[places, :n] = X.standardized(
-                    columns[places], centre[places], scale[places]
-                ).array.T
+            _gather(X, columns[places], centre[places], scale[places], places, self._lines)
 
         thread_map(gather, _shares(len(new), _GATHER_COST * n * len(new)))
 
     def times(self, coefs: Array, columns: Index = ALL) -> Array:
-        if columns is not ALL or len(coefs) > _MOST_VECTORS:
+        if columns is not ALL or _suits_blas(coefs):
             return super().times(coefs, columns)
-        return _product(kernels.products.combine_rows, coefs, self._lines, self.shape[0])
+        return _combine_rows(coefs, self._lines, self.shape[0])
 
     def correlate(self, vectors: Array, centre: Array | None = None) -> Array:
-        if centre is not None or len(vectors) > _MOST_VECTORS:
+        if centre is not None or _suits_blas(vectors):
             return super().correlate(vectors, centre)
-        return _product(kernels.products.dot_rows, vectors, self._lines, self.shape[1])
+        return _dot_rows(vectors, self._lines, self.shape[1])
 
     def gram(self, weights: Array, columns: Index | None = None, dtype: Any = np.float64) -> Array:
         lines = self.array.T
@@ -75,12 +67,12 @@ def working_columns(
 
 def screening_product(X: Matrix, vectors: Array) -> Array:
     """`vectors @ X`, for the passes that check all columns."""
-    if not isinstance(X, Dense) or len(vectors) > _MOST_VECTORS:
+    if not isinstance(X, Dense) or _suits_blas(vectors):
         return X.correlate(vectors)
     if _suits_kernels(X.array):
-        return _product(kernels.products.combine_rows, X.spread(vectors), X.array, X.shape[1])
+        return _combine_rows(X.spread(vectors), X.array, X.shape[1])
     if _suits_kernels(X.array.T):
-        return _product(kernels.products.dot_rows, X.spread(vectors), X.array.T, X.shape[1])
+        return _dot_rows(X.spread(vectors), X.array.T, X.shape[1])
     return X.correlate(vectors)
 
 
@@ -102,14 +94,52 @@ def line_products(lines: Array, scale: Array | None, dtype: Any) -> Array:
     return np.asarray(np.multiply(products, size**2, dtype=np.float64))
 
 
-def _product(kernel: Callable[..., None], vectors: Array, lines: Array, width: int) -> Array:
+def tile_products(X: Dense, others: Array, shift: Array, weights: Array | None) -> Array:
+    """The upper triangle of Z' diag(weights) Z, for Z = (X - shift, others.T), which fits the cache."""
+    (n, p), m = X.shape, X.shape[1] + len(others)
+    lines, out, columns = _aligned(m, -(-n // 8) * 8), np.zeros((m, m)), np.arange(p)
+    _gather(X, columns, shift, np.ones(p), columns, lines)
+    lines[p:, :n], lines[:, n:] = others, 0.0
+    if weights is not None:
+        lines[:, :n] *= np.sqrt(weights)
+    kernels.products.dot_rows(lines, _frozen(lines), 0, m, out, True)
+    return out
+
+
+def _gather(X: Dense, columns: Array, centre: Array, scale: Array, places: Array, lines: Array) -> None:
+    """Write standardized columns to `lines[places]`."""
+    array, n = X.array, X.shape[0]
+    if not (array.dtype in (np.float64, np.float32) and array.flags.forc and array.flags.aligned):
+        lines[places, :n] = X.standardized(columns, centre, scale).array.T
+        return
+    # In C order eight rows at a time fill a cache line of each column.
+    down, across, height = (array.shape[1], 1, 8) if array.flags.c_contiguous else (1, len(array), n)
+    rows = np.arange(n) if X.rows is None else X.rows
+    flat = _frozen(array.ravel("K"))
+    kernels.products.gather_columns(flat, rows * down, columns * across, centre, scale, places, height, lines)
+
+
+def _combine_rows(vectors: Array, lines: Array, width: int) -> Array:
+    out = np.empty((len(vectors) + len(vectors) % 2, width))
+    _share_out(kernels.products.combine_rows, vectors, lines, out)
+    return out[: len(vectors)]
+
+
+def _dot_rows(vectors: Array, lines: Array, width: int) -> Array:
     out = np.empty((len(vectors), width))
+    _share_out(kernels.products.dot_rows, vectors, lines, out, False)
+    return out
+
+
+def _share_out(kernel: Callable[..., None], vectors: Array, lines: Array, out: Array, *more: bool) -> None:
     vectors, lines = np.ascontiguousarray(vectors), _frozen(lines)
     if (work := (len(vectors) + 4) * lines.size) < 2 * _WORTH_A_THREAD:
-        kernel(vectors, lines, 0, width, out)
+        kernel(vectors, lines, 0, out.shape[1], out, *more)
     else:
-        thread_map(lambda share: kernel(vectors, lines, share.start, share.stop, out), _shares(width, work))
-    return out
+        thread_map(
+            lambda share: kernel(vectors, lines, share.start, share.stop, out, *more),
+            _shares(out.shape[1], work),
+        )
 
 
 def _shares(length: int, work: int) -> list[slice]:
@@ -118,6 +148,11 @@ def _shares(length: int, work: int) -> list[slice]:
         if work >= 2 * _WORTH_A_THREAD
         else [slice(0, length)]
     )
+
+
+def _suits_blas(vectors: Array) -> bool:
+    """Whether there are enough vectors for BLAS's copying to pay."""
+    return len(vectors) > (64 if kernels.jit.HAS_WIDE_VECTORS else 8)
 
 
 def _suits_kernels(array: Array) -> bool:

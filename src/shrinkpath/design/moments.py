@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.design.block import tile_products
+from shrinkpath.design.dense import Dense
 from shrinkpath.design.matrix import Matrix
 
 
@@ -32,6 +34,18 @@ class Moments(NamedTuple):
             scatter = table.T @ table
             scatter -= weight * rest[:, None] * rest
         return cls(weight, mean + rest, scatter)
+
+    @classmethod
+    def from_sums(cls, sums: Array, shift: Array) -> Self | None:
+        """From `shifted_sums`; None if a mean is so far from its shift that digits were lost."""
+        weight = float(sums[-1, -1])
+        sums = np.where(np.tri(len(sums), dtype=bool), sums.T, sums)
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean = sums[-1, :-1] / weight
+            scatter = sums[:-1, :-1] - weight * mean[:, None] * mean
+            if (sums.diagonal()[:-1] > 30 * scatter.diagonal()).any():
+                return None
+            return cls(weight, shift + mean, scatter)
 
     @classmethod
     def of_sparse(cls, X: Matrix, targets: Array, weights: Array | None) -> Self:
@@ -64,3 +78,27 @@ class Moments(NamedTuple):
         """The mean of z z', about the mean or about zero."""
         second: Array = self.scatter / self.weight
         return second if centred else second + self.mean[:, None] * self.mean
+
+
+def typical_values(X: Array, targets: Array) -> Array:
+    """From a few rows, a shift that brings each column near zero: its median, or 0 if it is near already."""
+    sample = np.hstack([X, targets])
+    with np.errstate(over="ignore", invalid="ignore"):
+        median = np.sort(sample, axis=0)[len(sample) // 2]
+        return np.where(np.abs(median) > 2 * sample.std(axis=0), median, 0.0)
+
+
+def shifted_sums(X: Dense, targets: Array, weights: Array | None, shift: Array, compiled: bool) -> Array:
+    """At least the upper triangle of the weighted cross products of (X - shift, targets - shift, 1)."""
+    n, p = X.shape
+    with np.errstate(over="ignore", invalid="ignore"):
+        others = np.ones((targets.shape[1] + 1, n))
+        np.subtract(targets.T, shift[p:, None], out=others[:-1])
+        if compiled:
+            return tile_products(X, others, shift[:p], weights)
+        array = X.toarray() - shift[:p] if shift[:p].any() else X.toarray()
+        if weights is not None:
+            array, others = array * np.sqrt(weights)[:, None], others * np.sqrt(weights)
+        sums = np.zeros((len(shift) + 1, len(shift) + 1))
+        sums[:p, :p], sums[:p, p:], sums[p:, p:] = array.T @ array, (others @ array).T, others @ others.T
+        return sums

@@ -1,5 +1,6 @@
 """Checked training data: X with everything else that has one value per row."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,10 +8,12 @@ from typing import TypeVar
 
 import numpy as np
 
+from shrinkpath import kernels
 from shrinkpath.arrays import Array
+from shrinkpath.design.dense import Dense
 from shrinkpath.design.matrix import Index, Matrix
-from shrinkpath.design.moments import Moments
-from shrinkpath.runtime.threads import chunks, thread_reduce
+from shrinkpath.design.moments import Moments, shifted_sums, typical_values
+from shrinkpath.runtime.threads import checkpoint, chunks, split, thread_reduce, workers
 
 R = TypeVar("R")
 
@@ -71,11 +74,49 @@ class Rows:
 
     @property
     def moments(self) -> Moments:
-        if self.known_moments is None and self.X.is_sparse:
-            self.known_moments = Moments.of_sparse(self.X, self.targets, self.weights)
-        elif self.known_moments is None:
-            self.known_moments = self.reduce(
-                lambda rows: Moments.of(rows.X.toarray(), rows.targets, rows.weights),
-                lambda *parts: Moments.merge(parts),
-            )
+        if self.known_moments is None:
+            self.known_moments = self.moments_by_set([np.arange(len(self))])[0]
         return self.known_moments
+
+    def moments_by_set(self, sets: list[Array], may_compile: bool = False) -> list[Moments]:
+        """The moments of each of some sets of rows, which together hold every row once."""
+        X = self.X
+        if not isinstance(X, Dense) or X.n_stored < 2**17:
+            return [(self if len(sets) == 1 else self.take(own))._centred_moments() for own in sets]
+        (n, p), targets, weights = X.shape, self.targets, self.weights
+        sample = np.arange(0, n, -(-n // 33))
+        shift = typical_values(X.take(sample).toarray(), targets[sample])
+        compiled = may_compile and p <= 1500 and kernels.jit.HAS_WIDE_VECTORS
+        height = min(max(100_000 // p, 480), 2000) if compiled else max(2**18 // p, min(2 * p, 1024))
+        sets = [np.sort(own, kind="stable") for own in sets]
+
+        def add_up(share: slice) -> Array:
+            """Reads a run of rows at a time, so that each set finds its rows of the run in the cache."""
+            sums = np.zeros((len(sets), len(shift) + 1, len(shift) + 1))
+            edges = [*range(share.start, share.stop, height * len(sets)), share.stop]
+            cuts = [np.searchsorted(own, edges).tolist() for own in sets]
+            for run in range(len(edges) - 1):
+                checkpoint()
+                for own_sums, own, cut in zip(sums, sets, cuts, strict=True):
+                    for start in range(cut[run], cut[run + 1], height + 8):
+                        index = own[start : min(start + height + 8, cut[run + 1])]
+                        rows = slice(index[0], index[-1] + 1) if len(sets) == 1 and not compiled else index
+                        own_weights = None if weights is None else weights[index]
+                        own_sums += shifted_sums(X.take(rows), targets[index], own_weights, shift, compiled)
+            return sums
+
+        with np.errstate(over="ignore", invalid="ignore"):
+            sums = thread_reduce(add_up, operator.iadd, split(n, workers()))
+        return [
+            Moments.from_sums(own_sums, shift) or self.take(own)._centred_moments()
+            for own_sums, own in zip(sums, sets, strict=True)
+        ]
+
+    def _centred_moments(self) -> Moments:
+        """Centring each chunk on its own mean costs a copy, but no digits can cancel."""
+        if self.X.is_sparse:
+            return Moments.of_sparse(self.X, self.targets, self.weights)
+        return self.reduce(
+            lambda rows: Moments.of(rows.X.toarray(), rows.targets, rows.weights),
+            lambda *parts: Moments.merge(parts),
+        )

@@ -10,9 +10,9 @@ from shrinkpath.arrays import Array
 from shrinkpath.design import Rows, Scaling
 from shrinkpath.driver.grid import automatic_grid
 from shrinkpath.driver.standard import StandardProblem
+from shrinkpath.driver.units import in_user_units, nearest_solution
 from shrinkpath.errors import ConvergenceError, SeparationError
 from shrinkpath.families import Cox, Gaussian
-from shrinkpath.families.multinomial import Multinomial
 from shrinkpath.options import Options
 from shrinkpath.results import Fit, Path, Schema
 from shrinkpath.results.hazard import BaselineHazard
@@ -30,8 +30,10 @@ def suits_moments(rows: Rows, options: Options) -> bool:
         return False
     if options.l1_ratio == 0 and options.bounds is None:
         return p <= n and (p <= 3000 or not rows.X.is_sparse)
-    if (options.lambdas is not None and len(options.lambdas) < 3) or rows.X.is_sparse:
+    if rows.X.is_sparse:
         return p <= min(n, 300)
+    if options.lambdas is not None and len(options.lambdas) < 3:
+        return p <= 100 or p <= min(n, 200)
     return p <= 100 or p <= min(n, 1000) or p <= min(n / 4, 2500)
 
 
@@ -57,18 +59,29 @@ class Problem:
         self.standard = StandardProblem(
             rows, options.family, self.scaling, options.centred, factors, l1_ratio, bounds, options.tol
         )
-        if self._has_constant_target() and (bounds is None or not self.standard.penalty.rest.any()):
-            self.standard.factors = np.full(len(factors), np.inf)
-            self._is_flat = True
-        else:
-            self._is_flat = False
+        self._is_flat = self._has_constant_target() and (
+            bounds is None or not self.standard.penalty.rest.any()
+        )
+        if self._is_flat:
+            self.standard = StandardProblem(
+                rows,
+                options.family,
+                self.scaling,
+                options.centred,
+                factors + np.inf,
+                l1_ratio,
+                bounds,
+                options.tol,
+            )
 
     def _learn_scaling(self) -> Scaling:
         rows, p = self.rows, self.schema.n_features
         memory.require(16 * p, f"A model of {p:,} columns", "Drop the columns that are empty.")
         if rows.known_moments is not None or suits_moments(rows, self.options):
             memory.require(4 * p * p, f"The Gram matrix of {p:,} columns", "Use fewer columns.")
-            weight, mean, scatter = rows.moments
+            if rows.known_moments is None:  # ridge promises to need no compilation
+                [rows.known_moments] = rows.moments_by_set([np.arange(len(rows))], self.options.l1_ratio > 0)
+            weight, mean, scatter = rows.known_moments
             mean, variance = mean[:p], scatter.diagonal()[:p] / weight
         else:
             mean, variance = rows.X.column_moments(rows.shares)
@@ -112,7 +125,7 @@ class Problem:
             parts.append(self.standard.null.take(np.zeros(len(lambdas), np.intp)))
         else:
             try:
-                warm = None if start is None else self._nearest(start, falling[0])
+                warm = None if start is None else nearest_solution(self.standard, start, falling[0])
                 for solved in self.standard.solve(falling * self.lam_scale, warm):
                     if not solved.gaps.max() <= self.options.tol:
                         raise self._convergence_error(
@@ -190,32 +203,12 @@ class Problem:
             "are infinite. Use a lambda above 0, and a penalty_factor above 0 for those columns."
         )
 
-    def _nearest(self, path: Path, lam: float) -> Solutions | None:
-        """The solution at the path's smallest lambda above `lam`, on the penalty's scale."""
-        if self.standard.is_decomposed or not (above := path.lambdas >= lam).any():
-            return None
-        i, K = np.where(above, path.lambdas, np.inf).argmin(), self.standard.n_outputs
-        used = path.values[i].reshape(K, -1).any(axis=0) & (self.standard.factors[path.columns] < np.inf)
-        columns, values = path.columns[used], path.values[i].reshape(K, -1)[:, used]
-        table = (values * self.scaling.scale[columns]).T
-        if self.standard.has_intercept:
-            intercepts = path.intercepts[i] + path.values[i] @ self.scaling.centre[path.columns]
-            columns, table = np.append(columns, self.schema.n_features), np.vstack([table, intercepts])
-        coordinates = (columns[:, None] * K + np.arange(K)).ravel()
-        coefs = table.reshape(1, -1)
-        if self.options.bounds is not None:
-            coefs = np.clip(coefs, *self.standard.penalty.terms[2:, coordinates])
-        return Solutions(coordinates, coefs, np.zeros(1), np.zeros(1))
-
     def _path(self, lambdas: Array, solutions: Solutions, stop_reason: str | None) -> Path:
-        columns, values, intercepts = self._in_user_units(lambdas, solutions)
+        columns, values, intercepts = in_user_units(self.standard, self.options.bounds, lambdas, solutions)
         df = solutions.df
         if df is None:
             df = (values != 0).reshape(len(lambdas), -1).sum(axis=1)
         standard = self.standard
-        null_intercept = standard.null.coefs[0] if standard.has_intercept else np.zeros(standard.n_outputs)
-        if standard.is_gaussian and standard.centred:
-            null_intercept = self.rows.target_mean
         if standard.n_outputs == 1:
             values, intercepts = values[:, 0], intercepts[:, 0]
         return Path(
@@ -227,7 +220,7 @@ class Problem:
             columns=columns,
             values=values,
             spreads=self.scaling.spread,
-            null_intercept=null_intercept,
+            null_intercept=standard.null_intercept,
             null_deviance=2 * standard.goal.null_objective,
             n_rows=len(self.rows),
             options=self.options,
@@ -235,36 +228,3 @@ class Problem:
             stop_reason=stop_reason,
             _source=self,
         )
-
-    def _in_user_units(self, lambdas: Array, solutions: Solutions) -> tuple[Array, Array, Array]:
-        """The columns in use, their coefficients (L, K, columns), and the intercepts (L, K)."""
-        standard, bounds = self.standard, self.options.bounds
-        L, K = len(lambdas), standard.n_outputs
-        columns, table = solutions.coordinates, solutions.coefs
-        lacks_intercept = standard.has_intercept and self.schema.n_features not in columns[-1:]
-        if K > 1 or bounds is not None or lacks_intercept:
-            columns = np.union1d(columns // K, np.full(int(standard.has_intercept), self.schema.n_features))
-            if bounds is not None:  # a constant column still obeys bounds that exclude zero
-                columns = np.union1d(columns, np.flatnonzero((bounds[0] > 0) | (bounds[1] < 0)))
-            table = solutions.on((columns[:, None] * K + np.arange(K)).ravel())
-        table = table.reshape(L, len(columns), K).transpose(0, 2, 1)
-        if isinstance(self.options.family, Multinomial):
-            # A shift of all classes changes no probability; where no penalty settles it, the mean is 0.
-            free = (np.append(standard.factors, 0)[columns] == 0) | (lambdas == 0)[:, None]
-            if bounds is not None:
-                free &= np.append(np.isinf(bounds).all(axis=0), True)[columns]
-            table = table - (table.mean(axis=1) * free)[:, None]
-
-        if standard.has_intercept:
-            columns, table, intercepts = columns[:-1], table[..., :-1], table[..., -1]
-        else:
-            intercepts = self.rows.target_mean if standard.is_gaussian and standard.centred else np.zeros(K)
-        values = table / self.scaling.scale[columns]
-        if bounds is not None:  # rescaling may round a coefficient off its bound
-            for side, standard_side in zip(bounds[:, columns], standard.bounds[:, columns], strict=True):  # type: ignore[index]
-                values = np.where(table == standard_side, side, values)
-            values = np.clip(values, *bounds[:, columns])
-        shift = (
-            values @ self.scaling.centre[columns] if self.options.family.has_intercept else np.zeros((L, K))
-        )
-        return columns, values, intercepts - shift

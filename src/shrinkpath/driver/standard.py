@@ -17,7 +17,7 @@ from shrinkpath.solvers.follow import follow
 from shrinkpath.solvers.loss import Loss, MomentLoss
 from shrinkpath.solvers.newton import Goal, solve_unpenalized
 from shrinkpath.solvers.row_loss import RowLoss
-from shrinkpath.solvers.solutions import Solutions
+from shrinkpath.solvers.solutions import Solutions, coordinates_of
 from shrinkpath.solvers.spectrum import Spectrum, decompose, root_of
 
 _CANCELLATION = 300  # coefficients this many times the size of y mean columns near dependence
@@ -96,6 +96,12 @@ class StandardProblem:
         eta += 0.0 if rows.offset is None else rows.offset.T
         losses = self.family.evaluate(eta, self.family.target(rows.y, rows.shares, rows.strata))[0]
         return Solutions(coordinates, start[None], np.maximum(losses, 0.0), np.zeros(1))
+
+    @property
+    def null_intercept(self) -> Array:
+        if self.has_intercept:
+            return np.asarray(self.null.coefs[0])
+        return self.rows.target_mean if self.is_gaussian and self.centred else np.zeros(self.n_outputs)
 
     @cached_property
     def goal(self) -> Goal:
@@ -248,4 +254,4 @@ class StandardProblem:
             table = solved.on(everything).reshape(L, -1, K).transpose(0, 2, 1).reshape(L * K, -1)
             table = np.hstack([spectrum.coefs(table[:, :r]), table[:, r:]])
             coefs = table.reshape(L, K, -1).transpose(0, 2, 1).reshape(L, -1)
-            yield Solutions((columns[:, None] * K + np.arange(K)).ravel(), coefs, solved.losses, solved.gaps)
+            yield Solutions(coordinates_of(columns, K), coefs, solved.losses, solved.gaps)

@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from shrinkpath import api, tables
-from shrinkpath.api.table_inputs import as_values, target_values
+from shrinkpath.api.table_inputs import target_values
 from shrinkpath.arrays import Array
+from shrinkpath.checks import as_values
 from shrinkpath.results import Fit
 
 # The fit and its predictions find what is not finite in a pass that they make anyway.

@@ -51,14 +51,14 @@ def elastic_net_gaps(
         for stage in range(2):  # find s, then add up
             for j in range(m):
                 b, l1, l2 = coefs[row, j], lam1 * terms[0, j], lam2 * terms[1, j]
-                if b == 0 and abs(gradients[row, j]) <= l1:
+                if (b == 0 and abs(gradients[row, j]) <= l1) or lower[j] == upper[j]:
                     continue
                 g = gradients[row, j] + l2 * b
                 allowance = noise * norms[j] + 2 * rounding * abs(gradients[row, j])
                 ideal = -math.copysign(l1, b) if b != 0 else 0.0
                 forgiven = min(max(ideal - g, -allowance), allowance)
                 g += forgiven
-                gap += stage * (forgiven / norms[j]) ** 2 / 2
+                gap += stage * min(abs(forgiven) / norms[j], noise) ** 2 / 2
                 room = upper[j] - b if g < 0 else b - lower[j]
                 if l1 == 0:
                     if stage == 1 and g != 0:

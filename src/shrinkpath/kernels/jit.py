@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding
 from numba.core import event
 
 from shrinkpath.runtime.progress import on_a_terminal
@@ -13,6 +14,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Full fastmath would also assume that nothing is NaN or infinite, and bounds are.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+
+# With 32 vector registers of 512 bits, a kernel's tiles fit in registers and outrun a general BLAS call.
+HAS_WIDE_VECTORS = bool(binding.get_host_cpu_features().get("avx512f"))
 
 # A loop over unsigned indices needs no check for negative ones, which lets it vectorize.
 unsigned: Callable[[Any], int] = numba.uint64

@@ -6,14 +6,36 @@ BLAS first copies the matrix into panels, which for so few vectors takes as long
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.kernels.jit import kernel, unsigned
+from shrinkpath.kernels.jit import helper, kernel, unsigned
 
-_STRIP = 512  # values of eight rows that stay in the first cache while each vector uses them
+_STRIP = 1024  # values of eight rows that stay in cache while each vector uses them
+
+
+@helper
+def _weight(weights: Array, line: int, used: Array, at: int, count: int) -> float:
+    return weights[line, used[at]] if at < count and line < len(weights) else 0.0
+
+
+@helper
+def _eight(weights: Array, line: int, used: Array, at: int, count: int) -> tuple[float, ...]:
+    return (
+        _weight(weights, line, used, at, count),
+        _weight(weights, line, used, at + 1, count),
+        _weight(weights, line, used, at + 2, count),
+        _weight(weights, line, used, at + 3, count),
+        _weight(weights, line, used, at + 4, count),
+        _weight(weights, line, used, at + 5, count),
+        _weight(weights, line, used, at + 6, count),
+        _weight(weights, line, used, at + 7, count),
+    )
 
 
 @kernel
 def combine_rows(weights: Array, X: Array, start: int, stop: int, out: Array) -> None:
-    """`out[:, start:stop] = weights @ X[:, start:stop]`, skipping rows that have no weight."""
+    """`out[:, start:stop] = weights @ X[:, start:stop]`, skipping rows that have no weight.
+
+    It goes two vectors by eight rows, so `out` must have an even number of lines.
+    """
     used, count = np.empty(len(X) + 8, np.int64), 0
     for j in range(len(X)):
         for line in range(len(weights)):
@@ -25,30 +47,34 @@ def combine_rows(weights: Array, X: Array, start: int, stop: int, out: Array) ->
         used[extra] = used[0]
     for left in range(start, stop, _STRIP):
         strip = range(unsigned(left), unsigned(min(left + _STRIP, stop)))
-        for line in range(len(weights)):
+        for line in range(len(out)):
             for i in strip:
                 out[line, i] = 0.0
         for at in range(0, count, 8):
             j0, j1, j2, j3 = used[at], used[at + 1], used[at + 2], used[at + 3]
             j4, j5, j6, j7 = used[at + 4], used[at + 5], used[at + 6], used[at + 7]
-            rest = count - at
-            for line in range(len(weights)):
-                w0, w1 = weights[line, j0], weights[line, j1] * (rest > 1)
-                w2, w3 = weights[line, j2] * (rest > 2), weights[line, j3] * (rest > 3)
-                w4, w5 = weights[line, j4] * (rest > 4), weights[line, j5] * (rest > 5)
-                w6, w7 = weights[line, j6] * (rest > 6), weights[line, j7] * (rest > 7)
+            for a in range(0, len(out), 2):
+                a0, a1, a2, a3, a4, a5, a6, a7 = _eight(weights, a, used, at, count)
+                b0, b1, b2, b3, b4, b5, b6, b7 = _eight(weights, a + 1, used, at, count)
                 for i in strip:
-                    first = w0 * X[j0, i] + w1 * X[j1, i] + w2 * X[j2, i] + w3 * X[j3, i]
-                    out[line, i] += first + w4 * X[j4, i] + w5 * X[j5, i] + w6 * X[j6, i] + w7 * X[j7, i]
+                    x0, x1, x2, x3 = X[j0, i], X[j1, i], X[j2, i], X[j3, i]
+                    x4, x5, x6, x7 = X[j4, i], X[j5, i], X[j6, i], X[j7, i]
+                    out[a, i] += a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3 + a4 * x4 + a5 * x5 + a6 * x6 + a7 * x7
+                    out[a + 1, i] += (
+                        b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3 + b4 * x4 + b5 * x5 + b6 * x6 + b7 * x7
+                    )
 
 
 @kernel
-def dot_rows(vectors: Array, X: Array, start: int, stop: int, out: Array) -> None:
-    """`out[:, start:stop] = vectors @ X[start:stop].T`, four by four; an edge repeats its last row."""
+def dot_rows(vectors: Array, X: Array, start: int, stop: int, out: Array, upper: bool) -> None:
+    """`out[:, start:stop] = vectors @ X[start:stop].T`, or just enough of it for the `upper` triangle.
+
+    It goes four by four; an edge repeats its last row.
+    """
     last = len(vectors) - 1
     for a in range(start, stop, 4):
         b, c, d = min(a + 1, stop - 1), min(a + 2, stop - 1), min(a + 3, stop - 1)
-        for p in range(0, len(vectors), 4):
+        for p in range(0, a + 1 if upper else len(vectors), 4):
             q, r, s = min(p + 1, last), min(p + 2, last), min(p + 3, last)
             pa = pb = pc = pd = qa = qb = qc = qd = ra = rb = rc = rd = sa = sb = sc = sd = 0.0
             for i in range(vectors.shape[1]):
@@ -66,12 +92,12 @@ def dot_rows(vectors: Array, X: Array, start: int, stop: int, out: Array) -> Non
 
 @kernel
 def gather_columns(
-    X: Array, rows: Array, columns: Array, centre: Array, scale: Array, places: Array, out: Array
+    X: Array, rows: Array, columns: Array, centre: Array, scale: Array, places: Array, height: int, out: Array
 ) -> None:
-    """`out[places] = ((X[rows][:, columns] - centre) / scale).T`, by eight rows: a cache line."""
-    for top in range(0, len(rows), 8):
+    """`out[places[j], i] = (X[rows[i] + columns[j]] - centre[j]) / scale[j]`, `height` rows at a time."""
+    for top in range(0, len(rows), height):
         for position in range(len(columns)):
-            j, place = unsigned(columns[position]), unsigned(places[position])
+            column, place = unsigned(columns[position]), unsigned(places[position])
             shift, factor = centre[position], 1 / scale[position]
-            for i in range(unsigned(top), unsigned(min(top + 8, len(rows)))):
-                out[place, i] = (X[unsigned(rows[i]), j] - shift) * factor
+            for i in range(unsigned(top), unsigned(min(top + height, len(rows)))):
+                out[place, i] = (X[unsigned(rows[i]) + column] - shift) * factor

@@ -6,7 +6,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.design import Moments, Rows
-from shrinkpath.driver import Problem
+from shrinkpath.driver import Problem, problem_for
 from shrinkpath.driver.problem import suits_moments
 from shrinkpath.errors import ConvergenceError
 from shrinkpath.options import Options
@@ -33,7 +33,7 @@ class CrossValidation:
     def run(self, options: Options, rule: str) -> Selection:
         self._check_training_sets()
         self._share_moments(options)
-        problem = Problem(self._rows, options, self._schema)
+        problem = problem_for(self._rows, options, self._schema)
         grid, is_automatic = problem.grid(), options.lambdas is None
         with Progress("Cross-validating", (len(self._folds) + 1) * len(grid), options.progress) as progress:
             path = problem.solve(grid, may_stop=is_automatic, advance=progress.advance)
@@ -83,9 +83,10 @@ class CrossValidation:
         if self._has_moments or options.missing == "impute" or not fits_memory:
             return
         if suits_moments(rows, replace(options, lambdas=None)) and self._folds.is_partition:
-            rows.known_moments = Moments.merge(
-                thread_map(lambda test: test.moments, self._tests, self._threads)
-            )
+            parts = rows.moments_by_set(self._folds.tests, may_compile=options.l1_ratio > 0)
+            for test, moments in zip(self._tests, parts, strict=True):
+                test.known_moments = moments
+            rows.known_moments = Moments.merge(parts)
             self._has_moments = True
 
     def _validate(
@@ -100,7 +101,7 @@ class CrossValidation:
                     [test.moments for test in self._tests if test is not self._tests[fold]]
                 )
             try:
-                problem = Problem(train, full.options, self._schema, full.total_weight)
+                problem = problem_for(train, full.options, self._schema, full.total_weight)
                 path = problem.solve(lambdas, starts[fold] if starts else None, advance=progress.advance)
             except (ConvergenceError, ValueError) as error:
                 raise type(error)(f"In fold {fold}: {error}") from None
@@ -141,7 +142,7 @@ class CrossValidation:
         self, rule: str, path: Path, centre: Array, fold_paths: list[Path], scores: Array
     ) -> Selection:
         weights = np.array([test.total_weight for test in self._tests])
-        mean, se = _mean_and_se(scores, weights)
+        mean, se = mean_and_se(scores, weights)
         if np.isnan(mean).any():
             raise ValueError(
                 f"scoring={self._scorer.name!r} cannot be computed on any fold, as none has rows to compare. "
@@ -150,7 +151,7 @@ class CrossValidation:
         if len(scores) == 1:  # one validation set: its parts show how much the score varies
             parts = [self._tests[0].take(part) for part in split(len(self._tests[0]), 10)]
             part_scores = np.array([self._score_rows(fold_paths[0], part) for part in parts])
-            se = _mean_and_se(part_scores, np.array([part.total_weight for part in parts]))[1]
+            se = mean_and_se(part_scores, np.array([part.total_weight for part in parts]))[1]
 
         def held_out(index: int) -> Array:
             shape = (len(self._rows), *path.intercepts.shape[1:])
@@ -175,7 +176,7 @@ def _linear(path: Path, rows: Rows) -> Array:
     return eta if rows.offset is None else eta + rows.offset.T
 
 
-def _mean_and_se(scores: Array, weights: Array) -> tuple[Array, Array]:
+def mean_and_se(scores: Array, weights: Array) -> tuple[Array, Array]:
     """Over the folds that have a score, weighted by their weights."""
     scored = ~np.isnan(scores).any(axis=1)
     if not scored.any():

@@ -13,7 +13,7 @@ from shrinkpath.families import Cox
 from shrinkpath.results import Path, Selection
 from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce
 from shrinkpath.selection.criteria import degrees_of_freedom, is_wide, most_degrees_of_freedom
-from shrinkpath.selection.cross_validation import _mean_and_se
+from shrinkpath.selection.cross_validation import mean_and_se
 from shrinkpath.selection.folds import make_folds
 from shrinkpath.selection.one_step import OneStep
 from shrinkpath.selection.ridge_loo import RidgeLeftOut
@@ -128,7 +128,7 @@ class _Scores:
                 range(len(parts)),
                 None if eta.size > 2**19 else 1,
             )
-            mean, se = _mean_and_se(np.array(scores), np.array([part.total_weight for part in parts]))
+            mean, se = mean_and_se(np.array(scores), np.array([part.total_weight for part in parts]))
             is_mean_of_rows = family.is_separable and score in _MEANS_OF_ROWS
             return np.array([mean if is_mean_of_rows else score(eta, rows, family), se])
 

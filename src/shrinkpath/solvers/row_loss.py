@@ -62,7 +62,7 @@ class RowLoss(Loss):
         self._known_gram = np.empty(0, np.intp), np.empty((0, 0))
         self._model: Quadratic | None = None
         # Larger working sets go to coordinate descent, unless that proves slow.
-        self._largest_gram = 100.0 if rows.X.is_sparse else max(800, 2.5 * n * self._n_outputs)
+        self._largest_gram = 100.0 if rows.X.is_sparse else max(800, 3.5 * n * self._n_outputs)
         if not self.is_quadratic:
             self._largest_gram = min(self._largest_gram, 4000)
 

@@ -8,6 +8,11 @@ import numpy as np
 from shrinkpath.arrays import Array
 
 
+def coordinates_of(columns: Array, n_outputs: int) -> Array:
+    """The coordinates of some columns, for every output."""
+    return np.ravel(columns[:, None] * n_outputs + np.arange(n_outputs))
+
+
 class Solutions(NamedTuple):
     """One solution per lambda on the penalty's scale; coordinates that are not listed are zero."""
 

@@ -19,7 +19,7 @@ from shrinkpath.arrays import EPS, Array
 from shrinkpath.design import Rows, Scaling
 from shrinkpath.runtime import memory
 from shrinkpath.runtime.threads import chunks, thread_reduce
-from shrinkpath.solvers.solutions import Solutions
+from shrinkpath.solvers.solutions import Solutions, coordinates_of
 
 _RANK_CUT = 1e-13  # relative to columns of unit uncentred norm
 
@@ -58,9 +58,7 @@ class Spectrum(ABC):
         gaps = np.einsum("lkr,lkr,lr->l", slopes, slopes, kept) / 2
         losses = (self.unexplained.sum() + np.einsum("lkr,lkr->l", lost, lost)) / 2
         coefs = self.coefs(coordinates).reshape(L, K, -1).transpose(0, 2, 1).reshape(L, -1)
-        return Solutions(
-            (self.columns[:, None] * K + np.arange(K)).ravel(), coefs, losses, gaps, kept.sum(axis=1)
-        )
+        return Solutions(coordinates_of(self.columns, K), coefs, losses, gaps, kept.sum(axis=1))
 
 
 def decompose(
