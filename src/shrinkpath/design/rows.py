@@ -2,9 +2,9 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,8 @@ R = TypeVar("R")
 @dataclass(eq=False)
 class Rows:
     """Rows held in memory. Weights are positive, or None if equal; y is as its family encodes it."""
+
+    is_streamed: ClassVar[bool] = False
 
     X: Matrix
     y: Array
@@ -41,6 +43,27 @@ class Rows:
         )
         weights, offset, strata = others
         return Rows(self.X.take(index), self.y[index], weights, offset, strata)
+
+    @property
+    def has_offset(self) -> bool:
+        return self.offset is not None
+
+    @property
+    def outcomes(self) -> Array:
+        """Rows of y that include each of its classes and its extremes."""
+        return self.y
+
+    def present_means(self) -> Array:
+        """Each column's mean over the values that are not missing."""
+        return self.X.nan_means(self.shares)
+
+    def filled(self, fill: Array) -> "Rows":
+        """These rows with each column's missing values replaced by its entry of `fill`."""
+        return replace(self, X=self.X.filled(fill))
+
+    def average(self, function: Callable[["Rows"], Array]) -> Array:
+        """`function` of the rows. It must be a weighted mean over them, so that a stream can go by parts."""
+        return function(self)
 
     @property
     def total_weight(self) -> float:
