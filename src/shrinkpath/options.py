@@ -10,7 +10,8 @@ from shrinkpath.arrays import Array
 from shrinkpath.errors import suggest
 from shrinkpath.families import Family, Gaussian, as_family
 
-_L1_RATIOS = {"lasso": 1.0, "ridge": 0.0, "enet": 0.5}
+_L1_RATIOS = {"lasso": 1.0, "ridge": 0.0, "enet": 0.5, "mcp": 1.0, "scad": 1.0}
+_CONCAVITIES = {"mcp": (3.0, 1), "scad": (3.7, 2)}  # the default, and what it must exceed
 _MOST_LAMBDAS = 100_000
 
 
@@ -52,6 +53,8 @@ class Options:
         fit_intercept: Any = True,
         penalty_factor: Any = None,
         bounds: Any = None,
+        feature_groups: Any = None,
+        concavity: Any = None,
         adaptive: Any = False,
         relax: Any = False,
         missing: Any = "error",
@@ -64,9 +67,10 @@ class Options:
             raise ValueError(f"n_lambdas is {n_lambdas:,}, and the limit is {_MOST_LAMBDAS:,}.")
         if n_jobs == 0:
             raise ValueError("n_jobs must not be 0. Use 1 for one thread or -1 for all cores.")
+        ratio = _l1_ratio(penalty, l1_ratio)
         return cls(
             family=as_family(family),
-            l1_ratio=_l1_ratio(penalty, l1_ratio),
+            l1_ratio=ratio,
             lambdas=None if lambdas is None else _lambdas(lambdas),
             n_lambdas=int(n_lambdas),
             objective=_choice(objective, "objective", ("mean", "sum")),
@@ -74,6 +78,9 @@ class Options:
             fit_intercept=_switch(fit_intercept, "fit_intercept"),
             penalty_factor=factors,
             bounds=None if bounds is None else _bounds(bounds, n_features, factors),
+            feature_groups=None if feature_groups is None else _feature_groups(feature_groups, n_features),
+            concave=penalty if penalty in _CONCAVITIES else None,
+            concavity=_concavity(penalty, concavity),
             adaptive=_switch(adaptive, "adaptive"),
             relax=_switch(relax, "relax"),
             missing=_choice(missing, "missing", ("error", "impute")),
@@ -84,7 +91,43 @@ class Options:
 
     @property
     def penalty(self) -> str:
-        return {1.0: "lasso", 0.0: "ridge"}.get(self.l1_ratio, "enet")
+        return self.concave or {1.0: "lasso", 0.0: "ridge"}.get(self.l1_ratio, "enet")
+
+    def is_grouped(self, n_outputs: int) -> bool:
+        """Whether the l1 term takes the Euclidean norm of several coefficients at a time."""
+        if self.l1_ratio == 0:
+            return False
+        if self.feature_groups is None:
+            return n_outputs > 1 and isinstance(self.family, Gaussian)
+        return n_outputs > 1 or bool(self.feature_groups.max(initial=-1) + 1 < len(self.feature_groups))
+
+    def group_weights(self, n_features: int) -> tuple[Array, Array]:
+        """Each column's group, and the root of that group's size.
+
+        A column with a penalty factor of 0 or inf is taken out of its group, and stands alone.
+        """
+        groups = np.arange(n_features) if self.feature_groups is None else self.feature_groups
+        if (factors := self.penalty_factor) is not None:
+            groups = np.where((factors > 0) & (factors < np.inf), groups, n_features + np.arange(n_features))
+        return groups, np.sqrt(np.bincount(groups))[groups]
+
+    def check_penalty(self, n_outputs: int) -> None:
+        """Refuse what cannot be combined, which depends on the shape of y."""
+        if self.is_grouped(n_outputs):
+            what = "several targets" if self.feature_groups is None else "feature_groups"
+            instead = "fit each target alone" if self.feature_groups is None else "leave out feature_groups"
+            if self.concave:
+                raise ValueError(
+                    f'penalty={self.concave!r} does not apply to {what}. Use "lasso" or "enet", or {instead}.'
+                )
+            if self.bounds is not None:
+                raise ValueError(
+                    f"bounds do not apply to a lasso with {what}. Drop the bounds, or {instead}."
+                )
+        if self.concave and self.bounds is not None:
+            for side, is_past in zip(self.bounds, (self.bounds[0] > 0, self.bounds[1] < 0), strict=True):
+                why = f"With penalty={self.concave!r}, bounds must allow a coefficient of 0."
+                checks.refuse(is_past, side, "One of the bounds", why, "column")
 
     @property
     def centred(self) -> bool:
@@ -119,6 +162,40 @@ def _l1_ratio(penalty: Any, l1_ratio: Any) -> float:
             f"penalty={penalty!r} means l1_ratio={named:g}, not {ratio:g}. Give only one of them."
         )
     return ratio
+
+
+def _concavity(penalty: str | None, concavity: Any) -> float | None:
+    if penalty not in _CONCAVITIES:
+        if concavity is not None:
+            raise ValueError(
+                'concavity applies to penalty="mcp" and "scad" only. Choose one, or leave it out.'
+            )
+        return None
+    default, floor = _CONCAVITIES[penalty]
+    value = default if concavity is None else checks.number(concavity, "concavity", floor)
+    if value == floor:
+        raise ValueError(
+            f"concavity must be above {floor} for penalty={penalty!r}. The default is {default:g}."
+        )
+    return value
+
+
+def _feature_groups(labels: Any, n_features: int) -> Array:
+    """Each column's group, counted from 0."""
+    try:
+        array = checks.as_values(labels)
+    except ValueError:  # lists of unlike lengths
+        array = np.empty(())
+    if array.shape != (n_features,):
+        raise ValueError(
+            f"feature_groups must have one label for each of the {n_features} columns, such as [0, 0, 1, ...]"
+            + (f", not shape {array.shape}." if array.ndim else ".")
+        )
+    try:
+        return checks.labels(array, "feature_groups")[1]
+    except ValueError as error:
+        message = str(error).replace("drop or fix that row", "a column may have one of its own")
+        raise ValueError(message.replace("row", "column")) from None
 
 
 def _lambdas(values: Any) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from shrinkpath.arrays import EPS, Array
 from shrinkpath.design import Dense, Rows, Scaling
 from shrinkpath.families import Family, Gaussian
+from shrinkpath.options import Options
 from shrinkpath.penalties import ElasticNet
 from shrinkpath.runtime.threads import serial_blas
 from shrinkpath.solvers import orthogonal
@@ -27,7 +28,7 @@ class StandardProblem:
     """Minimize the family's loss on standardized columns plus lambda times the penalty.
 
     `factors` has a penalty factor per column, infinite for a column that stays at zero. `bounds`
-    is (2, columns) or None.
+    is (2, columns) or None. `options` give the l1 term its groups or its concavity.
     """
 
     def __init__(
@@ -40,11 +41,15 @@ class StandardProblem:
         l1_ratio: float,
         bounds: Array | None,
         tol: float,
+        options: Options | None = None,
     ) -> None:
         self.rows, self.family, self.scaling, self.centred = rows, family, scaling, centred
         self.factors, self.l1_ratio, self.bounds, self.tol = factors, l1_ratio, bounds, tol
         self.is_gaussian = isinstance(family, Gaussian)
         self.n_outputs = family.n_outputs(rows.y)
+        self._options = options = options or Options(l1_ratio=0.0)
+        options.check_penalty(self.n_outputs)
+        self.is_grouped, self.is_concave = options.is_grouped(self.n_outputs), bool(options.concave)
         # Centring solves for the intercept of least squares; other families carry it as a last column.
         self.has_intercept = centred and family.has_intercept and not self.is_gaussian
         self._spectrum: Spectrum | None = None
