@@ -44,9 +44,11 @@ class Dense(Matrix):
 
     def standardized(self, columns: Array, centre: Array, scale: Array, ones: bool = False) -> "Dense":
         m = len(columns)
-        everything = m == self.shape[1] and bool((np.diff(columns) > 0).all())
-        source = self.toarray(ALL if everything else columns)
-        block = np.empty((self.shape[0], m + ones), order="F" if np.isfortran(source) else "C")
+        is_run = m > 0 and columns[-1] - columns[0] == m - 1 and bool((np.diff(columns) > 0).all())
+        source = self.toarray(slice(columns[0], columns[-1] + 1) if is_run else columns)
+        block = np.empty(
+            (self.shape[0], m + ones), order="F" if source.strides[0] < source.strides[1] else "C"
+        )
         np.subtract(source, centre, out=block[:, :m])
         block[:, :m] *= 1 / scale
         block[:, m:] = 1
@@ -77,10 +79,14 @@ class Dense(Matrix):
         def sums(tile: Array, rows: slice, _: slice) -> Array:
             tile = np.asarray(tile, dtype=np.float64)
             with np.errstate(over="ignore", invalid="ignore"):
-                return np.array([spread[rows] @ tile, spread[rows] @ (tile * tile)])
+                squares = (
+                    np.einsum("ij,ij->j", tile, tile) * spread[0] if is_even else spread[rows] @ (tile * tile)
+                )
+                return np.array([spread[rows] @ tile, squares])
 
         spread = self.spread(weights)
-        total, squares = _reduce_rows(self.array, sums, _TILE // 8)
+        is_even = len(spread) > 0 and spread.min() == spread.max()
+        total, squares = _reduce_rows(self.array, sums, _TILE if is_even else _TILE // 4)
         return total, squares
 
     def packed(self, row_scale: Array) -> tuple[Columns, Array]:
@@ -112,7 +118,7 @@ def _take(array: Array, index: Array, axis: int) -> Array:
 def _reduce_rows(array: Array, function: Any, size: int = _TILE) -> Array:
     """Sum `function(tile, rows, columns)`, a block over the tile's columns, down the rows of an array."""
     n, p = array.shape
-    height = min(n, size) if np.isfortran(array) else min(n, max(size // p, 64))
+    height = min(n, size) if np.isfortran(array) else min(n, max(size // p, 512))
 
     def strip(columns: slice) -> Array:
         def tile(rows: slice) -> Array:

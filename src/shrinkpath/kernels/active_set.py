@@ -26,6 +26,8 @@ def _solve_lower(R: Array, size: int, x: Array) -> None:
     """x = R'^-1 x, four rows at a time so that x is loaded and stored a quarter as often."""
     whole = size - size % 4
     for i in range(0, whole, 4):
+        if x[i] == 0 and x[i + 1] == 0 and x[i + 2] == 0 and x[i + 3] == 0:
+            continue
         a = x[i] / R[i, i]
         b = (x[i + 1] - a * R[i, i + 1]) / R[i + 1, i + 1]
         c = (x[i + 2] - a * R[i, i + 2] - b * R[i + 1, i + 2]) / R[i + 2, i + 2]
@@ -144,10 +146,17 @@ def solve(
     b, g, before, sign = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
     x, slope, excess, origin = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
     l1, l2, lower, upper = np.empty(m), np.empty(m), terms[2], terms[3]
+    trend, way = np.empty(m), np.empty(m)
     indices = np.empty(m + 1, np.int64)
 
     for row in range(first, len(coefs)):
+        ahead = 0.0
+        if chain and row > first + 1 and strengths[row - 2, 0] > strengths[row - 1, 0]:
+            ahead = (strengths[row - 1, 0] - strengths[row, 0]) / (
+                strengths[row - 2, 0] - strengths[row - 1, 0]
+            )
         for j in range(m):
+            trend[j] = g[j] - gradients[row - 2, j] if ahead > 0 else 0.0
             if row == first or not chain:
                 b[j], g[j] = coefs[row, j], gradients[row, j]
                 origin[j] = b[j]
@@ -189,12 +198,16 @@ def solve(
                 j = active[position]
                 slope[position] = g[j] + l2[j] * b[j] + l1[j] * sign[j]
                 settled &= abs(slope[position]) <= noise * norms[j] + rounding * abs(g[j])
+            for position in range(size if settled else 0):
+                slope[position] = 0.0  # which spares the next step most of its forward solve
 
-            added = 0
-            if settled or attempt > 0:
+            # Before the first step at a new lambda, gradients are judged by where they are heading.
+            added, is_guess = 0, attempt == 0 and not settled
+            if not is_guess or ahead > 0:
                 count = 0
                 for j in range(m):
                     pull = -g[j] - l2[j] * b[j] - (0.0 if b[j] == 0 else math.copysign(l1[j], b[j]))
+                    pull -= ahead * trend[j] if is_guess else 0.0
                     over = abs(pull) - (l1[j] if b[j] == 0 else 0.0)
                     if (
                         over > doubt * norms[j]
@@ -202,6 +215,7 @@ def solve(
                         and b[j] != (upper[j] if pull > 0 else lower[j])
                     ):
                         indices[count], excess[count] = j, over / norms[j]
+                        way[count] = b[j] if b[j] != 0 else pull
                         count += 1
                 for _ in range(min(count, 8 + size // 4)):
                     worst = 0
@@ -211,8 +225,10 @@ def solve(
                     j, excess[worst] = indices[worst], -1.0
                     work += size * size / 2
                     # A dependent column waits its turn, or duplicates would share a coefficient.
-                    if _append(H, R, active, size, j, l2[j], x) > _DEPENDENT + 10 * blur or added == 0:
-                        sign[j] = math.copysign(1.0, b[j] if b[j] != 0 else -g[j])
+                    if _append(H, R, active, size, j, l2[j], x) > _DEPENDENT + 10 * blur or not (
+                        added or is_guess
+                    ):
+                        sign[j] = math.copysign(1.0, way[worst])
                         slope[size] = g[j] + l2[j] * b[j] + l1[j] * sign[j]
                         size += 1
                         added += 1

@@ -19,7 +19,7 @@ from shrinkpath.model_file import values
 from shrinkpath.tables import Encoding
 
 _SELF_DESCRIBING = (Basis, Encoding)
-_HOMES = ("shrinkpath.results.", "shrinkpath.families.", "shrinkpath.options")
+_HOMES = ("shrinkpath.results.", "shrinkpath.families.", "shrinkpath.options", "shrinkpath.solvers.factored")
 
 
 class UnknownPartError(Exception):

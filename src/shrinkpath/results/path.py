@@ -45,7 +45,7 @@ class Path:
     df: Array
     deviances: Array
     columns: Array  # the features that are ever nonzero
-    values: Array  # (L, [K,] columns): their coefficients
+    values: Array  # (L, [K,] columns): their coefficients; `Factored` for ridge with many targets
     spreads: Array  # each feature's standard deviation (root mean square without an intercept)
     null_intercept: Array  # of the model without features
     null_deviance: float
@@ -111,7 +111,7 @@ class Path:
 
     def linear(self, X: Matrix) -> Array:
         """The linear predictors without an offset, as solvers shape them: (L, K, n)."""
-        table = self.values.reshape(self.intercepts.size, -1)
+        table = np.asarray(self.values).reshape(self.intercepts.size, -1)
         eta = X.times(table, self.columns).reshape(len(self), -1, X.shape[0])
         eta += self.intercepts.reshape(len(self), -1, 1)
         return eta

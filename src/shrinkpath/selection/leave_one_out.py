@@ -2,6 +2,7 @@
 
 import operator
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property, partial
 
@@ -69,6 +70,7 @@ def _whole(left_out: RidgeLeftOut | OneStep, run: slice) -> Array:
 class _Scores:
     def __init__(self, problem: Problem, path: Path, scorer: Scorer) -> None:
         self._problem, self._rows, self._scorer = problem, problem.rows, scorer
+        self._unit = path.null_deviance or 1.0  # keeps fourth powers in range
         first = path.take(slice(1))
         intercepts = path.null_intercept.reshape(first.intercepts.shape)
         self.null_path = replace(
@@ -77,8 +79,18 @@ class _Scores:
 
     def of(self, path: Path) -> tuple[Array, Array]:
         """The score at each lambda, and its standard error."""
+        is_squared = self._problem.standard.is_gaussian and self._scorer.score is squared_error
+        if is_squared and not len(path.columns):
+            rows, centred = self._rows, self._problem.standard.centred
+            losses = ((rows.targets - path.null_intercept) ** 2).sum(axis=1) / (
+                1 - centred * rows.shares
+            ) ** 2
+            mean, se = self._summarized(lambda part: losses[None, part] / self._unit, [slice(None)])
+            return mean.repeat(len(path)), se.repeat(len(path))
         left_out = _left_out(self._problem, path)
-        if self._problem.standard.is_gaussian and self._scorer.score is squared_error:
+        if is_squared and (score := self._of_many_targets(left_out)) is not None:
+            results = [score]
+        elif is_squared:
             results = thread_map(lambda run: self._squared_errors(left_out, run), left_out.runs())
         else:
             size = len(self._rows) * self._problem.standard.n_outputs
@@ -87,28 +99,44 @@ class _Scores:
         worst = -np.inf if self._scorer.greater_is_better else np.inf
         return np.where(np.isnan(mean), worst, mean), np.where(np.isfinite(mean), se, 0.0)
 
+    def _of_many_targets(self, left_out: RidgeLeftOut | OneStep) -> Array | None:
+        n, p = self._rows.X.shape
+        if not isinstance(left_out, RidgeLeftOut) or self._problem.standard.n_outputs < 16 or p >= n - 1:
+            return None
+        errors = thread_map(left_out.squared_errors(), chunks(n, max(2**14 // p, 32)))
+        if any(part is None for part in errors):
+            return None
+        losses = np.hstack([part for part in errors if part is not None]) / self._unit
+        return self._summarized(lambda part: losses[:, part], [slice(None)])
+
     def _squared_errors(self, left_out: RidgeLeftOut | OneStep, run: slice) -> Array:
-        shares = self._rows.shares
-        unit = self.null_path.null_deviance or 1.0  # keeps fourth powers in range
         quick = residuals_in_float32(left_out, run) if isinstance(left_out, OneStep) else None
         predictor = cache(partial(left_out.predictor, run))
         if quick is None:
             predictor()  # before the threads start, so that it is built once
 
-        def sums(part: slice) -> Array:
+        def losses(part: slice) -> Array:
             if quick is None or (errors := quick(part)) is None:
                 errors = predictor()(part)
                 errors -= self._rows.y[part].T
-                errors *= unit**-0.5
+                errors *= self._unit**-0.5
             np.square(errors, out=errors)
-            losses = (errors[:, 0] if errors.shape[1] == 1 else errors.sum(axis=1)).astype(float, copy=False)
-            powers = np.array([shares[part], shares[part] ** 2])
-            return np.vstack([powers @ losses.T, np.square(losses, out=losses) @ powers[1]])
+            return (errors[:, 0] if errors.shape[1] == 1 else errors.sum(axis=1)).astype(float, copy=False)
 
-        mean, cross, square = thread_reduce(sums, operator.add, left_out.parts)
+        return self._summarized(losses, left_out.parts)
+
+    def _summarized(self, losses: Callable[[slice], Array], parts: list[slice]) -> Array:
+        """The mean and standard error of losses per row, (lambdas, rows), which this overwrites."""
+        shares = self._rows.shares
+
+        def sums(part: slice) -> Array:
+            own, powers = losses(part), np.array([shares[part], shares[part] ** 2])
+            return np.vstack([powers @ own.T, np.square(own, out=own) @ powers[1]])
+
+        mean, cross, square = thread_reduce(sums, operator.add, parts)
         evenness = shares @ shares  # 1 / n for equal weights
         variance = (square - 2 * mean * cross + mean**2 * evenness) / max(1 - evenness, 1e-300)
-        return np.array([unit * mean, unit * np.sqrt(np.maximum(variance, 0))])
+        return np.array([self._unit * mean, self._unit * np.sqrt(np.maximum(variance, 0))])
 
     def _any_score(self, left_out: RidgeLeftOut | OneStep, path: Path, runs: list[slice]) -> Array:
         rows, family, score = self._rows, self._problem.options.family, self._scorer.score

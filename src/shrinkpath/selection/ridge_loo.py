@@ -14,6 +14,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.driver import Problem
 from shrinkpath.results import Path
 from shrinkpath.runtime.threads import chunks
+from shrinkpath.solvers.factored import low_rank
 
 _EXACT = 1e-10  # 1 - leverage under this is rounding
 
@@ -38,7 +39,7 @@ class RidgeLeftOut:
         spectrum, lambdas = self._spectrum, self._lambdas[run]
         (K, r), L = spectrum.projections.shape, len(lambdas)
         rates = spectrum.costs * spectrum.kept(lambdas)  # the share that is lost, per unit of lambda
-        mix, rates = _low_rank(rates)
+        mix, rates = low_rank(rates)
         lost = (rates[:, None] * spectrum.projections).reshape(len(rates) * K, r)
 
         def predict(part: slice) -> Array:
@@ -67,6 +68,36 @@ class RidgeLeftOut:
 
         return predict
 
+    def squared_errors(self) -> Callable[[slice], Array | None]:
+        """For many targets: from some rows to their squared errors, summed over targets: (lambdas, rows).
+
+        A sum of squares survives a rotation of the targets, after which only r of them depend on
+        lambda. The function gives None for rows among which one is fitted exactly.
+        """
+        spectrum, centred = self._spectrum, self._problem.standard.centred
+        mix, rates = low_rank(spectrum.costs * spectrum.kept(self._lambdas))
+        mix = mix * self._lambdas[:, None]
+        turn, turned = np.linalg.qr(spectrum.projections)
+        lost = (rates[:, None] * turned).reshape(-1, rates.shape[1])
+
+        def errors(part: slice) -> Array | None:
+            rows, shares, basis = (
+                self._rows.take(part),
+                self._rows.shares[part],
+                spectrum.basis(self._rows, part),
+            )
+            least_slack = 1 - shares * (centred + (basis**2).sum(axis=1))
+            if (least_slack < _EXACT).any():
+                return None
+            least = rows.targets - self._target_mean.T - basis @ spectrum.projections.T
+            added = (basis @ lost.T).reshape(len(rows), len(rates), -1)
+            cross, square = added @ (least @ turn)[..., None], added @ added.transpose(0, 2, 1)
+            change = np.einsum("iql,lq->li", 2 * cross + square @ mix.T, mix)
+            slack = least_slack + mix @ (rates @ basis.T**2 * shares)
+            return np.asarray(((least**2).sum(axis=1) + change) / slack**2)
+
+        return errors
+
     def _refit(self, row: int, run: slice) -> Array:
         problem, own = self._problem, self._rows.take(slice(row, row + 1))
         factors = problem.standard.factors * problem.scaling.scale**2
@@ -76,15 +107,3 @@ class RidgeLeftOut:
         others = Problem(self._rows.take(np.delete(np.arange(len(self._rows)), row)), options, problem.schema)
         eta = others.solve(self._lambdas[run] / (1 - self._rows.shares[row])).linear(own.X)[..., 0]
         return eta if own.offset is None else eta + own.offset
-
-
-def _low_rank(rates: Array) -> tuple[Array, Array]:
-    """Two thin factors of `rates`, which vary smoothly with lambda, if they keep every entry's digits."""
-    if rates.size > 5000 and rates.any(axis=1).all():
-        sizes = rates.max(axis=1, keepdims=True)
-        left, values, _ = np.linalg.svd(rates / sizes, full_matrices=False)
-        left = left[:, values > 1e-15 * values[0]]
-        mix, few = left * sizes, left.T @ (rates / sizes)
-        if (np.abs(mix @ few - rates) <= 1e-12 * rates).all():
-            return mix, few
-    return np.eye(len(rates)), rates

@@ -12,6 +12,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +20,10 @@ from shrinkpath.arrays import EPS, Array
 from shrinkpath.design import Rows, Scaling
 from shrinkpath.runtime import memory
 from shrinkpath.runtime.threads import chunks, thread_reduce
+from shrinkpath.solvers.factored import Factored, low_rank
 from shrinkpath.solvers.solutions import Solutions, coordinates_of
 
+_MANY_TARGETS = 10**9
 _RANK_CUT = 1e-13  # relative to columns of unit uncentred norm
 
 
@@ -48,17 +51,31 @@ class Spectrum(ABC):
         return np.asarray(1 / (1 + lambdas[:, None] * self.costs))
 
     def solve(self, lambdas: Array) -> Solutions:
-        """The ridge path. Gaps are absolute: half the squared Newton decrement."""
+        """The ridge path. Gaps are absolute: half the squared Newton decrement, or a bound on it."""
         (K, r), L = self.projections.shape, len(lambdas)
-        memory.require(3 * L * K * len(self.columns), "The coefficients of this path", "Use fewer lambdas.")
-        kept = self.kept(lambdas)
-        coordinates = (kept[:, None] * self.projections).reshape(L * K, r)
-        lost = (lambdas[:, None] * self.costs * kept)[:, None] * self.projections
-        slopes = self._refit(coordinates).reshape(L, K, r) - self.projections + lost
-        gaps = np.einsum("lkr,lkr,lr->l", slopes, slopes, kept) / 2
-        losses = (self.unexplained.sum() + np.einsum("lkr,lkr->l", lost, lost)) / 2
-        coefs = self.coefs(coordinates).reshape(L, K, -1).transpose(0, 2, 1).reshape(L, -1)
+        kept, sizes = self.kept(lambdas), np.einsum("kr,kr->r", self.projections, self.projections)
+        losses = (self.unexplained.sum() + (lambdas[:, None] * self.costs * kept) ** 2 @ sizes) / 2
+        if K >= _MANY_TARGETS and L > 1 and r:
+            errors = np.sqrt(kept @ (self._refit(np.eye(r)) - np.eye(r)).T ** 2)  # of each basis vector
+            gaps = ((kept * errors) @ np.sqrt(sizes)) ** 2 / 2
+            coefs: Any = Factored(kept, self.projections, self.coefs(np.eye(r)))
+        else:
+            memory.require(
+                3 * L * K * len(self.columns), "The coefficients of this path", "Use fewer lambdas."
+            )
+            coordinates = (kept[:, None] * self.projections).reshape(L * K, r)
+            slopes = (self._refit(coordinates) - coordinates).reshape(L, K, r)
+            gaps = np.einsum("lkr,lkr,lr->l", slopes, slopes, kept) / 2
+            coefs = self._path_coefs(lambdas, coordinates).reshape(L, K, -1).transpose(0, 2, 1).reshape(L, -1)
         return Solutions(coordinates_of(self.columns, K), coefs, losses, gaps, kept.sum(axis=1))
+
+    def _path_coefs(self, lambdas: Array, coordinates: Array) -> Array:
+        """A pass over wide X is dear, and a few combinations of the solutions give all the others."""
+        if len(self.columns) < 8 * len(self.costs) or len(self.columns) * len(self.costs) < 2e6:
+            return self.coefs(coordinates)
+        mix, few = low_rank(self.kept(lambdas))
+        coefs = self.coefs((few[:, None] * self.projections).reshape(-1, len(self.costs)))
+        return np.asarray(mix @ coefs.reshape(len(few), -1))
 
 
 def decompose(
@@ -248,17 +265,18 @@ class _RowSpectrum(Spectrum):
     ) -> Array:
         n, penalized = len(self._rows), self._factors > 0
         columns = self.columns[penalized]
-        centre, units = (
-            self._scaling.centre[columns],
-            self._scaling.scale[columns] * np.sqrt(self._factors[penalized]),
-        )
-        return thread_reduce(
-            lambda part: function(
-                self._rows.X.standardized(columns[part], centre[part], units[part]).toarray()
-            ),
-            merge,
-            chunks(len(columns), max(2**20 // n, min(2 * n, 2048))),
-        )
+        centre, scale, spread = (part[columns] for part in self._scaling)
+        units, X = scale * np.sqrt(self._factors[penalized]), self._rows.X
+        # The means are projected out later, so columns that are near centred and to scale need no copy.
+        in_place = len(columns) == X.shape[1] and (units == 1).all() and (np.abs(centre) <= spread).all()
+
+        def block(part: slice) -> Array:
+            if in_place:
+                return X.toarray(part)
+            return X.standardized(columns[part], centre[part], units[part]).toarray()
+
+        parts = chunks(len(columns), max(2**20 // n, min(2 * n, 2048)))
+        return thread_reduce(lambda part: function(block(part)), merge, parts)
 
     def coefs(self, coordinates: Array) -> Array:
         centre, scale, _ = self._scaling
