@@ -57,7 +57,15 @@ class Problem:
         factors = np.where(self.scaling.spread > 0, factors, np.inf)
         bounds = None if options.bounds is None else options.bounds * self.scaling.scale
         self.standard = StandardProblem(
-            rows, options.family, self.scaling, options.centred, factors, l1_ratio, bounds, options.tol
+            rows,
+            options.family,
+            self.scaling,
+            options.centred,
+            factors,
+            l1_ratio,
+            bounds,
+            options.tol,
+            options,
         )
         self._is_flat = self._has_constant_target() and (
             bounds is None or not self.standard.penalty.rest.any()

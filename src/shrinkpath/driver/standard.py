@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +21,17 @@ from shrinkpath.solvers.newton import Goal, solve_unpenalized
 from shrinkpath.solvers.row_loss import RowLoss
 from shrinkpath.solvers.solutions import Solutions, coordinates_of
 from shrinkpath.solvers.spectrum import Spectrum, decompose, root_of
+from shrinkpath.solvers.streamed_loss import StreamedLoss
 
 _CANCELLATION = 300  # coefficients this many times the size of y mean columns near dependence
+
+
+def _without_features(family: Family, rows: Rows, intercepts: Array) -> tuple[Array, Any]:
+    """The linear predictor, (1, K, n), of intercepts (if any) and the offset; and the family's target."""
+    eta = np.zeros((1, family.n_outputs(rows.y), len(rows)))
+    eta += intercepts[:, None] if len(intercepts) else 0.0
+    eta += 0.0 if rows.offset is None else rows.offset.T
+    return eta, family.target(rows.y, rows.shares, rows.strata)
 
 
 class StandardProblem:
@@ -46,7 +56,7 @@ class StandardProblem:
         self.rows, self.family, self.scaling, self.centred = rows, family, scaling, centred
         self.factors, self.l1_ratio, self.bounds, self.tol = factors, l1_ratio, bounds, tol
         self.is_gaussian = isinstance(family, Gaussian)
-        self.n_outputs = family.n_outputs(rows.y)
+        self.n_outputs = family.n_outputs(rows.outcomes)
         self._options = options = options or Options(l1_ratio=0.0)
         options.check_penalty(self.n_outputs)
         self.is_grouped, self.is_concave = options.is_grouped(self.n_outputs), bool(options.concave)
@@ -76,7 +86,8 @@ class StandardProblem:
         if self.is_gaussian:
             y = rows.targets - rows.target_mean * self.centred
             rows = Rows(rows.X, y.reshape(rows.y.shape), rows.weights)
-        return RowLoss(rows, self.scaling, self.family, self.centred, self.has_intercept)
+        kind = StreamedLoss if rows.is_streamed else RowLoss
+        return kind(rows, self.scaling, self.family, self.centred, self.has_intercept)
 
     @cached_property
     def null(self) -> Solutions:
@@ -93,13 +104,12 @@ class StandardProblem:
         coordinates = (len(self.factors) * K + np.arange(K))[: K * self.has_intercept]
         start = np.empty(0)
         if self.has_intercept:
-            start = np.atleast_1d(self.family.link(rows.shares @ rows.y))
-            start = start if rows.offset is None else start - rows.shares @ rows.offset
-        if rows.offset is not None and self.has_intercept:
-            return self._unpenalized(self.penalty, coordinates, start, None)
-        eta = np.zeros((1, K, len(rows))) + (start[:, None] if len(start) else 0.0)
-        eta += 0.0 if rows.offset is None else rows.offset.T
-        losses = self.family.evaluate(eta, self.family.target(rows.y, rows.shares, rows.strata))[0]
+            start = np.atleast_1d(self.family.link(rows.average(lambda part: part.shares @ part.y)))
+            if rows.has_offset:
+                start = start - rows.average(lambda part: np.asarray(part.shares @ np.asarray(part.offset)))
+                return self._unpenalized(self.penalty, coordinates, start, None)
+        family = self.family
+        losses = rows.average(lambda part: family.evaluate(*_without_features(family, part, start))[0])
         return Solutions(coordinates, start[None], np.maximum(losses, 0.0), np.zeros(1))
 
     @property
@@ -143,7 +153,11 @@ class StandardProblem:
     def is_decomposed(self) -> bool:
         """Whether positive lambdas are solved from the spectrum."""
         n, p = self.rows.X.shape
-        if self.l1_ratio > 0 or self.bounds is not None or not (self.is_gaussian or p > n):
+        if (
+            self.l1_ratio > 0
+            or self.bounds is not None
+            or not (self.is_gaussian or (p > n and not self.rows.is_streamed))
+        ):
             return False
         return not self.rows.X.is_sparse or self.rows.known_moments is not None or n * p * min(n, p) < 2e10
 
@@ -218,7 +232,7 @@ class StandardProblem:
     def _at_zero(self) -> Solutions:
         """The unpenalized fit; where that is not unique, the limit of ridge."""
         zero = np.zeros(1)
-        if self.bounds is None:
+        if self.bounds is None and (self.is_gaussian or not self.rows.is_streamed):
             return self._ridge(zero) if self.is_gaussian else next(self._on_basis(zero))
         ridge = StandardProblem(
             self.rows, self.family, self.scaling, self.centred, self.factors, 0.0, self.bounds, self.tol
@@ -236,10 +250,13 @@ class StandardProblem:
         rows, penalized = self.rows, (self.factors > 0) & (self.factors < np.inf)
         scale = 1.0
         if not self.is_gaussian:
-            eta = np.zeros((self.n_outputs, len(rows))) + (self.null.coefs.T if self.has_intercept else 0.0)
-            eta += 0.0 if rows.offset is None else rows.offset.T
-            target = self.family.target(rows.y, rows.shares, rows.strata)
-            scale = self.family.curvature(eta, target).sum(axis=1).max()
+            family, intercepts = self.family, self.null.coefs[0]
+
+            def curvature(part: Rows) -> Array:
+                eta, target = _without_features(family, part, intercepts)
+                return np.asarray(family.curvature(eta[0], target).sum(axis=1))
+
+            scale = rows.average(curvature).max()
         return np.asarray(
             scale * (self.scaling.spread / self.scaling.scale)[penalized] ** 2 / self.factors[penalized]
         )
