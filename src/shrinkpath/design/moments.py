@@ -37,14 +37,17 @@ class Moments(NamedTuple):
 
     @classmethod
     def from_sums(cls, sums: Array, shift: Array) -> Self | None:
-        """From `shifted_sums`; None if a mean is so far from its shift that digits were lost."""
+        """From `shifted_sums`, which it overwrites; None if a mean is too far from its shift."""
         weight = float(sums[-1, -1])
-        sums = np.where(np.tri(len(sums), dtype=bool), sums.T, sums)
         with np.errstate(over="ignore", invalid="ignore"):
-            mean = sums[-1, :-1] / weight
-            scatter = sums[:-1, :-1] - weight * mean[:, None] * mean
-            if (sums.diagonal()[:-1] > 30 * scatter.diagonal()).any():
+            mean, scatter = sums[:-1, -1] / weight, sums[:-1, :-1]
+            if (scatter.diagonal() > 30 * (scatter.diagonal() - weight * mean**2)).any():
                 return None
+            for top in range(0, len(mean), 64):  # in place, strip by strip: fresh memory is slow to touch
+                strip, below = slice(top, top + 64), slice(top + 64, None)
+                scatter[strip, top:] -= weight * mean[strip, None] * mean[top:]
+                scatter[strip, strip] = np.triu(scatter[strip, strip]) + np.triu(scatter[strip, strip], 1).T
+                scatter[below, strip] = scatter[strip, below].T
             return cls(weight, shift + mean, scatter)
 
     @classmethod
