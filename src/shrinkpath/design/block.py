@@ -1,4 +1,4 @@
-"""The working columns of a dense X: standardized, column by column, for the kernels."""
+"""The working columns of X, standardized and laid out for the kernels, and the products on them."""
 
 import operator
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from shrinkpath import kernels
 from shrinkpath.arrays import Array
 from shrinkpath.design.dense import Dense
 from shrinkpath.design.matrix import ALL, Index, Matrix
+from shrinkpath.design.sparse import Sparse
 from shrinkpath.runtime.threads import split, thread_map, thread_reduce, workers
 
 _WORTH_A_THREAD = 4_000_000  # multiplications
@@ -56,17 +57,37 @@ class Block(Dense):
         return np.hstack(thread_map(lambda share: weighted @ lines[share].T, shares))
 
 
+class SparseBlock(Sparse):
+    def times(self, coefs: Array, columns: Index = ALL) -> Array:
+        if columns is not ALL:
+            return super().times(coefs, columns)
+        out = np.empty((len(coefs), self.shape[0]))
+        kernels.columns.times(*self.columns, np.ascontiguousarray(coefs), coefs @ self.shift, out)
+        return out
+
+    def correlate(self, vectors: Array, centre: Array | None = None) -> Array:
+        if centre is not None:
+            return super().correlate(vectors, centre)
+        return np.asarray(screening_product(self, vectors) - vectors.sum(axis=1, keepdims=True) * self.shift)
+
+
 def working_columns(
     X: Matrix, columns: Array, centre: Array, scale: Array, ones: bool, before: Matrix | None
 ) -> Matrix:
     """As `X.standardized`, for `columns` in rising order, laid out for many products."""
     if isinstance(X, Dense):
         return Block(X, columns, centre, scale, ones, before)
-    return X.standardized(columns, centre, scale, ones)
+    block = X.standardized(columns, centre, scale, ones)
+    return SparseBlock(block.stored, block.shift) if isinstance(block, Sparse) else block
 
 
 def screening_product(X: Matrix, vectors: Array) -> Array:
     """`vectors @ X`, for the passes that check all columns."""
+    if isinstance(X, Sparse):
+        out, arguments = np.empty((len(vectors), X.shape[1])), (*X.columns, np.ascontiguousarray(vectors))
+        shares = _shares(X.shape[1], _GATHER_COST * X.n_stored * -(-len(vectors) // 8))
+        thread_map(lambda share: kernels.columns.correlate(*arguments, share.start, share.stop, out), shares)
+        return out
     if not isinstance(X, Dense) or _suits_blas(vectors):
         return X.correlate(vectors)
     if _suits_kernels(X.array):

@@ -16,7 +16,7 @@ class Sparse(Matrix):
 
     def __init__(self, stored: Any, shift: Array | None = None) -> None:
         self.stored, self.shape = stored, stored.shape
-        self._shift = np.zeros(self.shape[1]) if shift is None else shift
+        self.shift = np.zeros(self.shape[1]) if shift is None else shift
 
     @classmethod
     def of(cls, X: Any) -> Self:
@@ -43,14 +43,14 @@ class Sparse(Matrix):
     def take(self, rows: Index) -> Self:
         if isinstance(rows, slice) and rows.indices(self.shape[0]) == (0, self.shape[0], 1):
             return self
-        return type(self)(self._by_row[rows], self._shift)
+        return type(self)(self._by_row[rows], self.shift)
 
     def _select(self, columns: Index) -> Any:
         return self.stored if columns is ALL else self._by_column[:, columns]
 
     def toarray(self, columns: Index = ALL) -> Array:
         array: Array = self._select(columns).toarray()
-        array -= self._shift[columns]
+        array -= self.shift[columns]
         return array
 
     def standardized(self, columns: Array, centre: Array, scale: Array, ones: bool = False) -> Self:
@@ -62,7 +62,7 @@ class Sparse(Matrix):
         outright = np.where(counts == n, centre, 0.0)
         values = (block.data - np.repeat(outright, counts)) / np.repeat(scale, counts)
         rows, starts = block.indices, block.indptr
-        shift = (self._shift[columns] + centre - outright) / scale
+        shift = (self.shift[columns] + centre - outright) / scale
         if ones:
             values, rows = np.append(values, np.ones(n)), np.append(rows, np.arange(n, dtype=rows.dtype))
             starts, shift = np.append(starts, len(values)), np.append(shift, 0.0)
@@ -70,12 +70,12 @@ class Sparse(Matrix):
 
     def times(self, coefs: Array, columns: Index = ALL) -> Array:
         product = (self._select(columns) @ coefs.T).T
-        result: Array = np.subtract(product, (coefs @ self._shift[columns])[:, None], order="C")
+        result: Array = np.subtract(product, (coefs @ self.shift[columns])[:, None], order="C")
         return result
 
     def correlate(self, vectors: Array, centre: Array | None = None) -> Array:
         result = np.ascontiguousarray((self._by_column.T @ vectors.T).T)
-        shift = self._shift if centre is None else self._shift + centre
+        shift = self.shift if centre is None else self.shift + centre
         if shift.any():
             result -= np.outer(vectors.sum(axis=1), shift)
         return result
@@ -85,7 +85,7 @@ class Sparse(Matrix):
         left = self._by_column[:, columns].T
         left.data = left.data * weights[left.indices]
         gram: Array = (left @ self._by_row).toarray()
-        sums, shift = self._by_column.T @ weights, self._shift
+        sums, shift = self._by_column.T @ weights, self.shift
         gram -= np.outer(sums[columns], shift)
         gram -= np.outer(shift[columns], sums - weights.sum() * shift)
         return gram
@@ -95,10 +95,24 @@ class Sparse(Matrix):
         squares = type(stored)((stored.data**2, stored.indices, stored.indptr), shape=self.shape)
         return stored.T @ weights, squares.T @ weights
 
-    def packed(self, row_scale: Array) -> tuple[Columns, Array]:
+    @cached_property
+    def columns(self) -> Columns:
         stored = self._by_column
-        values = stored.data * row_scale[stored.indices]
-        return Columns(stored.indptr.astype(np.uint64), stored.indices.astype(np.uint32), values), self._shift
+        rows = (
+            stored.indices.view(np.uint32)
+            if stored.indices.itemsize == 4
+            else stored.indices.astype(np.uint32)
+        )
+        return Columns(
+            stored.indptr.astype(np.uint64),
+            np.require(rows, None, ["C", "W"]),
+            np.require(stored.data, None, ["C", "W"]),
+        )
+
+    def packed(self, row_scale: Array) -> tuple[Columns, Array]:
+        return self.columns._replace(
+            values=self.columns.values * row_scale.take(self.columns.rows)
+        ), self.shift
 
     def map_values(self, function: Any) -> Self:
         copy = self._by_column.copy()

@@ -1,6 +1,7 @@
 """Numba kernels. Each module is imported on first use, since Numba is slow to load.
 
-Kernels that call each other share a file, because Numba's cache does not notice changes elsewhere.
+Numba's cache does not notice when a callee in another file changes, so kernels that call each other
+share a file. The exceptions are `lanes` and `columns`: after editing those, delete `__pycache__`.
 """
 
 import importlib

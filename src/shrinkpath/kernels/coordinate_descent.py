@@ -1,88 +1,84 @@
 """The solver for working sets too large to factor: the problem of `active_set`, with H = A'A - u u'.
 
-Coordinate descent, which keeps z = A d and t = u'd so that the gradient of coordinate j is its
-starting value + A_j'z - u_j t. Two things speed it up where it would crawl:
+Coordinate descent on eight lambdas at once, one in each lane. It keeps z = A d and t = u'd, so that
+the gradient of coordinate j is its starting value + A_j'z - u_j t. Two things speed it up where it
+would crawl:
 
 - Sparse columns whose mass lies in the same row are near duplicates. Each also trades with the
   largest of them, along the direction that changes the fit least.
 - Every few sweeps, Anderson extrapolation combines their results.
 """
 
-import math
-
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.kernels.jit import helper, kernel, unsigned
+from shrinkpath.kernels.columns import add, aligned, clear, dot
+from shrinkpath.kernels.jit import helper, kernel
+from shrinkpath.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    absolute,
+    if_greater,
+    largest,
+    load,
+    maximum,
+    minimum,
+    store,
+    zeros,
+)
 
-_WORK_PER_CALL = 5e8  # stored values read before returning to Python, which can then notice Ctrl-C
-_MOST_SWEEPS = 200
+_WORK_PER_CALL = 2e8  # stored values read before returning to Python, which can then notice Ctrl-C
 _DEPTH = 4
 
 
 @helper
-def _dot(starts: Array, rows: Array, values: Array, j: int, z: Array) -> float:
-    total, start, stop = 0.0, starts[unsigned(j)], starts[unsigned(j + 1)]
-    if len(rows) == 0:
-        for i in range(stop - start):
-            total += values[start + i] * z[i]
-    else:
-        for i in range(start, stop):
-            total += values[i] * z[rows[i]]
-    return total
+def _clip(value: Lanes, lower: Lanes, upper: Lanes) -> Lanes:
+    return minimum(maximum(value, lower), upper)
 
 
 @helper
-def _add(starts: Array, rows: Array, values: Array, j: int, times: float, z: Array) -> None:
-    start, stop = starts[unsigned(j)], starts[unsigned(j + 1)]
-    if len(rows) == 0:
-        for i in range(stop - start):
-            z[i] += times * values[start + i]
-    else:
-        for i in range(start, stop):
-            z[rows[i]] += times * values[i]
-
-
-@helper
-def _best(value: float, slope: float, bend: float, l1: float, lower: float, upper: float) -> float:
+def _best(value: Lanes, slope: Lanes, bend: Lanes, l1: Lanes, lower: float, upper: float) -> Lanes:
     """The best value of one coordinate."""
     pull = bend * value - slope
-    return min(max(math.copysign(max(abs(pull) - l1, 0.0), pull) / bend, lower), upper)
+    return _clip((pull - _clip(pull, 0 - l1, l1)) * (1 / bend), lower, upper)
 
 
 @helper
 def _best_between_kinks(
-    slope: float, bend: float, a: float, a_weight: float, b: float, b_weight: float
-) -> float:
+    slope: Lanes, bend: Lanes, a: Lanes, a_weight: Lanes, b: Lanes, b_weight: Lanes
+) -> Lanes:
     """The s that minimizes slope s + bend s^2 / 2 + a_weight |s - a| + b_weight |s - b|."""
-    both, between = a_weight + b_weight, (a_weight - b_weight) * (1.0 if a < b else -1.0)
-    right = max(max(a, b), (-slope - both) / bend)
-    return min((both - slope) / bend, max(min(a, b), min((-slope - between) / bend, right)))
+    both, between = a_weight + b_weight, if_greater(b, a, a_weight - b_weight, b_weight - a_weight)
+    reach = -1 / bend
+    right = maximum(maximum(a, b), (slope + both) * reach)
+    return minimum((slope - both) * reach, maximum(minimum(a, b), minimum((slope + between) * reach, right)))
 
 
 @helper
-def _anderson_weights(moves: Array, count: int, system: Array, weights: Array) -> None:
-    """Weights that sum to 1 and make the combined move of the last sweeps shortest."""
+def _anderson_weights(past: Array, count: int, system: Array, weights: Array) -> None:
+    """Weights that sum to 1 and make the combined move shortest; sweep i went from past[i] to past[i + 1]."""
     for i in range(_DEPTH):
         for j in range(i + 1):
-            total = 0.0
-            for position in range(count):
-                total += moves[i, position] * moves[j, position]
-            system[i, j] = system[j, i] = total
-        system[i, i] += 1e-10 * system[0, 0] + 1e-300
-        weights[i] = 1.0
+            total = zeros()
+            for at in range(count):
+                total += (load(past[i + 1], at) - load(past[i], at)) * (
+                    load(past[j + 1], at) - load(past[j], at)
+                )
+            store(system[i], j, total)
+            store(system[j], i, total)
+        store(system[i], i, load(system[i], i) + 1e-10 * load(system[0], 0) + 1e-200)
+        store(system[i], _DEPTH, zeros() + 1)
     for i in range(_DEPTH):  # Gauss-Jordan
         for other in range(_DEPTH):
-            factor = system[other, i] / system[i, i] * (other != i)
-            weights[other] -= factor * weights[i]
-            for j in range(_DEPTH):
-                system[other, j] -= factor * system[i, j]
-    total = 0.0
+            factor = load(system[other], i) / load(system[i], i) * (1.0 if other != i else 0.0)
+            for j in range(_DEPTH + 1):
+                store(system[other], j, load(system[other], j) - factor * load(system[i], j))
+    total = zeros()
     for i in range(_DEPTH):
-        weights[i] /= system[i, i]
-        total += weights[i]
+        store(weights, i, load(system[i], _DEPTH) / load(system[i], i))
+        total += load(weights, i)
     for i in range(_DEPTH):
-        weights[i] /= total
+        store(weights, i, load(weights, i) / total)
 
 
 @kernel
@@ -106,166 +102,177 @@ def solve(
     """As `active_set.solve`, for the first `len(u)` coordinates, which are visited in `order`.
 
     A row is done when its worst violation is under `targets[row, 0]`, or under `targets[row, 1]`
-    times the one it started with. After `patience[0]` sweeps for one row it gives up, and sets that to 0.
+    times the one it started with. After `patience[0]` sweeps it gives up, and sets that to 0.
     """
-    m = len(u)
-    b, start, previous, lower, upper = np.empty(m), np.empty(m), np.empty(m), terms[2], terms[3]
-    l1, l2, ratio = np.empty(m), np.empty(m), np.empty(m)
+    A, m, last = (starts, rows, values), len(u), len(coefs) - 1
+    lines = aligned(np.empty((2 * n + 8 * m + 1) * WIDTH))
+    z, spare, own = lines[:n], lines[n : 2 * n], lines[2 * n :].reshape(8, m, WIDTH)
+    b, start, current, past = own[0], own[1], own[2], own[3:]
+    lower, upper, ratio = terms[2], terms[3], np.empty(m)
     listed, partner, home = np.empty(m, np.int64), np.empty(m, np.int64), np.empty(m, np.int64)
-    z, spare, leader = np.empty(n), np.empty(n), np.empty(n + 1, np.int64)
-    past_b, past_z, moves = np.empty((_DEPTH, m)), np.empty((_DEPTH, n + 1)), np.empty((_DEPTH, m))
-    system, weights = np.empty((_DEPTH, _DEPTH)), np.empty(_DEPTH)
-    t = work = 0.0
+    leader, sizes = np.empty(n + 1, np.int64), np.empty(m)
+    system, weights, settings = (
+        np.empty((_DEPTH, _DEPTH + 1, WIDTH)),
+        np.empty((_DEPTH, WIDTH)),
+        np.empty((4, WIDTH)),
+    )
+    t, work = zeros(), 0.0
 
     for j in range(m):  # the row that holds much of a column, or n if none does
-        home[j], largest = n, 0.3 * diagonal[j]
+        home[j], most = n, 0.3 * diagonal[j]
         for i in range(starts[j], starts[j + 1] if len(rows) else starts[j]):
-            if values[i] ** 2 > largest:
-                home[j], largest = rows[i], values[i] ** 2
+            if values[i] ** 2 > most:
+                home[j], most = rows[i], values[i] ** 2
 
-    for row in range(first, len(coefs)):
-        for j in range(m):
-            l1[j], l2[j] = strengths[row, 0] * terms[0, j], strengths[row, 1] * terms[1, j]
-        if row == first or not chain:
+    for top in range(first, len(coefs), WIDTH):
+        # In a chain, go on in a straight line from the last lambdas; the path is one between its kinks.
+        goes_on = chain and top > first
+        stride = strengths[top - 4, 0] - strengths[top - 1, 0] if goes_on else 0.0
+        for lane in range(WIDTH):
+            row = min(top + lane, last)
+            settings[0, lane], settings[1, lane] = strengths[row, 0], strengths[row, 1]
+            settings[2, lane], settings[3, lane] = targets[row, 0], targets[row, 1]
+            ahead = min((strengths[top - 1, 0] - strengths[row, 0]) / stride, 3.0) if stride > 0 else 0.0
+            source = top - 1 if goes_on else row
             for j in range(m):
-                b[j], start[j] = coefs[row, j], gradients[row, j]
-                previous[j] = b[j]
-            for i in range(n):
-                z[i] = 0.0
-            t = 0.0
-        else:  # between changes of the active set the path is a straight line
-            stride = (strengths[row - 2, 0] if row > first + 1 else 0.0) - strengths[row - 1, 0]
-            ahead = min((strengths[row - 1, 0] - strengths[row, 0]) / stride, 2.0) if stride > 0 else 0.0
-            for j in range(m):
-                new = b[j] + ahead * (b[j] - previous[j])
-                new, previous[j] = min(max(new if new * b[j] > 0 else 0.0, lower[j]), upper[j]), b[j]
-                if new != b[j]:
-                    _add(starts, rows, values, j, new - b[j], z)
-                    t += u[j] * (new - b[j])
-                    b[j] = new
+                b[j, lane], start[j, lane] = coefs[source, j], gradients[source, j]
+                new = b[j, lane] + ahead * (b[j, lane] - coefs[max(top - 4, 0), j])
+                current[j, lane] = min(max(new if new * b[j, lane] > 0 else 0.0, lower[j]), upper[j])
+        lam1, lam2, target = load(settings, 0), load(settings, 1), load(settings, 2)
+        clear(z)
+        t = zeros()
+        for j in range(m if goes_on else 0):
+            add(A, j, load(current, j) - load(b, j), z)
+            t += u[j] * (load(current, j) - load(b, j))
+            store(b, j, load(current, j))
 
-        target, sweeps, worst = targets[row, 0], 0, 0.0
-        for attempt in range(patience[0] + 1):
+        sweeps, is_done = 0, False
+        while True:
             # Check every coordinate, and list those that are active or close to it.
-            worst, count = 0.0, 0
+            worst, count = zeros(), 0
             for i in range(n + 1):
                 leader[i] = -1
             for j in order:
-                gradients[row, j] = start[j] + _dot(starts, rows, values, j, z) - u[j] * t
-                g = gradients[row, j] + l2[j] * b[j]
-                pull = -g if b[j] == 0 else -g - math.copysign(l1[j], b[j])
-                excess = abs(pull) - (l1[j] if b[j] == 0 else 0.0)
-                if excess > -0.01 * l1[j] and b[j] != (upper[j] if pull > 0 else lower[j]):
-                    worst = max(worst, excess)
+                value, l1, l2 = load(b, j), lam1 * terms[0, j], lam2 * terms[1, j]
+                slope = load(start, j) + dot(A, j, z) - u[j] * t
+                store(current, j, slope)
+                new = _best(value, slope + l2 * value, diagonal[j] + l2, l1, lower[j], upper[j])
+                worst = maximum(worst, absolute(new - value) * (diagonal[j] + l2))
+                sizes[j] = largest(absolute(value))
+                if lower[j] < upper[j] and (sizes[j] > 0 or largest(absolute(slope) - 0.98 * l1) > 0):
                     listed[count] = j
                     count += 1
-                    if leader[home[j]] < 0 or abs(b[j]) > abs(b[leader[home[j]]]):
+                    if leader[home[j]] < 0 or sizes[j] > sizes[leader[home[j]]]:
                         leader[home[j]] = j
-            work += len(values)
-            if attempt == 0:
-                target = max(target, targets[row, 1] * worst)
-            if worst <= target or sweeps >= patience[0] or (attempt > 0 and work > _WORK_PER_CALL):
+            if sweeps == 0:
+                target = maximum(target, load(settings, 3) * worst)
+            is_done = not largest(worst - target) > 0
+            if is_done or sweeps >= patience[0] or (sweeps > 0 and work > _WORK_PER_CALL):
                 break
 
-            for i in range(n):
-                spare[i] = 0.0
-            for position in range(count):
-                j = listed[position]
+            clear(spare)
+            for at in range(count):
+                j = listed[at]
                 k, partner[j] = leader[home[j]], -1
                 if home[j] < n and k != j:
-                    _add(starts, rows, values, k, 1.0, spare)
-                    overlap = _dot(starts, rows, values, j, spare) - u[j] * u[k]
-                    _add(starts, rows, values, k, -1.0, spare)
-                    if overlap**2 > 0.5 * (diagonal[j] + l2[j]) * (diagonal[k] + l2[k]):
-                        partner[j], ratio[j] = k, overlap / (diagonal[k] + l2[k])
+                    add(A, k, zeros() + 1, spare)
+                    overlap = largest(dot(A, j, spare)) - u[j] * u[k]
+                    add(A, k, zeros() - 1, spare)
+                    if overlap**2 > 0.5 * diagonal[j] * diagonal[k]:
+                        partner[j], ratio[j] = k, overlap / diagonal[k]
 
-            for sweep in range(_MOST_SWEEPS):
-                largest, slot = 0.0, sweep % _DEPTH
-                for position in range(count):
-                    moves[slot, position] = b[listed[position]]
-                for position in range(count):
-                    j = listed[position]
-                    k, bend = partner[j], diagonal[j] + l2[j]
-                    slope = start[j] + _dot(starts, rows, values, j, z) - u[j] * t + l2[j] * b[j]
-                    if k < 0:
-                        new = _best(b[j], slope, bend, l1[j], lower[j], upper[j])
-                        largest = max(largest, abs(new - b[j]) * bend)
-                    else:  # settle the partner, then trade: j gains a step and k loses ratio times that
-                        r, k_bend = ratio[j], diagonal[k] + l2[k]
-                        k_slope = start[k] + _dot(starts, rows, values, k, z) - u[k] * t + l2[k] * b[k]
-                        k_new = _best(b[k], k_slope, k_bend, l1[k], lower[k], upper[k])
-                        flat = max(bend - r * r * k_bend, 1e-9 * bend)
-                        kink, one_end, other_end = k_new / r, (k_new - lower[k]) / r, (k_new - upper[k]) / r
-                        step = _best_between_kinks(
-                            slope - r * k_slope, flat, -b[j], l1[j], kink, l1[k] * abs(r)
-                        )
-                        step = min(max(step, min(one_end, other_end)), max(one_end, other_end))
-                        if abs(step) * flat < 1e-6 * target:  # a tie between duplicates
-                            step = 0.0
-                        new = min(max(b[j] + step, lower[j]), upper[j])
-                        largest = max(largest, abs(new - b[j]) * flat, abs(k_new - b[k]) * k_bend)
-                        k_new = (
-                            0.0
-                            if new == b[j] + kink
-                            else min(max(k_new - r * (new - b[j]), lower[k]), upper[k])
-                        )
-                        if (
-                            k_new == 0 or k_new == lower[k] or k_new == upper[k]
-                        ):  # k is stuck, so j goes on alone
-                            slope += r * k_bend * (k_new - b[k])
-                            alone = _best(b[j], slope, bend, l1[j], lower[j], upper[j])
-                            new, largest = alone, max(largest, abs(alone - new) * bend)
-                        _add(starts, rows, values, k, k_new - b[k], z)
-                        t += u[k] * (k_new - b[k])
-                        b[k] = k_new
-                    if new != b[j]:
-                        _add(starts, rows, values, j, new - b[j], z)
-                        t += u[j] * (new - b[j])
-                        b[j] = new
-                work, sweeps = work + len(values), sweeps + 1
-                if largest <= max(0.5 * target, 1e-3 * worst) or work > 2 * _WORK_PER_CALL:
-                    break
-
-                for position in range(count):
-                    past_b[slot, position] = b[listed[position]]
-                    moves[slot, position] -= b[listed[position]]
-                for i in range(n):
-                    past_z[slot, i] = z[i]
-                past_z[slot, n] = t
-                if slot < _DEPTH - 1:
-                    continue
-                # Extrapolate, as changes from the last sweep, and keep the result if it is better.
-                _anderson_weights(moves, count, system, weights)
-                w0, w1, w2 = weights[0], weights[1], weights[2]
-                gain = 0.0
-                for i in range(n):
-                    spare[i] = (
-                        w0 * (past_z[0, i] - z[i]) + w1 * (past_z[1, i] - z[i]) + w2 * (past_z[2, i] - z[i])
+            enough = maximum(0.5 * target, 1e-2 * worst)
+            for sweep in range(200):
+                for at in range(count):
+                    store(past[sweep % _DEPTH], at, load(b, listed[at]))
+                moved = zeros()
+                for at in range(count):
+                    j, k = listed[at], partner[listed[at]]
+                    value, l1, l2 = load(b, j), lam1 * terms[0, j], lam2 * terms[1, j]
+                    slope, bend, traded = (
+                        load(start, j) + dot(A, j, z) + l2 * value - u[j] * t,
+                        diagonal[j] + l2,
+                        value,
                     )
-                    gain -= spare[i] * (z[i] + spare[i] / 2)
-                shift = w0 * (past_z[0, n] - t) + w1 * (past_z[1, n] - t) + w2 * (past_z[2, n] - t)
-                gain += shift * (t + shift / 2)
-                for position in range(count):
-                    j = listed[position]
-                    step = w0 * (past_b[0, position] - b[j]) + w1 * (past_b[1, position] - b[j])
-                    step += w2 * (past_b[2, position] - b[j])
-                    new = moves[0, position] = b[j] + step
-                    longer = step * math.copysign(1.0, new) if new * b[j] > 0 else abs(new) - abs(b[j])
-                    gain -= step * (start[j] + l2[j] * (b[j] + step / 2)) + l1[j] * longer
-                    gain = gain if lower[j] <= new <= upper[j] else -np.inf
-                if gain > 0:
-                    for position in range(count):
-                        b[listed[position]] = moves[0, position]
-                    for i in range(n):
-                        z[i] += spare[i]
-                    t += shift
+                    if k >= 0:  # settle the partner, then trade: j gains a step and k loses r times that
+                        k_value, k_l1, k_l2 = load(b, k), lam1 * terms[0, k], lam2 * terms[1, k]
+                        k_slope, k_bend = (
+                            load(start, k) + dot(A, k, z) + k_l2 * k_value - u[k] * t,
+                            diagonal[k] + k_l2,
+                        )
+                        k_new = _best(k_value, k_slope, k_bend, k_l1, lower[k], upper[k])
+                        overlap = ratio[j] * diagonal[k]
+                        r, per_r = overlap / k_bend, k_bend * (1 / overlap)
+                        flat, kink = maximum(bend - r * overlap, 1e-9 * bend), k_new * per_r
+                        step = _best_between_kinks(
+                            slope - r * k_slope, flat, 0 - value, l1, kink, k_l1 * absolute(r)
+                        )
+                        one_end, other_end = (k_new - lower[k]) * per_r, (k_new - upper[k]) * per_r
+                        step = _clip(step, minimum(one_end, other_end), maximum(one_end, other_end))
+                        step = _clip(step, lower[j] - value, upper[j] - value)
+                        step = if_greater(absolute(step) * flat, 1e-6 * target, step, 0.0)  # duplicates tie
+                        moved = maximum(
+                            moved, maximum(absolute(step) * flat, absolute(k_new - k_value) * k_bend)
+                        )
+                        k_new = _clip(
+                            if_greater(absolute(step - kink), 0.0, k_new - r * step, 0.0), lower[k], upper[k]
+                        )
+                        add(A, k, k_new - k_value, z)
+                        store(b, k, k_new)
+                        t += u[k] * (k_new - k_value)
+                        slope, traded = slope + overlap * (k_new - k_value) + bend * step, value + step
+                    new = _best(traded, slope, bend, l1, lower[j], upper[j])
+                    if k >= 0:
+                        new = if_greater(
+                            absolute(new) * bend, 1e-6 * target, new, _clip(zeros(), lower[j], upper[j])
+                        )
+                    moved = maximum(moved, absolute(new - traded) * bend)
+                    add(A, j, new - value, z)
+                    store(b, j, new)
+                    t += u[j] * (new - value)
+                work, sweeps = work + len(values), sweeps + 1
+                if not largest(moved - enough) > 0 or work > 2 * _WORK_PER_CALL:
+                    break
+                if sweep % _DEPTH < _DEPTH - 1:
+                    continue
 
-        for j in range(m):
-            coefs[row, j] = b[j]
-        if sweeps >= patience[0] and worst > target:
+                # Extrapolate, and keep the result in the lanes where it is better.
+                steps = past[_DEPTH]
+                for at in range(count):
+                    store(steps, at, load(b, listed[at]))
+                _anderson_weights(past, count, system, weights)
+                clear(spare)
+                gain, shift = zeros(), zeros()
+                for at in range(count):
+                    j, value, step = listed[at], load(steps, at), zeros()
+                    for i in range(_DEPTH - 1):
+                        step += load(weights, i) * (load(past[i + 1], at) - value)
+                    step = (
+                        _clip(if_greater((value + step) * value, 0.0, value + step, 0.0), lower[j], upper[j])
+                        - value
+                    )
+                    store(steps, at, step)
+                    add(A, j, step, spare)
+                    shift += u[j] * step
+                    slope = load(start, j) + lam2 * terms[1, j] * (value + 0.5 * step)
+                    gain -= step * (slope + if_greater(value, 0.0, lam1, 0 - lam1) * terms[0, j])
+                for i in range(n):
+                    gain -= load(spare, i) * (load(z, i) + 0.5 * load(spare, i))
+                gain += shift * (t + 0.5 * shift)
+                for at in range(count):
+                    store(b, listed[at], load(b, listed[at]) + if_greater(gain, 0.0, load(steps, at), 0.0))
+                for i in range(n):
+                    store(z, i, load(z, i) + if_greater(gain, 0.0, load(spare, i), 0.0))
+                t += if_greater(gain, 0.0, shift, 0.0)
+
+        store(settings, 2, target)
+        for row in range(top, min(top + WIDTH, last + 1)):
+            targets[row, 0], targets[row, 1] = settings[2, row - top], 0.0
+            for j in range(m):
+                coefs[row, j], gradients[row, j] = b[j, row - top], current[j, row - top]
+        if sweeps >= patience[0] and not is_done:
             patience[0] = 0
             break
-        if work > _WORK_PER_CALL:
-            targets[row, 0], targets[row, 1] = target, 0.0
-            return row
+        if not is_done:
+            return top
     return len(coefs)

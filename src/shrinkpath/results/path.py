@@ -53,6 +53,7 @@ class Path:
     options: Options
     schema: Schema
     stop_reason: str | None = None  # why an automatic grid ended early
+    adaptive_factors: Array | None = None  # what adaptive=True multiplied each penalty factor by
     _source: Source | None = None
 
     def __len__(self) -> int:
