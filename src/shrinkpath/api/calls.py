@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.api.inputs import Inputs, read_inputs
+from shrinkpath.arrays import Array
 from shrinkpath.driver import Problem, problem_for
 from shrinkpath.options import Options
 from shrinkpath.results import Fit, Path, Selection
@@ -18,6 +19,7 @@ from shrinkpath.selection.rules import FOLD_RULES, SCORING_RULES, as_rule, best_
 from shrinkpath.selection.scoring import as_scorer
 
 _CV_ARGUMENTS = ("cv", "groups", "scoring", "random_state")
+FIT_ARGUMENTS = ("lam", *_CV_ARGUMENTS)
 
 
 def fit_path(X: Any, y: Any, **options: Any) -> Path:
@@ -30,6 +32,10 @@ def fit_path(X: Any, y: Any, **options: Any) -> Path:
     Options, shared with `cross_validate` and `fit`:
         family: "gaussian", "binomial", "multinomial", "poisson", "gamma", "cox" or `Tweedie(power)`.
         penalty: "lasso" (the default), "ridge" or "enet". Or give `l1_ratio`, the a above.
+            "mcp" and "scad" level off beyond `concavity` times lambda; their `gap` is a stationarity residual.
+        feature_groups: a label per column, or "columns" for a table's own. A group is selected as a whole.
+        adaptive: penalize less what a pilot fit finds large. Default False.
+        relax: refit the selected features without the penalty. Default False.
         lambdas: solved whole and kept in their order. By default `n_lambdas` = 100 are chosen.
         objective: "mean" as above, or "sum": deviance + lam * sum_j v_j (a |b_j| + (1 - a) b_j^2).
         standardize: put the penalty on columns of unit standard deviation. Default True.
@@ -96,27 +102,65 @@ def fit(
         "elbow": the corner of the L-curve.
         `MaxPenalty(tau)`, `MaxResidual(epsilon)`, `MaxFeatures(k)`: where that limit is just met.
     """
-    inputs, variants = _read(X, y, options, groups, ("lam", *_CV_ARGUMENTS))
+    inputs, variants = _read(X, y, options, groups, FIT_ARGUMENTS)
+    rule = checked_rule(lam, inputs, variants)
+    # `cv` is let pass, so that one call can be repeated over rules. These would mislead if ignored.
+    if isinstance(rule, str):
+        if groups is not None:
+            _require_use(rule, "groups", FOLD_RULES)
+        if scoring is not None:
+            _require_use(rule, "scoring", (*FOLD_RULES, "loo"))
+    with jobs(inputs.options.n_jobs):
+        return fit_by_rule(inputs, variants, rule, cv, scoring, random_state)
+
+
+def checked_rule(lam: Any, inputs: Inputs, variants: list[Options]) -> float | str | Budget:
     for variant in variants or [inputs.options]:
         rule = as_rule(lam, variant)
-    # `cv` is let pass, so that one call can be repeated over rules. These would mislead if ignored.
-    for argument, is_given, rules in (
-        ("groups", groups is not None and isinstance(rule, str), FOLD_RULES),
-        ("scoring", scoring is not None and isinstance(rule, str), (*FOLD_RULES, "loo")),
-        ("a list of l1_ratio", bool(variants), SCORING_RULES),
-    ):
-        if is_given and rule not in rules:
-            users = " or ".join(map(repr, rules))
-            raise ValueError(f"lam={lam!r} makes no use of {argument}. Leave it out, or use lam={users}.")
-    with jobs(inputs.options.n_jobs):
-        if isinstance(rule, Budget):
-            return fit_within(rule, *_solve(inputs, inputs.options))
-        if not isinstance(rule, str):
-            if inputs.options.lambdas is None:
-                inputs.options = replace(inputs.options, lambdas=np.array([rule]))
-            return _solve(inputs, inputs.options)[1].at(rule)
-        selection = _select(inputs, variants, rule, cv, scoring, random_state)
-        return replace(selection.path.at(selection.lam), selection=selection)
+    if variants:
+        _require_use(rule, "a list of l1_ratio", SCORING_RULES)
+    return rule
+
+
+def _require_use(rule: float | str | Budget, argument: str, users: tuple[str, ...]) -> None:
+    if rule not in users:
+        names = " or ".join(map(repr, users))
+        raise ValueError(f"lam={rule!r} makes no use of {argument}. Leave it out, or use lam={names}.")
+
+
+def fit_by_rule(
+    inputs: Inputs,
+    variants: list[Options],
+    rule: float | str | Budget,
+    cv: Any,
+    scoring: Any,
+    random_state: Any,
+    total_weight: float | None = None,
+) -> Fit:
+    """With the `total_weight` of more rows than these, a number or a budget keeps its meaning per row."""
+    options = inputs.options
+    if isinstance(rule, Budget):
+        return fit_within(rule, *_solve(inputs, options, total_weight))
+    if not isinstance(rule, str):
+        if options.lambdas is None:
+            options = replace(options, lambdas=np.array([rule]))
+        return _solve(inputs, options, total_weight)[1].at(rule)
+    selection = _select(inputs, variants, rule, cv, scoring, random_state)
+    return replace(selection.path.at(selection.lam), selection=selection)
+
+
+def read_for_resampling(
+    call: str, X: Any, y: Any, options: dict[str, Any], groups: Any, also_known: tuple[str, ...]
+) -> tuple[Inputs, list[Options]]:
+    inputs, variants = _read(X, y, options, groups, also_known)
+    if inputs.rows.is_streamed:
+        raise ValueError(f"{call} refits on many sets of rows, so it needs them in memory. Load a sample.")
+    return inputs, variants
+
+
+def row_groups(inputs: Inputs) -> Array | None:
+    """The group of each row that is in use."""
+    return inputs.groups if inputs.groups is None or inputs.kept is None else inputs.groups[inputs.kept]
 
 
 def _is_list(l1_ratio: Any) -> bool:
@@ -138,8 +182,8 @@ def _read(
     return inputs, [replace(inputs.options, l1_ratio=ratio) for ratio in ratios]
 
 
-def _solve(inputs: Inputs, options: Options) -> tuple[Problem, Path]:
-    problem = problem_for(inputs.rows, options, inputs.schema)
+def _solve(inputs: Inputs, options: Options, total_weight: float | None = None) -> tuple[Problem, Path]:
+    problem = problem_for(inputs.rows, options, inputs.schema, total_weight)
     grid = problem.grid()
     with Progress("Fitting", len(grid), options.progress) as progress:
         return problem, problem.solve(grid, may_stop=options.lambdas is None, advance=progress.advance)

@@ -27,7 +27,7 @@ class AdaptiveProblem(Problem):
     ) -> None:
         plain = replace(options, standardize=True, tol=_PILOT_TOL, lambdas=None, n_lambdas=1)
         pilot = Problem(rows, plain, schema, total_weight)
-        groups = np.arange(schema.n_features) if options.feature_groups is None else options.feature_groups
+        groups = options.group_weights(schema.n_features)[0]
         self._factors = _adaptive_factors(pilot, groups)
         self._range = float(self._factors.max())
         if not options.standardize:  # the pilot's sizes are per standard deviation
@@ -51,7 +51,8 @@ class AdaptiveProblem(Problem):
 
 def effective_rows(rows: Rows) -> float:
     """How many rows of equal weight would give a mean the same precision."""
-    return len(rows) if rows.weights is None else float(1 / (rows.shares @ rows.shares))
+    squares = rows.average(lambda part: np.asarray(part.total_weight * (part.shares @ part.shares)))
+    return rows.total_weight / float(squares)
 
 
 def _adaptive_factors(pilot: Problem, groups: Array) -> Array:
@@ -95,10 +96,15 @@ def _noise(pilot: Problem, fit: Fit) -> tuple[float, float]:
     rows, family, K = pilot.rows, pilot.options.family, pilot.standard.n_outputs
     if pilot.standard.is_gaussian:
         return float(np.sqrt(fit.deviance / (K * effective_rows(rows)))), 1.0
-    eta, target = pilot.linear(fit), family.target(rows.y, rows.shares, rows.strata)
-    curvature = family.curvature(eta, target).sum() / K
-    gradient = family.evaluate(eta[None], target)[1]
-    return float(np.sqrt((gradient**2).sum() / K)), max(float(curvature), 1e-300)
+
+    def measure(part: Rows) -> Array:
+        eta = fit.path.linear(part.X) + (0.0 if part.offset is None else part.offset.T)
+        target = family.target(part.y, part.shares, part.strata)
+        curvature = family.curvature(eta[0], target).sum()
+        return np.array([part.total_weight * (family.evaluate(eta, target)[1] ** 2).sum(), curvature])
+
+    squares, curvature = rows.average(measure) / K
+    return float(np.sqrt(squares / rows.total_weight)), max(float(curvature), 1e-300)
 
 
 def _root_mean_squares(squares: Array, groups: Array) -> Array:

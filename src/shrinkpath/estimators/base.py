@@ -116,6 +116,16 @@ class WithIntercept(Estimator):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class WithAnyPenalty(Estimator):
+class Selecting(Estimator):
+    """The options that need a penalty with an l1 part."""
+
+    feature_groups: Any = None
+    adaptive: bool = False
+    relax: bool = False
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class WithAnyPenalty(Selecting):
     penalty: str | None = None
     l1_ratio: Any = None
+    concavity: float | None = None

@@ -12,7 +12,7 @@ from shrinkpath import checks, families, tables
 from shrinkpath.api.table_inputs import require_length, target_values
 from shrinkpath.arrays import Array
 from shrinkpath.design import Rows, as_matrix
-from shrinkpath.estimators.base import WithAnyPenalty, WithIntercept
+from shrinkpath.estimators.base import Selecting, WithAnyPenalty, WithIntercept
 from shrinkpath.selection.scoring import concordance
 
 _VARIANCE_POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0}
@@ -63,12 +63,23 @@ class Ridge(_Regressor):
         return arguments | {"penalty": "ridge"}
 
 
-class Lasso(_Regressor):
-    """Least squares with an L1 penalty. Takes the options of `shrinkpath.fit`."""
+@dataclass(eq=False, repr=False, kw_only=True)
+class Lasso(_Regressor, Selecting):
+    """Least squares with an L1 penalty, or "mcp" or "scad". Takes the options of `shrinkpath.fit`."""
+
+    penalty: str = "lasso"
+    concavity: float | None = None
+
+    def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
+        if self.penalty not in ("lasso", "mcp", "scad"):
+            raise ValueError(
+                f'Lasso takes penalty="lasso", "mcp" or "scad", not {self.penalty!r}. See Ridge and ElasticNet.'
+            )
+        return arguments
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ElasticNet(_Regressor):
+class ElasticNet(_Regressor, Selecting):
     """Least squares with both penalties, mixed by `l1_ratio`. Takes the options of `shrinkpath.fit`."""
 
     l1_ratio: Any = 0.5

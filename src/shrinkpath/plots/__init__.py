@@ -5,6 +5,7 @@ touches neither pyplot nor any global setting.
 """
 
 from shrinkpath.plots.fits import coefficients, curve
+from shrinkpath.plots.frequencies import stability
 from shrinkpath.plots.geometry import contours
 from shrinkpath.plots.paths import path
 from shrinkpath.plots.scores import bias_variance, l_curve, selection
@@ -20,4 +21,5 @@ __all__ = [
     "l_curve",
     "path",
     "selection",
+    "stability",
 ]

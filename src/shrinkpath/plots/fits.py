@@ -13,6 +13,7 @@ from shrinkpath.plots.axes import GREY, colour, legend, prepared, size_in_points
 from shrinkpath.plots.labels import fitted_names
 from shrinkpath.plots.outputs import per_feature
 from shrinkpath.plots.text import as_text
+from shrinkpath.present.facts import penalty_name
 from shrinkpath.results import Fit
 
 if TYPE_CHECKING:
@@ -136,7 +137,7 @@ def _sorted_out(fits: Any) -> tuple[dict[Any, Fit], dict[Any, Any]]:
     """The fits by name, and whatever else was given to compare them with."""
     fits = [fits] if isinstance(fits, Fit) else fits
     if isinstance(fits, list | tuple) and all(isinstance(fit, Fit) for fit in fits):
-        names = [f"{fit.path.options.penalty}, λ = {fit.lam:.3g}" for fit in fits]
+        names = [f"{penalty_name(fit)}, λ = {fit.lam:.3g}" for fit in fits]
         if len(set(names)) < len(names):
             names = [f"{i}: {name}" for i, name in enumerate(names)]
         fits = dict(zip(names, fits, strict=True))

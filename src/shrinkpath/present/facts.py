@@ -14,6 +14,7 @@ _MODELS = {
     "poisson": "Poisson",
     "cox": "Cox",
 }
+_PENALTIES = {"enet": "elastic net", "mcp": "MCP", "scad": "SCAD"}
 _RULES = {
     "cv": "the best cross-validated score",
     "1se": "the largest within one standard error of the best cross-validated score",
@@ -46,11 +47,22 @@ RATIOS = {
 }
 
 
+def penalty_name(fit: Fit) -> str:
+    options = fit.path.options
+    words = ["relaxed"] * options.relax + ["adaptive"] * options.adaptive
+    if options.is_grouped(len(np.atleast_2d(fit.coef))):
+        words.append("multi-task" if options.feature_groups is None else "group")
+    return " ".join([*words, _PENALTIES.get(options.penalty, options.penalty)])
+
+
 def title(fit: Fit) -> str:
-    schema, penalty = fit.path.schema, fit.path.options.penalty
+    schema, options, penalty = fit.path.schema, fit.path.options, penalty_name(fit)
     family = schema.family
     model = f"Tweedie (power {family.power:g})" if isinstance(family, Tweedie) else family.name
-    penalty = f"elastic net (l1_ratio {fit.l1_ratio:g})" if penalty == "enet" else penalty
+    if options.concave:
+        penalty += f" (concavity {options.concavity:g})"
+    elif options.penalty == "enet":
+        penalty += f" (l1_ratio {fit.l1_ratio:g})"
     target = "" if schema.target is None else f" of {schema.target}"
     model = _MODELS.get(model, model)
     return printable(f"{model[0].upper()}{model[1:]} regression{target}, {penalty} penalty")
@@ -76,7 +88,11 @@ def facts(fit: Fit) -> list[tuple[str, str]]:
         what = "variance" if isinstance(path.schema.family, Gaussian) and path.options.centred else "deviance"
         explained = round(1 - fit.deviance / path.null_deviance, 3) + 0.0
         lines.append(("Training fit", f"{explained:.1%} of the {what} explained"))
-    lines.append(("Duality gap", f"{fit.gap:.1e} (tolerance {path.options.tol:g})"))
+    gap = f"{fit.gap:.1e} (tolerance {path.options.tol:g})"
+    if path.options.concave:
+        lines.append(("Stationarity", f"{gap}; the penalty is not convex, so a better optimum may exist"))
+    else:
+        lines.append(("Duality gap", gap))
     return [(label, printable(text)) for label, text in lines]
 
 
@@ -97,13 +113,20 @@ def _rows(fit: Fit) -> str:
 def _features(fit: Fit) -> str:
     used, total = np.count_nonzero(np.atleast_2d(fit.coef).any(axis=0)), fit.coef.shape[-1]
     text, encoding = f"{used:,} of {total:,} in the model", encoding_of(fit)
-    if encoding is None or len(encoding.columns) == total:
-        return text
-    return f"{text}, from {counted(len(encoding.columns), 'column')}"
+    if encoding is not None and len(encoding.columns) != total:
+        text += f", from {counted(len(encoding.columns), 'column')}"
+    if (groups := fit.path.options.feature_groups) is not None:
+        in_model = np.unique(groups[np.atleast_2d(fit.coef).any(axis=0)])
+        text += f"; {len(in_model):,} of {counted(len(np.unique(groups)), 'group')}"
+    return text + "; refitted without the penalty" * fit.path.options.relax
+
+
+def score_name(scoring: str) -> str:
+    return _SCORES.get(scoring.lower(), scoring.replace("_", " "))
 
 
 def _scores(selection: Selection) -> list[tuple[str, str]]:
-    name = _SCORES.get(selection.scoring.lower(), selection.scoring.replace("_", " "))
+    name = score_name(selection.scoring)
     mean, se = selection.mean[selection.index], selection.se[selection.index]
     text = f"{name} {number(mean)}" + (f" +/- {number(se)}" if se else "")
     if is_validated(selection):

@@ -3,8 +3,10 @@
 import os
 from dataclasses import replace
 
+import numpy as np
+
 import shrinkpath
-from shrinkpath.driver import Problem
+from shrinkpath.driver import problem_for
 from shrinkpath.present import facts
 from shrinkpath.present.data import describe_columns, describe_target
 from shrinkpath.present.html import render
@@ -36,6 +38,8 @@ def _page(fit: Fit) -> str:
     return render(
         "report.html",
         fit=fit,
+        options=fit.path.options,
+        is_penalized=bool(np.any(fit.lam)),
         summary=Summary(fit, _MOST_COEFFICIENTS),
         scale=_SCALES.get(family, "the log of the prediction"),
         ratio=facts.RATIOS.get(family),
@@ -55,5 +59,5 @@ def _whole_path(fit: Fit) -> Path:
     if len(path) > 1 or rows is None:
         return path
     with jobs(path.options.n_jobs):
-        problem = Problem(rows, replace(path.options, lambdas=None), path.schema)
+        problem = problem_for(rows, replace(path.options, lambdas=None), path.schema)
         return problem.solve(problem.grid(), may_stop=True)

@@ -21,11 +21,10 @@ class Summary:
         self.notes = [printable(note) for note in fit.notes]
 
     def text(self, with_notes: bool = True) -> str:
-        width = max(len(label) for label, _ in self.facts)
         parts = [
             self.title,
-            "\n".join(f"{label:{width}}  {text}" for label, text in self.facts),
-            _aligned(self.coefficients),
+            labelled(self.facts),
+            aligned(self.coefficients),
             self.coefficients.footer,
             self.notes_text() if with_notes else "",
         ]
@@ -46,7 +45,12 @@ class Summary:
         return render("summary.html", summary=self)
 
 
-def _aligned(table: Table) -> str:
+def labelled(lines: list[tuple[str, str]]) -> str:
+    width = max(len(label) for label, _ in lines)
+    return "\n".join(f"{label:{width}}  {text}" for label, text in lines)
+
+
+def aligned(table: Table) -> str:
     widths = [max(map(cell_len, column)) for column in zip(table.header, *table.rows, strict=True)]
 
     def line(cells: list[str]) -> str:

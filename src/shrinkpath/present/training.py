@@ -20,7 +20,7 @@ _RUN = 100
 
 def training_rows(fit: Fit) -> Rows | None:
     source = fit.path._source
-    return source.rows if isinstance(source, Problem) else None
+    return source.rows if isinstance(source, Problem) and not source.rows.is_streamed else None
 
 
 def encoding_of(fit: Fit) -> Encoding | None:

@@ -1,0 +1,54 @@
+"""stability."""
+
+from typing import Any
+
+from shrinkpath import checks
+from shrinkpath.api.calls import read_for_resampling, row_groups
+from shrinkpath.driver import Problem
+from shrinkpath.results.stability import Stability
+from shrinkpath.runtime.threads import jobs
+from shrinkpath.selection.folds import RandomSplits
+from shrinkpath.selection.stability import select_stable
+
+_ARGUMENTS = ("n_samples", "threshold", "max_features", "groups", "random_state")
+_MOST_SAMPLES = 100_000
+
+
+def stability(
+    X: Any,
+    y: Any,
+    *,
+    n_samples: int = 100,
+    threshold: float = 0.75,
+    max_features: int | None = None,
+    groups: Any = None,
+    random_state: Any = 0,
+    **options: Any,
+) -> Stability:
+    """Count how often each feature is among the first to enter the path, over random halves of the rows.
+
+    Takes the options of `fit_path`, and:
+
+    n_samples: how many halves; an even number, as both sides of each split are used.
+    threshold: the frequency, above 0.5, from which a feature counts as stable.
+    max_features: how many features (or `feature_groups`) one half may select. The default keeps the
+        bound on false selections at 1; if `lambdas` are given, it is whatever enters at them.
+    groups: a label per row. Groups stay whole. Classes and events are shared evenly.
+    """
+    if checks.whole_number(n_samples, "n_samples", 2) % 2 or n_samples > _MOST_SAMPLES:
+        raise ValueError(
+            f"n_samples must be even, as halves come in pairs, and at most {_MOST_SAMPLES:,}, not {n_samples}."
+        )
+    if not 0.5 < checks.number(threshold, "threshold") <= 1:
+        raise ValueError(f"threshold must be above 0.5, where the bound holds, and at most 1, not {threshold}.")
+    most = None if max_features is None else checks.whole_number(max_features, "max_features", 1)
+    inputs, variants = read_for_resampling("stability", X, y, options, groups, _ARGUMENTS)
+    if variants or inputs.options.l1_ratio == 0:
+        raise ValueError("stability needs one l1_ratio above 0: ridge keeps every feature.")
+    labels = row_groups(inputs)
+    if len(inputs.rows) < 4 or (labels is not None and (labels == labels[0]).all()):
+        raise ValueError("stability halves the data, so it needs at least 4 rows, and 2 groups if any.")
+    with jobs(inputs.options.n_jobs):
+        full = Problem(inputs.rows, inputs.options, inputs.schema)
+        pairs = inputs.folds(RandomSplits(n_samples // 2, 0.5), random_state)
+        return select_stable(full, inputs.rows, pairs, float(threshold), most)

@@ -1,0 +1,70 @@
+"""How often each feature is selected."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from shrinkpath.present.trust import Digest
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stability:
+    """`frequencies` holds the share of half-samples that selected each feature.
+
+    The counts are of penalized features, or of whole groups if `is_grouped`.
+    """
+
+    frequencies: Array
+    feature_names: list[str]
+    threshold: float
+    n_samples: int
+    mean_selected: float  # by one half-sample
+    n_candidates: int
+    is_unpenalized: Array  # such features are in every model, and so are not selections
+    is_grouped: bool = False
+
+    @property
+    def support(self) -> Array:
+        """Whether each feature was selected often enough."""
+        return np.asarray((self.frequencies >= self.threshold) & ~self.is_unpenalized)
+
+    @property
+    def ranking(self) -> Array:
+        """The positions of the features that were ever selected, the most frequent first."""
+        order = np.argsort(-self.frequencies, kind="stable")
+        return order[(self.frequencies[order] > 0) & ~self.is_unpenalized[order]]
+
+    @property
+    def selected(self) -> list[str]:
+        """The names of the stable features, the most frequent first."""
+        return [self.feature_names[j] for j in self.ranking[: self.support.sum()]]
+
+    @property
+    def bound(self) -> float:
+        """The expected number of false selections is at most this (Meinshausen and Buhlmann 2010)."""
+        return self.mean_selected**2 / ((2 * self.threshold - 1) * self.n_candidates)
+
+    def plot(self, ax: Axes | None = None, *, top: int = 20) -> Axes:
+        """Draw the `top` most frequent features against the threshold."""
+        from shrinkpath import plots
+
+        return plots.stability(self, ax=ax, top=top)
+
+    def _digest(self) -> Digest:
+        from shrinkpath.present.trust import describe_stability
+
+        return describe_stability(self)
+
+    def __repr__(self) -> str:
+        return self._digest().text()
+
+    def _repr_html_(self) -> str:
+        return self._digest().html()
