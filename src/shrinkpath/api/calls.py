@@ -32,7 +32,7 @@ def fit_path(X: Any, y: Any, **options: Any) -> Path:
     Options, shared with `cross_validate` and `fit`:
         family: "gaussian", "binomial", "multinomial", "poisson", "gamma", "cox" or `Tweedie(power)`.
         penalty: "lasso" (the default), "ridge" or "enet". Or give `l1_ratio`, the a above.
-            "mcp" and "scad" level off beyond `concavity` times lambda; their `gap` is a stationarity residual.
+            "mcp" and "scad" level off at `concavity` times lambda; their `gap` is a stationarity residual.
         feature_groups: a label per column, or "columns" for a table's own. A group is selected as a whole.
         adaptive: penalize less what a pilot fit finds large. Default False.
         relax: refit the selected features without the penalty. Default False.

@@ -37,10 +37,12 @@ def stability(
     """
     if checks.whole_number(n_samples, "n_samples", 2) % 2 or n_samples > _MOST_SAMPLES:
         raise ValueError(
-            f"n_samples must be even, as halves come in pairs, and at most {_MOST_SAMPLES:,}, not {n_samples}."
+            f"n_samples must be even (halves come in pairs) and at most {_MOST_SAMPLES:,}, not {n_samples}."
         )
     if not 0.5 < checks.number(threshold, "threshold") <= 1:
-        raise ValueError(f"threshold must be above 0.5, where the bound holds, and at most 1, not {threshold}.")
+        raise ValueError(
+            f"threshold must be above 0.5, where the bound holds, and at most 1, not {threshold}."
+        )
     most = None if max_features is None else checks.whole_number(max_features, "max_features", 1)
     inputs, variants = read_for_resampling("stability", X, y, options, groups, _ARGUMENTS)
     if variants or inputs.options.l1_ratio == 0:

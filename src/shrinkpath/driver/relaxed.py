@@ -73,6 +73,11 @@ class RelaxedProblem(Problem):
         factors = np.full(self.schema.n_features, np.inf)
         factors[columns] = 1.0
         options = replace(
-            self.options, penalty_factor=factors, l1_ratio=0.0, feature_groups=None, concave=None, missing="error"
+            self.options,
+            penalty_factor=factors,
+            l1_ratio=0.0,
+            feature_groups=None,
+            concave=None,
+            missing="error",
         )
         return next(Problem(self.rows, options, self.schema).standard.solve(np.zeros(1)))

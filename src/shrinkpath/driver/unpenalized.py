@@ -104,7 +104,11 @@ class Refits:
             yield Solutions(self._coordinates, coefs.reshape(1, -1), losses, gaps)
 
     def _newton(self, support: Array) -> Solutions:
-        loss, goal, penalty = self._loss, self._problem.goal, ElasticNet(self._terms.compress(support, axis=1))
+        loss, goal, penalty = (
+            self._loss,
+            self._problem.goal,
+            ElasticNet(self._terms.compress(support, axis=1)),
+        )
         loss.focus(self._coordinates[support])
         starts = np.clip(np.array([self._last[support], self._null[support]]), *penalty.terms[2:])
         start = starts[np.nan_to_num(loss.evaluate(starts).losses, nan=np.inf).argmin()]

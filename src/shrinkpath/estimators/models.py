@@ -73,7 +73,7 @@ class Lasso(_Regressor, Selecting):
     def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
         if self.penalty not in ("lasso", "mcp", "scad"):
             raise ValueError(
-                f'Lasso takes penalty="lasso", "mcp" or "scad", not {self.penalty!r}. See Ridge and ElasticNet.'
+                f'Lasso takes penalty="lasso", "mcp" or "scad", not {self.penalty!r}. See ElasticNet.'
             )
         return arguments
 

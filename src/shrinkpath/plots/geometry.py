@@ -29,7 +29,9 @@ def contours(fit: Fit, ax: Axes | None = None) -> Axes:
     if not isinstance(options.family, Gaussian) or fit.coef.shape != (2,) or options.bounds is not None:
         raise ValueError("contours needs a gaussian fit of one target on two features, without bounds.")
     if options.relax or options.concave or options.is_grouped(1):
-        raise ValueError("contours draws lasso, ridge and elastic net; not mcp, scad, feature_groups or relax.")
+        raise ValueError(
+            "contours draws lasso, ridge and elastic net; not mcp, scad, feature_groups or relax."
+        )
     if not isinstance(problem, Problem):
         raise ValueError("This fit no longer holds its training data, which contours needs. Refit it.")
     factors = problem.standard.factors

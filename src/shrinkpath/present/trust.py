@@ -60,7 +60,9 @@ def describe_assessment(result: Assessment) -> Digest:
         ("Gain", f"{number(result.gain)} +/- {number(result.gain_se)}: {verdict}"),
     ]
     if result.inner_score is not None:
-        facts.append(("Inner score", f"{number(result.inner_score)} (used for tuning, so it tends to flatter)"))
+        facts.append(
+            ("Inner score", f"{number(result.inner_score)} (used for tuning, so it tends to flatter)")
+        )
     facts += [("Lambda", _spread(result.lams)), ("Features", _spread(result.n_selected))]
     title = (
         f"Nested cross-validation over {counted(len(result.fold_scores), 'fold')}: "

@@ -72,4 +72,6 @@ def _as_path(fit: Fit) -> Path:
     """The fit as a path of one lambda, which lets its training data go."""
     columns = np.flatnonzero(np.atleast_2d(fit.coef).any(axis=0))
     values, intercepts = fit.coef[None][..., columns], np.array([fit.intercept])
-    return replace(fit.path.take(slice(1)), columns=columns, values=values, intercepts=intercepts, _source=None)
+    return replace(
+        fit.path.take(slice(1)), columns=columns, values=values, intercepts=intercepts, _source=None
+    )

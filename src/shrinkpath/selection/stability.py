@@ -60,7 +60,7 @@ def select_stable(full: Problem, rows: Rows, pairs: Folds, threshold: float, mos
         mean_selected=len(chosen) / (2 * len(pairs)),
         n_candidates=n_candidates,
         is_unpenalized=factors == 0,
-        is_grouped=n_candidates < np.count_nonzero(is_candidate),
+        is_grouped=n_candidates < int(is_candidate.sum()),
     )
 
 
