@@ -40,12 +40,16 @@ def test_it_is_the_lasso_with_its_factors_however_x_is_stored(family):
     fit = shrink.fit(sparse.csr_array(X), y, 0.02, adaptive=True, penalty_factor=given, **options)
     factors = shrink.fit(X, y, 0.5, adaptive=True, penalty_factor=given, **options).path.adaptive_factors
     assert factors[0] < 0.7 * factors[-1]
-    assert_allclose(fit.coef, shrink.fit(X, y, 0.02, penalty_factor=given * factors, **options).coef, atol=1e-3)
+    assert_allclose(
+        fit.coef, shrink.fit(X, y, 0.02, penalty_factor=given * factors, **options).coef, atol=1e-3
+    )
 
 
 def test_without_standardizing_units_still_change_nothing():
     X, y = sample()
-    fits = [shrink.fit(X * unit, y, 0.05, adaptive=True, standardize=False) for unit in (1, np.arange(1, 7) ** 3)]
+    fits = [
+        shrink.fit(X * unit, y, 0.05, adaptive=True, standardize=False) for unit in (1, np.arange(1, 7) ** 3)
+    ]
     assert_allclose(fits[0].coef_std, fits[1].coef_std, atol=1e-6)
 
 

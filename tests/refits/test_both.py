@@ -29,7 +29,9 @@ def test_no_skill_on_noise(way):
     ratios = []
     for seed in range(6):
         rng = np.random.default_rng(seed)
-        cv = shrink.cross_validate(rng.normal(size=(50, 1000)), rng.normal(size=50), cv=5, n_lambdas=30, **way)
+        cv = shrink.cross_validate(
+            rng.normal(size=(50, 1000)), rng.normal(size=50), cv=5, n_lambdas=30, **way
+        )
         ratios.append([cv.mean.min() / cv.null_score, cv.mean[-1] / cv.null_score])
     best, last = np.mean(ratios, axis=0)
     assert best > 0.9 and last > 1.1

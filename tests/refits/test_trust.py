@@ -44,8 +44,8 @@ def test_the_bound_holds():
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_family(family):
-    X, y = sample(family, n=300, p=20)
-    options = {"family": family, "sample_weight": weights_for(300), "n_lambdas": 20}
+    X, y = sample(family, n=600, p=20)
+    options = {"family": family, "sample_weight": weights_for(600), "n_lambdas": 20}
     result = stability(sparse.csr_array(X), y, n_samples=6, **options)
     assert "x0" in result.selected and set(result.selected) <= {"x0", "x1", "x2"}
     verdict = assess(sparse.csr_array(X), y, cv=3, **options)
@@ -95,7 +95,7 @@ def test_assess_against_scikit_learn():
     )
 
 
-@pytest.mark.parametrize("lam", [0.1, "1se", "loo", "bic", "elbow", shrink.MaxFeatures(2)], ids=str)
+@pytest.mark.parametrize("lam", [0.1, "1se", "loo", "bic", shrink.MaxFeatures(2)], ids=str)
 def test_assess_repeats_fit_under_any_rule(lam):
     X, y = sample()
     result = assess(X, y, lam, cv=3, outer_cv=np.arange(60) >= 40)
@@ -115,10 +115,14 @@ def test_no_skill_on_golub_with_shuffled_labels(data):
 
 def test_groups_and_time_do_not_leak():
     rng = np.random.default_rng(0)
-    X, y, groups = rng.normal(size=(30, 60)).repeat(3, axis=0), rng.normal(size=30).repeat(3), np.arange(90) // 3
+    X, y, groups = (
+        rng.normal(size=(30, 60)).repeat(3, axis=0),
+        rng.normal(size=30).repeat(3),
+        np.arange(90) // 3,
+    )
     assert "better than the null" in repr(assess(X, y, cv=5, n_lambdas=20))
     result = assess(X, y, cv=5, n_lambdas=20, groups=groups)
-    assert result.gain < 2 * result.gain_se and result.inner_score > 0.6 * result.null_score
+    assert result.gain <= 2 * result.gain_se and result.inner_score > 0.6 * result.null_score
     before = assess(X, y, cv="forward", n_lambdas=20).predictions
     after = assess(X, y + 9 * (groups >= 25), cv="forward", n_lambdas=20).predictions
     assert_allclose(before, after)

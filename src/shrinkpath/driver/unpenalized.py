@@ -16,18 +16,19 @@ from shrinkpath.solvers.solutions import Solutions
 
 # Shares of a column's square that the other columns leave unexplained.
 _DEPENDENT = 1e-13
+_DEPENDENT_IN_HESSIAN = 1e-11  # which is padded against rounding
 _DOUBTFUL = 1e-8
 
 
 class Factor:
     """A pivoted Cholesky factor of a Hessian that may be singular."""
 
-    def __init__(self, hessian: Array) -> None:
+    def __init__(self, hessian: Array, cut: float = _DEPENDENT) -> None:
         from scipy.linalg import lapack
 
         self._lapack = lapack
         norms = np.sqrt(np.maximum(hessian.diagonal(), 1e-290))
-        upper, order, rank, _ = lapack.dpstrf((hessian / norms / norms[:, None]).T, _DEPENDENT, overwrite_a=1)
+        upper, order, rank, _ = lapack.dpstrf((hessian / norms / norms[:, None]).T, cut, overwrite_a=1)
         order -= 1
         upper *= norms[order]
         self._kept, self._upper = order[:rank], np.asfortranarray(upper[:rank, :rank])
@@ -132,5 +133,7 @@ class Refits:
             self._separating = support
             return None
         if self._problem.bounds is None and isinstance(block.model, GramQuadratic):
-            return block._replace(coefs=Factor(block.model.hessian).smallest(block.coefs[0])[None])
+            return block._replace(
+                coefs=Factor(block.model.hessian, _DEPENDENT_IN_HESSIAN).smallest(block.coefs[0])[None]
+            )
         return block
