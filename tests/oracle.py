@@ -4,6 +4,9 @@ Linear predictors are (n, K). Coefficients are a table (columns, K) on the penal
 intercept, if there is one, as the last row.
 """
 
+from contextlib import suppress
+from copy import copy
+
 import numpy as np
 from scipy import optimize, sparse, special
 
@@ -11,13 +14,12 @@ EPS = np.finfo(float).eps
 
 
 class RowLoss:
-    """Half the weighted mean deviance of a family with one linear predictor and a loss per row."""
-
-    K = 1
+    """Half the weighted mean deviance of a family with a loss per row, and per target."""
 
     def __init__(self, y, w, power):
         """`power` is that of the variance function, or None for two classes."""
-        self.y, self.w, self.power = y[:, None].astype(float), w[:, None], power
+        self.y, self.w, self.power = y.reshape(len(y), -1).astype(float), w[:, None], power
+        self.K = self.y.shape[1]
 
     def _terms(self, eta):
         """Each row's loss and its first two derivatives."""
@@ -48,10 +50,10 @@ class RowLoss:
         return self.w * self._terms(eta)[2]
 
     def hessian(self, eta, columns, outputs):
-        return columns.T @ (self.curvature(eta) * columns)
+        return columns.T @ (self.curvature(eta)[:, outputs] * columns) * (outputs[:, None] == outputs)
 
     def null(self):
-        mean = (self.w * self.y).sum()
+        mean = (self.w * self.y).sum(axis=0)
         return special.logit(mean) if self.power is None else np.log(mean) if self.power else mean
 
     def margins(self, Z):
@@ -165,6 +167,61 @@ class ElasticNet:
     def curvature(self, B):
         return np.broadcast_to(self.l2, B.shape)
 
+    def tangent(self, B, gradient):
+        return self
+
+
+class GroupNet:
+    """Euclidean norms of `l1 * B` over the rows that share a label."""
+
+    def __init__(self, l1, l2, groups):
+        self.l1, self.l2, self.groups = l1[:, None], l2[:, None], groups
+
+    def norms(self, B):
+        return np.sqrt(np.bincount(self.groups, (B**2).sum(axis=1)))[self.groups, None]
+
+    def value(self, B):
+        shares = (self.l1 * B) ** 2 / np.maximum(self.norms(self.l1 * B), 1e-300)
+        return float((shares + self.l2 * B**2 / 2).sum())
+
+    def tangent(self, B, gradient):
+        """The elastic net that touches it at B; for a group at zero, along the way down."""
+        heading = np.where(self.norms(B) > 0, self.l1 * B, gradient / np.where(self.l1 > 0, self.l1, np.inf))
+        net = ElasticNet(self.l1[:, 0], self.l2[:, 0])
+        net.l1 = self.l1 * np.abs(heading) / np.maximum(self.norms(heading), 1e-300)
+        return net
+
+    def hessian(self, B, moving):
+        """Of the norms."""
+        sizes = np.broadcast_to(self.norms(self.l1 * B), B.shape)[moving]
+        sizes, rows = np.where(sizes > 0, sizes, np.inf), np.nonzero(moving)[0]
+        slopes = (self.l1**2 * B)[moving] / sizes
+        is_shared = self.groups[rows, None] == self.groups[rows]
+        return (np.diag(self.l1[rows, 0] ** 2) - np.outer(slopes, slopes) * is_shared) / sizes
+
+
+class Concave:
+    """MCP (Zhang 2010) or SCAD (Fan and Li 2001)."""
+
+    def __init__(self, name, start, gamma):
+        self.name, self.start, self.gamma = name, start[:, None], gamma
+
+    def value(self, B):
+        t, lam, gamma = np.abs(B), self.start, self.gamma
+        if self.name == "mcp":
+            return float(np.where(t <= gamma * lam, lam * t - t**2 / (2 * gamma), gamma * lam**2 / 2).sum())
+        middle = (2 * gamma * lam * t - t**2 - lam**2) / (2 * (gamma - 1))
+        return float(
+            np.select([t <= lam, t <= gamma * lam], [lam * t, middle], lam**2 * (gamma + 1) / 2).sum()
+        )
+
+    def tangent(self, B, gradient=None):
+        t, lam, gamma = np.abs(B), self.start, self.gamma
+        net = ElasticNet(lam[:, 0], 0 * lam[:, 0])
+        scad = np.where(t <= lam, lam, (gamma * lam - t) / (gamma - 1))
+        net.l1 = np.maximum(lam - t / gamma if self.name == "mcp" else scad, 0)
+        return net
+
 
 class Objective:
     """What `fit_path(X, y, **options)` promises to minimize."""
@@ -200,15 +257,27 @@ class Objective:
             self._with_intercept(np.where(self.is_out, self.rest, side) * self.scale, end)[:, None]
             for side, end in zip(self.bounds, (-np.inf, np.inf), strict=True)
         )
-        a = get("l1_ratio", {"lasso": 1.0, "ridge": 0.0, "enet": 0.5}[get("penalty", "lasso")])
+        a = get("l1_ratio", {"lasso": 1.0, "ridge": 0.0, "enet": 0.5}.get(get("penalty"), 1.0))
+        self.concave = get("penalty") if get("penalty") in ("mcp", "scad") else None
+        self.concavity = get("concavity", 3 if self.concave == "mcp" else 3.7)
+        self.groups = None
+        if a > 0 and (get("feature_groups") is not None or (family == "gaussian" and self.loss.K > 1)):
+            labels = enumerate(get("feature_groups", range(p)))
+            names = [f"group {label}" if 0 < factors[j] < np.inf else f"alone {j}" for j, label in labels]
+            self.groups = np.unique(self._with_intercept(names, "intercept"), return_inverse=True)[1]
         is_sum = get("objective") == "sum"
         self.per_lambda = np.array([a / 2, 1 - a]) / weights.sum() if is_sum else np.array([a, 1 - a])
 
     def _with_intercept(self, values, last):
-        return np.append(values, [last] * self.has_intercept)
+        return np.append(values, last) if self.has_intercept else np.asarray(values)
 
     def penalty(self, lam):
-        return ElasticNet(*np.outer(lam * self.per_lambda, self.factors))
+        l1, l2 = np.outer(lam * self.per_lambda, self.factors)
+        if self.concave:
+            return Concave(self.concave, l1, self.concavity)
+        if self.groups is not None:
+            return GroupNet(l1 * np.sqrt(np.bincount(self.groups))[self.groups], l2, self.groups)
+        return ElasticNet(l1, l2)
 
     def table(self, coef, intercept):
         coef = np.atleast_2d(coef)
@@ -229,7 +298,7 @@ class Objective:
     def violations(self, lam, B):
         """The smallest subgradient, which is 0 in every coefficient at the minimum."""
         gradient = self.Z.T @ self.loss.gradient(self.linear(B))
-        left, right = (gradient + slope for slope in self.penalty(lam).slopes(B))
+        left, right = (gradient + slope for slope in self.penalty(lam).tangent(B, gradient).slopes(B))
         return np.maximum(left, 0) * (self.lower < B) + np.minimum(right, 0) * (self.upper > B)
 
     def rounding(self, B):
@@ -243,7 +312,14 @@ class Objective:
         return float((first_order + curvature * (blur + shift) ** 2).sum())
 
     def excess(self, lam, B, rounds=2):
-        """A lower bound on how far B is above the minimum: what steps against the violations gain."""
+        """A lower bound on how far B is above the minimum: what steps against the violations gain.
+
+        A concave penalty gives way to the lasso that touches it at B, which B minimizes if it is stationary.
+        """
+        if self.concave:
+            convex, tangent = copy(self), self.penalty(lam).tangent(B)
+            convex.concave, convex.penalty = None, lambda _: tangent
+            return convex.excess(lam, B, rounds)
         start = best = self.value(lam, B)
         for _ in range(rounds):
             with np.errstate(all="ignore"):  # a wild trial only loses
@@ -255,7 +331,8 @@ class Objective:
 
     def _trials(self, lam, B):
         """Points along the worst coordinate, and along Newton's step with the signs kept."""
-        eta, penalty, violations = self.linear(B), self.penalty(lam), self.violations(lam, B)
+        eta, whole, violations = self.linear(B), self.penalty(lam), self.violations(lam, B)
+        penalty = whole.tangent(B, self.Z.T @ self.loss.gradient(eta))
         diagonal = (self.Z**2).T @ self.loss.curvature(eta) + penalty.curvature(B) + 1e-300
         gains = violations**2 / diagonal
         if not gains.any():
@@ -264,6 +341,9 @@ class Objective:
         is_free = (left == right) & (self.lower < B) & (self.upper > B)
         worst = gains == gains.max()
         signs = np.sign(np.where(B != 0, B, -violations)) * (penalty.l1 > 0)
+        if self.groups is not None:  # a group moves as one, and its coefficients pass through 0 freely
+            worst = (self.groups == self.groups[gains.max(axis=1).argmax()])[:, None] & (violations != 0)
+            signs = signs * 0
         lower = np.where(signs > 0, np.maximum(self.lower, 0), self.lower)
         upper = np.where(signs < 0, np.minimum(self.upper, 0), self.upper)
 
@@ -273,8 +353,11 @@ class Objective:
             norms = np.sqrt(diagonal[moving])
             hessian = self.loss.hessian(eta, self.Z[:, columns] / norms, outputs)
             hessian += np.diag(penalty.curvature(B)[moving] / norms**2 + 1e-11)
+            if self.groups is not None:
+                hessian += whole.hessian(B, moving) / norms / norms[:, None]
             steps.append(np.zeros(B.shape))
-            steps[1][moving] = -np.linalg.solve(hessian, violations[moving] / norms) / norms
+            with suppress(np.linalg.LinAlgError):
+                steps[1][moving] = -np.linalg.solve(hessian, violations[moving] / norms) / norms
         for step in steps:
             reach = np.where(step != 0, (np.where(step > 0, upper, lower) - B) / step, np.inf)
             for length in {1.0, 0.3, 0.03, 1e-3, reach[reach > 0].min(initial=1.0)}:
@@ -313,7 +396,7 @@ class Objective:
     def is_separated(self, lam):
         """Whether a linear program finds an unpenalized direction along which the loss falls for ever."""
         is_free = ((self.factors == 0) | (lam == 0)) & (self.lower < self.upper)[:, 0]
-        if not is_free.any():
+        if not is_free.any() or getattr(self.loss, "power", None) == 0:
             return False
         Z = self.Z[:, is_free]
         A = self.loss.margins(Z / np.abs(Z).max(axis=0))

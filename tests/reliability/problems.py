@@ -63,6 +63,9 @@ class Problem:
         return None if family == "gaussian" or y.any() else "0 in every row"
 
 
+STRUCTURED = 1_000_000  # seeds from here on have groups, several targets or a concave penalty
+
+
 def problem(seed):
     def stream(part):
         return np.random.default_rng([seed, zlib.crc32(part.encode())])
@@ -79,6 +82,8 @@ def problem(seed):
     X, units = _units(stream("units"), X, is_sparse, traits)
     for part in (_rows, _penalty, _constraints):
         options |= part(stream(part.__name__), y, units, family)
+    if seed >= STRUCTURED:
+        y = _structure(stream("structure"), X, y, options, traits)
     X = _stored(stream("storage"), X, is_sparse, traits)
     case = Problem(X, y, options, _draw(rng, {"path": 10, "at": 3, "fit": 5, "cv": 2 * (n > 8)}), 1.0, traits)
     if not case.unfittable():
@@ -224,6 +229,32 @@ def _constraints(rng, y, units, family):
             lower[j], upper[j] = 0.1, rng.choice([0.1, 0.5, np.inf])
         options["bounds"] = (lower / units, upper / units)
     return options
+
+
+def _structure(rng, X, y, options, traits):
+    """Change the options to one of the other penalties. Returns y, which may gain targets."""
+    (n, p), is_gaussian = X.shape, options["family"] == "gaussian"
+    kind = _draw(rng, {"groups": 5, "mcp": 2, "scad": 2, "targets": 4 * is_gaussian, "both": is_gaussian})
+    if kind in ("mcp", "scad"):
+        options |= {"penalty": kind, "l1_ratio": 1.0, "concavity": _draw(rng, {None: 3, 2.1: 1, 30: 1})}
+        if "bounds" in options and np.max(options["bounds"][0]) > 0:
+            del options["bounds"]
+        return y
+    if options["l1_ratio"] > 0:
+        options.pop("bounds", None)
+    if kind != "targets":
+        size = rng.choice([1, 2, 3, 5, 20])
+        is_scattered = _happens(rng, 0.5, "scattered", traits)
+        options["feature_groups"] = (
+            rng.integers(-(-p // size), size=p) if is_scattered else np.arange(p)[::-1] // size
+        )
+    if kind != "groups":
+        K = rng.integers(2, 7)
+        y = y[:, None] * rng.normal(size=K) + rng.normal(size=(n, K)) * y.std() * rng.choice([0, 1, 1], K)
+        traits.append(f"{K}-targets")
+        if "offset" in options:
+            options["offset"] = rng.normal(size=(n, K))
+    return y
 
 
 def _add_lambdas(rng, case):

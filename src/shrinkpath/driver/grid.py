@@ -9,12 +9,11 @@ _RIDGE_MARGIN = 1e3  # beyond the spectrum's ends, where a thousandth of any dir
 
 
 def automatic_grid(problem: StandardProblem, count: int) -> Array:
-    n, p = problem.rows.X.shape
     if problem.l1_ratio == 0:
         first, last = _ridge_range(problem)
     else:
         first = problem.first_lambda()
-        last = first * (1e-4 if n > p else 1e-2)
+        last = first * problem.depth
     if not first > 0:  # no lambda changes anything
         first, last = 1.0, 1e-4
     return np.asarray(first * (last / first) ** (np.arange(count) / max(count - 1, 1)))

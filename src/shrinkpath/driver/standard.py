@@ -12,10 +12,11 @@ from shrinkpath.arrays import EPS, Array
 from shrinkpath.design import Dense, Rows, Scaling
 from shrinkpath.families import Family, Gaussian
 from shrinkpath.options import Options
-from shrinkpath.penalties import ElasticNet
+from shrinkpath.penalties import Concave, ElasticNet, GroupNet, Penalty
+from shrinkpath.penalties.concave import KNEES
 from shrinkpath.runtime.threads import serial_blas
 from shrinkpath.solvers import orthogonal
-from shrinkpath.solvers.follow import follow
+from shrinkpath.solvers.follow import follow, stepping_stones
 from shrinkpath.solvers.loss import Loss, MomentLoss
 from shrinkpath.solvers.newton import Goal, solve_unpenalized
 from shrinkpath.solvers.row_loss import RowLoss
@@ -66,7 +67,24 @@ class StandardProblem:
         self._first_lambda = np.inf
 
     @cached_property
-    def penalty(self) -> ElasticNet:
+    def penalty(self) -> Penalty:
+        options, K, extra = self._options, self.n_outputs, int(self.has_intercept)
+        if self.is_grouped:
+            groups, weights = options.group_weights(len(self.factors))
+            terms = self.net.terms.copy()
+            terms[0, : len(groups) * K] *= weights.repeat(K)
+            groups = np.where(
+                self.factors < np.inf, groups, -1
+            )  # constant columns count toward the size only
+            return GroupNet(ElasticNet(terms), np.append(groups, np.full(extra, -2)).repeat(K))
+        if options.concave and options.concavity:
+            bends = (self.scaling.spread / self.scaling.scale) ** 2 if self.is_gaussian else None
+            return Concave(self.net, options.concavity, KNEES[options.concave], bends)
+        return self.net
+
+    @cached_property
+    def net(self) -> ElasticNet:
+        """The penalty without its groups or concavity. It has the same bounds and unpenalized columns."""
         p, out = len(self.factors), self.factors == np.inf
         terms = np.zeros((4, p + self.has_intercept))
         terms[2], terms[3] = -np.inf, np.inf
@@ -107,7 +125,7 @@ class StandardProblem:
             start = np.atleast_1d(self.family.link(rows.average(lambda part: part.shares @ part.y)))
             if rows.has_offset:
                 start = start - rows.average(lambda part: np.asarray(part.shares @ np.asarray(part.offset)))
-                return self._unpenalized(self.penalty, coordinates, start, None)
+                return self._unpenalized(self.net, coordinates, start, None)
         family = self.family
         losses = rows.average(lambda part: family.evaluate(*_without_features(family, part, start))[0])
         return Solutions(coordinates, start[None], np.maximum(losses, 0.0), np.zeros(1))
@@ -132,7 +150,7 @@ class StandardProblem:
         if len(coordinates) == 0:
             return self.null
         start = self.null.on(coordinates)[0] + self.penalty.rest[coordinates]
-        return self._unpenalized(self.penalty.pinned(), coordinates, start, self.goal)
+        return self._unpenalized(self.net.pinned(), coordinates, start, self.goal)
 
     def _unpenalized(
         self, penalty: ElasticNet, coordinates: Array, start: Array, goal: Goal | None
@@ -174,7 +192,8 @@ class StandardProblem:
         if self.is_decomposed and self.is_gaussian:
             yield self._ridge(lambdas)
             return
-        if lambdas[0] >= self._first_lambda * (1 - 4 * EPS) and lambdas[0] > 0 and not self.is_gaussian:
+        is_exact = self.is_gaussian and self.penalty is self.net
+        if lambdas[0] >= self._first_lambda * (1 - 4 * EPS) and lambdas[0] > 0 and not is_exact:
             yield self.start  # exactly at rest, where a Newton step might leave dust
             if not len(lambdas := lambdas[1:]):
                 return
@@ -183,8 +202,10 @@ class StandardProblem:
             with serial_blas() if self.rows.X.n_stored > 50_000 else nullcontext():
                 if self.is_decomposed:
                     yield from self._on_basis(positive)
-                else:
+                elif self.penalty is self.net:
                     yield from self._follow(positive, start or self.start)
+                else:
+                    yield from self._descend(positive, start)
         if len(positive) < len(lambdas):
             yield self._at_zero().take(np.zeros(len(lambdas) - len(positive), np.intp))
 
@@ -207,6 +228,20 @@ class StandardProblem:
                 yield from self._orthogonally(lambdas, start.take(slice(-1, None)))
                 return
 
+    def _descend(self, lambdas: Array, start: Solutions | None) -> Iterator[Solutions]:
+        loss, stones = self.loss(), None
+        loss.prepare_for_descent(self.is_grouped)
+        if self.is_concave:  # which minimum is found depends on the way there, so it is always the same one
+            first = self._first_lambda if self._first_lambda < np.inf else self.first_lambda()
+            stones = stepping_stones(first, self.depth, lambdas, start is not None)
+        return follow(loss, self.penalty, lambdas, start or self.start, self.goal, stones)
+
+    @property
+    def depth(self) -> float:
+        """The automatic grid's last lambda over its first."""
+        n, p = self.rows.X.shape
+        return 1e-4 if n > p else 1e-2
+
     def _count_trusted(self, solved: Solutions) -> int:
         """How many leading solutions met `tol` with no reason to doubt the Gram matrix's digits."""
         columns = solved.coordinates // self.n_outputs
@@ -223,10 +258,10 @@ class StandardProblem:
         root, targets = root_of(self.rows, self.scaling, columns, self.centred)
         coefs = start.on(columns)
         for lam in lambdas[:, None]:
-            solution, gap = orthogonal.solve(root, targets[:, 0], self.penalty.terms, lam[0], coefs[0])
+            solution, gap = orthogonal.solve(root, targets[:, 0], self.net.terms, lam[0], coefs[0])
             coefs = solution[None]
             losses = ((targets.T - coefs @ root.T) ** 2).sum(axis=1) / 2
-            gaps = self.goal.relative(np.array([gap]), losses + self.penalty.values(coefs, lam))
+            gaps = self.goal.relative(np.array([gap]), losses + self.net.values(coefs, lam))
             yield Solutions(columns, coefs, losses, gaps)
 
     def _at_zero(self) -> Solutions:
@@ -243,7 +278,7 @@ class StandardProblem:
         if self.is_gaussian:
             return next(self._orthogonally(zero, near))
         coordinates = np.arange(len(self.penalty.rest))
-        return self._unpenalized(self.penalty, coordinates, near.on(coordinates)[0], self.goal)
+        return self._unpenalized(self.net, coordinates, near.on(coordinates)[0], self.goal)
 
     def curvatures(self) -> Array:
         """For each penalized column, the null model's curvature along it per unit of ridge penalty."""

@@ -6,6 +6,8 @@ from shrinkpath.arrays import Array
 from shrinkpath.driver.standard import StandardProblem
 from shrinkpath.families.multinomial import Multinomial
 from shrinkpath.results import Path
+from shrinkpath.solvers.factored import Factored
+from shrinkpath.solvers.follow import is_one_step
 from shrinkpath.solvers.solutions import Solutions, coordinates_of
 
 
@@ -15,6 +17,10 @@ def in_user_units(
     """The columns in use, their coefficients (L, K, columns), and the intercepts (L, K)."""
     L, K, p = len(lambdas), problem.n_outputs, len(problem.factors)
     columns, table = solutions.coordinates, solutions.coefs
+    if isinstance(table, Factored):
+        columns = columns[::K] // K
+        values, shift = table.in_units(problem.scaling.centre[columns], problem.scaling.scale[columns])
+        return columns, values, problem.null_intercept - shift
     if K > 1 or bounds is not None or (problem.has_intercept and p not in columns[-1:]):
         columns = np.union1d(columns // K, np.full(int(problem.has_intercept), p))
         if bounds is not None:  # a constant column still obeys bounds that exclude zero
@@ -32,7 +38,7 @@ def in_user_units(
     if problem.has_intercept:
         columns, table, intercepts = columns[:-1], table[..., :-1], table[..., -1]
     centre, scale = problem.scaling.centre[columns], problem.scaling.scale[columns]
-    values = table / scale
+    values = table / scale if (scale != 1).any() else np.ascontiguousarray(table)
     if bounds is not None:  # rescaling may round a coefficient off its bound
         for side in bounds[:, columns]:
             values = np.where(table == side * scale, side, values)
@@ -47,6 +53,8 @@ def nearest_solution(problem: StandardProblem, path: Path, lam: float) -> Soluti
     if problem.is_decomposed or not (above := path.lambdas >= lam).any():
         return None
     i, K = np.where(above, path.lambdas, np.inf).argmin(), problem.n_outputs
+    if problem.is_concave and not is_one_step(path.lambdas[i], lam, problem.depth):
+        return None
     values = path.values[i].reshape(K, -1)
     used = values.any(axis=0) & (problem.factors[path.columns] < np.inf)
     columns = path.columns[used]
@@ -56,5 +64,5 @@ def nearest_solution(problem: StandardProblem, path: Path, lam: float) -> Soluti
         columns, table = np.append(columns, len(problem.factors)), np.vstack([table, intercepts])
     coordinates, coefs = coordinates_of(columns, K), table.reshape(1, -1)
     if problem.bounds is not None:
-        coefs = np.clip(coefs, *problem.penalty.terms[2:, coordinates])
+        coefs = np.clip(coefs, *problem.net.terms[2:, coordinates])
     return Solutions(coordinates, coefs, np.zeros(1), np.zeros(1))

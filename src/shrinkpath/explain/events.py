@@ -26,7 +26,9 @@ class Event:
     column: int  # the feature's position
     sign: int  # of the coefficient while it is in the model
     output: Any = None  # the class, or the target's position, if there are several
-    exact: bool = True  # False without the training data: `lam` is then the first on the grid to show it
+    exact: bool = (
+        True  # if not, `lam` is the first on the grid to show it: without the data, or for MCP and SCAD
+    )
 
     @property
     def enters(self) -> bool:
@@ -42,7 +44,7 @@ def path_events(path: Path) -> list[Event]:
     problem = path._source
     if path.l1_ratio == 0 and path.options.bounds is None:
         return []
-    if not isinstance(problem, Problem):
+    if not isinstance(problem, Problem) or path.options.concave:  # there, finer steps may take another way
         return _events(_falling(path.take(path.lambdas > 0)), exact=False)
     with jobs(path.options.n_jobs):
         search = Search(problem)
@@ -65,6 +67,8 @@ def _falling(path: Path) -> Path:
 def _changes(path: Path) -> tuple[Array, Array, Array]:
     """Each change of a penalized coefficient's sign: the position before it, the output and the column."""
     signs = np.sign(by_output(path))
+    if path.options.is_grouped(signs.shape[1]):  # within a group, a coefficient passes through 0 freely
+        signs = np.abs(signs)
     if path.options.penalty_factor is not None:
         signs *= path.options.penalty_factor[path.columns] > 0
     before, outputs, places = np.nonzero(signs[1:] != signs[:-1])

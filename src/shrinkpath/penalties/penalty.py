@@ -6,9 +6,14 @@ one row per lambda.
 """
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple, Protocol, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
+import numpy as np
+
+from shrinkpath import kernels
 from shrinkpath.arrays import EPS, Array
+from shrinkpath.design.matrix import Columns
 
 # The error allowed in gradient j is ROUNDING * norms[j] * (residual_size + sum norms * |b|).
 ROUNDING = 16 * EPS
@@ -21,6 +26,36 @@ class Points(NamedTuple):
     losses: Array
     gradients: Array
     pearson: Array  # see Family.pearson
+
+
+class Curvature(NamedTuple):
+    """A Hessian for block descent: A'A - u u' for `columns` A and `rank_one` u, or else the columns' own."""
+
+    columns: Columns
+    rank_one: Array
+    n: int  # the length of a column
+    is_gram: bool
+    norms: Array  # square roots of the diagonal
+    patience: int  # sweeps that take about as long as factoring would
+    memo: list[Any]  # what the penalty has worked out from it
+    n_outputs: int = 1  # that share it
+
+    @property
+    def gram(self) -> Array:
+        return self.columns.values.reshape(self.n, self.n)
+
+    def among(self, blocks: Array) -> Array:
+        """The Hessian among the columns in each row of `blocks`."""
+        if self.is_gram:
+            return np.asarray(self.gram[blocks[:, :, None], blocks[:, None]])
+        grams = np.empty((*blocks.shape, blocks.shape[1]))
+        kernels.block_descent.block_grams(*self.columns, self.rank_one, self.n, blocks, grams)
+        return grams
+
+
+# Solves in place, and says if it finished. It is given a Hessian, the coordinates that this belongs to
+# (None for all), and their coefficients and gradients.
+Descent = Callable[[Curvature, Array | None, Array, Array], bool]
 
 
 class Quadratic(Protocol):
@@ -36,8 +71,12 @@ class Quadratic(Protocol):
     ) -> None:
         """Add an elastic net and solve in place; `kernels.coordinate_descent.solve` explains the rest."""
 
+    def descend(self, solve: Descent, coefs: Array, gradients: Array) -> None:
+        """Let a penalty's own solver work on the Hessian."""
+
 
 class Penalty(ABC):
+    is_convex: ClassVar[bool] = True  # if not, a solution depends on where the search began
     rest: Array  # where an infinite lambda puts each coordinate: 0, or the bound nearest to it
     is_unpenalized: Array  # free at every lambda
     is_forced: Array  # may be nonzero at every lambda, so never screened out
@@ -45,6 +84,9 @@ class Penalty(ABC):
     @abstractmethod
     def restricted(self, coordinates: Array) -> Self:
         """The same penalty on some coordinates, in rising order."""
+
+    def complete(self, chosen: Array) -> None:  # noqa: B027
+        """Mark the coordinates that cannot be left out of a working set with the marked ones."""
 
     @abstractmethod
     def entry(self, gradients: Array) -> Array:

@@ -41,7 +41,7 @@ class Budget(ABC):
 class MaxPenalty(Budget):
     """For `lam=`: the best fit with |b|_1 <= tau for lasso, or |b|_2^2 <= tau for ridge.
 
-    For an elastic net, tau limits what lambda multiplies in the objective. b is on the penalty's
+    For an elastic net or groups, tau limits what lambda multiplies in the objective. b is on the penalty's
     scale, and penalty factors apply.
     """
 

@@ -7,7 +7,9 @@ from shrinkpath.driver import Problem
 from shrinkpath.families import Cox
 from shrinkpath.families.poisson import Poisson
 from shrinkpath.results import Path, Selection
+from shrinkpath.selection.group_hessians import GroupHessians
 from shrinkpath.selection.hessians import Hessians
+from shrinkpath.selection.sizes import by_output
 
 _GREEDY_CHARGE = 1.4  # GCV's factor on the degrees of freedom when features are picked from more than n
 
@@ -26,7 +28,11 @@ def degrees_of_freedom(problem: Problem, path: Path) -> Array:
         lambdas = path.lambdas * problem.lam_scale
         return np.asarray(standard.n_outputs * standard.spectrum(lambdas.min()).kept(lambdas).sum(axis=1))
     intercepts = _has_intercept(problem) * _dimensions(problem)
-    return np.asarray(np.maximum(Hessians(problem, path).degrees_of_freedom() - intercepts, 0))
+    if standard.is_concave:  # BIC charges for the coefficients themselves
+        counts = np.count_nonzero(by_output(path), axis=1)
+        return np.asarray(np.minimum(counts, _dimensions(problem)).sum(axis=1), np.float64)
+    hessians = (GroupHessians if standard.is_grouped else Hessians)(problem, path)
+    return np.asarray(np.maximum(hessians.degrees_of_freedom() - intercepts, 0))
 
 
 def is_wide(problem: Problem) -> bool:

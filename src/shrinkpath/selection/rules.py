@@ -23,6 +23,7 @@ SCORING_RULES = (*FOLD_RULES, "loo", "gcv", "aic", "bic")
 _NAMES = (*SCORING_RULES, "elbow")
 _BUDGETS = ("MaxPenalty", "MaxResidual", "MaxFeatures")
 _LEAST_SQUARES_ONLY = ("gcv", "elbow", "MaxResidual")
+_CONTINUOUS_ONLY = ("loo", "gcv", "aic", "elbow", "MaxPenalty", "MaxResidual")
 _MOST_EXTENSIONS = 12
 
 
@@ -34,21 +35,35 @@ def as_rule(lam: Any, options: Options) -> float | str | Budget:
         return checks.number(lam, "lam")
     if isinstance(lam, str) and lam not in _NAMES:
         raise ValueError(f"lam={lam!r} is not a number or a known rule. {suggest(lam.lower(), _NAMES)}")
+    _refuse_unfit(lam, options, 1)
+    return lam
+
+
+def _refuse_unfit(lam: str | Budget, options: Options, n_outputs: int) -> None:
     obstacles = {}
     if not isinstance(options.family, Gaussian):
         obstacles = dict.fromkeys(_LEAST_SQUARES_ONLY, f"the {options.family.name} family")
     if options.l1_ratio == 0:
         obstacles["MaxFeatures"] = "ridge, which keeps every feature"
+    if options.is_grouped(n_outputs):
+        obstacles["loo"] = (
+            "a lasso of several targets" if options.feature_groups is None else "feature_groups"
+        )
+    if options.concave:
+        obstacles |= dict.fromkeys(_CONTINUOUS_ONLY, f"penalty={options.concave!r}, whose fit can jump")
+    if options.adaptive or options.relax:  # these formulas take the penalty as fixed before y was seen
+        unfit = ("loo", "gcv", "aic", "bic", "elbow", "MaxPenalty") + ("MaxResidual",) * options.relax
+        obstacles |= dict.fromkeys(unfit, "relax=True" if options.relax else "adaptive=True")
     if obstacle := obstacles.get(lam if isinstance(lam, str) else type(lam).__name__):
         usable = [
             repr(name) if name in _NAMES else name for name in _NAMES + _BUDGETS if name not in obstacles
         ]
         raise ValueError(f"lam={lam!r} does not apply to {obstacle}. Use a number, {', '.join(usable)}.")
-    return lam
 
 
 def select_on_path(problem: Problem, path: Path, rule: str, scorer: Scorer) -> Selection:
     """By "loo", "gcv", "aic" or "bic"."""
+    _refuse_unfit(rule, problem.options, problem.standard.n_outputs)
     select: Callable[[Path], Selection] = (
         partial(select_by_loo, problem, scorer=scorer)
         if rule == "loo"

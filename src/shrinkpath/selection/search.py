@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.driver import Problem
+from shrinkpath.driver import Problem, problem_for
 from shrinkpath.driver.grid import automatic_grid
 from shrinkpath.errors import ConvergenceError
 from shrinkpath.results import Path
@@ -21,7 +21,7 @@ class Search:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         options = replace(problem.options, tol=min(problem.options.tol, _TOL), missing="error")
-        self._fine = Problem(problem.rows, options, problem.schema, problem.total_weight)
+        self._fine = problem_for(problem.rows, options, problem.schema, problem.total_weight)
         # `first` begins the automatic grid, and from `top` up no lambda changes the fit.
         self.first = float(automatic_grid(problem.standard, 1)[0] / problem.lam_scale)
         self.top = self.first * (1 + 1e-10 if options.l1_ratio else _RIDGE_REACH)

@@ -20,8 +20,14 @@ def penalty_sizes(path: Path) -> Array:
     factors = (
         np.ones(len(spreads)) if options.penalty_factor is None else options.penalty_factor[path.columns]
     )
-    terms = (sizes * (a + (1 - a) * half * sizes)).sum(axis=1)
-    return np.asarray(terms @ np.where(factors < np.inf, factors, 0))
+    factors, squares = np.where(factors < np.inf, factors, 0), (sizes**2).sum(axis=1)
+    norms = sizes.sum(axis=1) @ factors
+    if options.is_grouped(sizes.shape[1]):
+        groups, weights = (values[path.columns] for values in options.group_weights(len(path.spreads)))
+        norms = np.array(
+            [np.sqrt(np.bincount(groups, row)).sum() for row in squares * (weights * factors) ** 2]
+        )
+    return np.asarray(a * norms + (1 - a) * half * squares @ factors)
 
 
 def feature_counts(path: Path) -> Array:

@@ -8,19 +8,30 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.penalties.penalty import ROUNDING, Penalty, Points
 from shrinkpath.solvers.loss import Loss
-from shrinkpath.solvers.newton import Block, Goal, solve_block
+from shrinkpath.solvers.newton import Block, Goal, solve_block, solve_in_turn
 from shrinkpath.solvers.solutions import Solutions
 
 
-def follow(loss: Loss, penalty: Penalty, lambdas: Array, start: Solutions, goal: Goal) -> Iterator[Solutions]:
-    """Yield the solutions at falling `lambdas`, a few at a time. One that misses `tol` is the last."""
+_STEPS = 99  # of the default grid
+
+
+def follow(
+    loss: Loss, penalty: Penalty, lambdas: Array, start: Solutions, goal: Goal, stones: Array | None = None
+) -> Iterator[Solutions]:
+    """Yield the solutions at falling `lambdas`, a few at a time. One that misses `tol` is the last.
+
+    `stones` are more lambdas to solve on the way. By default they only break long jumps.
+    """
     screen = None
     if loss.is_worth_screening(len(lambdas)) and penalty.gradient_per_lambda < np.inf:
         screen = _Screen(loss, penalty, start, lambdas[0])
-    lambdas, is_wanted = _with_stepping_stones(lambdas, screen.lam) if screen else (lambdas, None)
+    if screen and stones is None:
+        stones = _halvings(lambdas, screen.lam)
+    lambdas, is_wanted = (lambdas, None) if stones is None or not len(stones) else _merged(lambdas, stones)
     trail = _Trail(start)
     span = 0.45 if screen else math.inf if loss.is_quadratic else 0.9  # of a block: log(first / last)
     coordinates, block, count = np.arange(loss.n_coordinates), None, 0
+    solve = solve_block if penalty.is_convex or loss.is_quadratic else solve_in_turn
 
     while len(lambdas):
         batch = lambdas[: min(np.count_nonzero(lambdas >= lambdas[0] * math.exp(-span)), loss.most_lambdas)]
@@ -34,9 +45,7 @@ def follow(loss: Loss, penalty: Penalty, lambdas: Array, start: Solutions, goal:
             point = Points(block.coefs[last], block.losses[last], block.gradients[last], block.losses[last])
         if screen or block is None or block.steps > 2:
             model = loss.quadratic(point.coefs[0] + trail.change(batch[len(batch) // 2], coordinates))
-        block = solve_block(
-            loss, penalty.restricted(coordinates) if screen else penalty, batch, point, model, goal
-        )
+        block = solve(loss, penalty.restricted(coordinates) if screen else penalty, batch, point, model, goal)
         solutions, model = Solutions(coordinates, block.coefs, block.losses, block.gaps), block.model
 
         solved = _leading(block.gaps <= goal.tol)
@@ -107,6 +116,7 @@ class _Screen:
             near * lam,
             self._loss.room + (1 + self._loss.is_quadratic) * int(chosen.sum()),
         )
+        self._penalty.complete(chosen)
         return np.flatnonzero(chosen)
 
     def check(self, block: Block, coordinates: Array, lambdas: Array) -> int:
@@ -143,16 +153,33 @@ def _choose(chosen: Array, scores: Array, threshold: float, most: int) -> None:
     chosen[candidates] = True
 
 
-def _with_stepping_stones(lambdas: Array, start: float) -> tuple[Array, Array | None]:
-    """Break long jumps in lambda, over which the working set cannot be foreseen; mark the given ones."""
+def _halvings(lambdas: Array, start: float) -> Array:
+    """Lambdas that break long jumps, over which the working set cannot be foreseen."""
     before = np.append(start, lambdas[:-1])
     jumps = before > 3 * lambdas
-    if not jumps.any():
-        return lambdas, None
     stones = [
         high * 0.5 ** np.arange(1, min(np.log2(high / low) - 0.5, 12))
         for high, low in zip(before[jumps], lambdas[jumps], strict=True)
     ]
-    together = np.concatenate([lambdas, *stones])
+    return np.concatenate([np.empty(0), *stones])
+
+
+def is_one_step(high: Array | float, low: Array | float, depth: float) -> Array:
+    """Whether two lambdas are about as near as those of the default grid, which falls by `depth` in all."""
+    return np.asarray(low >= high * depth ** (1.5 / _STEPS))
+
+
+def stepping_stones(first: float, depth: float, lambdas: Array, starts_near: bool) -> Array:
+    """The default grid, carried on as far again, wherever falling `lambdas` take longer steps than it."""
+    grid = first * depth ** (np.arange(1, 2 * _STEPS) / _STEPS)
+    grid = grid[grid > lambdas[-1]]
+    following = np.searchsorted(-lambdas, -grid)
+    before = np.append(lambdas[0] if starts_near else first, lambdas)[following]
+    return np.asarray(grid[~is_one_step(before, lambdas[following], depth)])
+
+
+def _merged(lambdas: Array, stones: Array) -> tuple[Array, Array]:
+    """All in falling order, and which of them are the given lambdas."""
+    together = np.concatenate([lambdas, stones])
     order = np.argsort(-together, kind="stable")
     return together[order], order < len(lambdas)

@@ -7,7 +7,7 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.design import Moments, Scaling
 from shrinkpath.penalties.penalty import Points, Quadratic
-from shrinkpath.solvers.quadratics import GramQuadratic
+from shrinkpath.solvers.quadratics import GramQuadratic, for_each_output
 
 FULL_EFFORT = 6
 
@@ -23,6 +23,9 @@ class Loss(ABC):
     def is_worth_screening(self, n_lambdas: int) -> bool:
         """Whether leaving coordinates out of the working set saves more than checking them costs."""
         return False
+
+    def prepare_for_descent(self, ties_outputs: bool) -> None:  # noqa: B027
+        """Choose models for a penalty that sweeps, and that may need all outputs of a column at once."""
 
     @abstractmethod
     def focus(self, coordinates: Array) -> None:
@@ -67,7 +70,9 @@ class MomentLoss(Loss):
                 self._gram[np.ix_(self._columns, self._columns)],
                 self._cross[coordinates],
             )
-        self._model = GramQuadratic(self._gram, self._target_square**0.5, True)
+        self._model = for_each_output(
+            GramQuadratic(self._gram, self._target_square**0.5, True), self._n_outputs
+        )
 
     def _times(self, gram: Array, coefs: Array) -> Array:
         if self._n_outputs == 1:

@@ -97,6 +97,20 @@ def solve_block(
     return Block(iterates.coefs, iterates.gradients, iterates.losses, iterates.gaps, model, step)
 
 
+def solve_in_turn(
+    loss: Loss, penalty: Penalty, lambdas: Array, start: Points, model: Quadratic, goal: Goal
+) -> Block:
+    """As `solve_block`, but each lambda begins at the solution before it. It ends at one that fails."""
+    blocks: list[Block] = []
+    for lam in lambdas[:, None]:
+        blocks.append(block := solve_block(loss, penalty, lam, start, model, goal))
+        if not block.gaps[0] <= goal.tol:
+            break
+        start, model = Points(block.coefs, block.losses, block.gradients, block.losses), block.model
+    coefs, gradients, losses, gaps = (np.concatenate(part) for part in list(zip(*blocks, strict=True))[:4])
+    return Block(coefs, gradients, losses, gaps, model, block.steps)
+
+
 def _figures(penalty: Penalty, model: Quadratic, points: Points, lambdas: Array, goal: Goal) -> Array:
     """Each point's objective, relative gap and loss."""
     objectives, gaps = penalty.certify(model, points, lambdas)

@@ -1,14 +1,16 @@
 """Second-order models of the loss: as a Gram matrix when that is small, else as the columns."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
 
 import numpy as np
 
 from shrinkpath import kernels
 from shrinkpath.arrays import Array
 from shrinkpath.design import Matrix
-from shrinkpath.penalties.penalty import ROUNDING
+from shrinkpath.design.matrix import Columns
+from shrinkpath.penalties.penalty import ROUNDING, Curvature, Descent, Quadratic
 from shrinkpath.runtime.threads import checkpoint
 
 _MOST_CALLS_PER_ROW = 2000
@@ -58,6 +60,16 @@ class GramQuadratic:
         )
         _run(partial(kernels.active_set.solve, self.hessian, *self._factor, *problem), len(coefs))
 
+    @cached_property
+    def _curvature(self) -> Curvature:
+        m = len(self.hessian)
+        columns = Columns(np.arange(m + 1, dtype=np.uint64) * m, np.empty(0, np.uint32), self.hessian.ravel())
+        patience = (1_000_000 + m**3) // (m * m + 2000)
+        return Curvature(columns, np.zeros(m), m, True, self.norms, patience, [])
+
+    def descend(self, solve: Descent, coefs: Array, gradients: Array, n_outputs: int = 1) -> None:
+        solve(self._curvature._replace(n_outputs=n_outputs), None, coefs, gradients)
+
 
 class ColumnQuadratic:
     """The model X' diag(curvature) X, never formed.
@@ -90,29 +102,45 @@ class ColumnQuadratic:
         self._order = np.argsort(
             np.diff(self._columns.starts)[:m], kind="stable"
         )  # like lengths branch alike
+        # Sweeps get about the time that factoring the Hessian would take.
+        self._patience = max(200, min(m**3 // (30 * len(self._columns.values) + 1), 5000))
 
     def minimize(
         self, coefs: Array, gradients: Array, strengths: Array, terms: Array, targets: Array, chain: bool
     ) -> None:
-        if self._has_intercept:
-            mean_before = coefs @ self._means - gradients[:, -1] / self._total
-            gradients -= np.outer(gradients[:, -1], self._means)
-        # Sweeps get about the time that factoring the Hessian would take.
-        patience = np.array(
-            [max(200, min(len(self._order) ** 3 // (30 * len(self._columns.values) + 1), 5000))]
-        )
+        patience = np.array([self._patience])
         model = *self._columns, self._rank_one, self._diagonal, self._order, self._n, patience
         problem = coefs, gradients, strengths, terms, targets.copy(), chain
-        _run(partial(kernels.coordinate_descent.solve, *model, *problem), len(coefs))
+        with self._without_intercept(coefs, gradients, 1):
+            _run(partial(kernels.coordinate_descent.solve, *model, *problem), len(coefs))
         self.gave_up |= not patience[0]
-        if self._has_intercept:
-            coefs[:, -1] += mean_before - coefs @ self._means
+
+    @cached_property
+    def _curvature(self) -> Curvature:
+        norms = np.sqrt(self._diagonal)
+        return Curvature(self._columns, self._rank_one, self._n, False, norms, 2 * self._patience, [])
+
+    def descend(self, solve: Descent, coefs: Array, gradients: Array, n_outputs: int = 1) -> None:
+        with self._without_intercept(coefs, gradients, n_outputs):
+            self.gave_up |= not solve(self._curvature._replace(n_outputs=n_outputs), None, coefs, gradients)
+
+    @contextmanager
+    def _without_intercept(self, coefs: Array, gradients: Array, n_outputs: int) -> Iterator[None]:
+        """Take the intercept out of the gradients, and afterwards give it its best value."""
+        if not self._has_intercept:
+            yield
+            return
+        b, g = (table.reshape(len(table), -1, n_outputs) for table in (coefs, gradients))
+        mean_before = self._means @ b - g[:, -1] / self._total
+        g -= g[:, -1:] * self._means[:, None]
+        yield
+        b[:, -1] += mean_before - self._means @ b
 
 
 class SeparateQuadratics:
     """One model per output, which ignores how the outputs act on each other."""
 
-    def __init__(self, models: list[ColumnQuadratic], outputs: Array) -> None:
+    def __init__(self, models: list[GramQuadratic | ColumnQuadratic], outputs: Array) -> None:
         self.residual_size, self.is_exact = models[0].residual_size, models[0].is_exact
         self.gave_up = False
         self._parts = [(model, np.flatnonzero(outputs == output)) for output, model in enumerate(models)]
@@ -128,3 +156,30 @@ class SeparateQuadratics:
             model.minimize(own_coefs, own_gradients, strengths, terms.take(own, axis=1), targets, chain)
             coefs[:, own], gradients[:, own] = own_coefs, own_gradients
             self.gave_up |= model.gave_up
+
+    def descend(self, solve: Descent, coefs: Array, gradients: Array) -> None:
+        for model, own in self._parts:
+            own_coefs, own_gradients = coefs.take(own, axis=1), gradients.take(own, axis=1)
+            model.descend(partial(_on_coordinates, solve, own), own_coefs, own_gradients)
+            coefs[:, own], gradients[:, own] = own_coefs, own_gradients
+            self.gave_up |= model.gave_up
+
+
+def _on_coordinates(solve: Descent, own: Array, curvature: Curvature, _: Array | None, *point: Array) -> bool:
+    return solve(curvature, own, *point)
+
+
+class SharedQuadratic(SeparateQuadratics):
+    """The same model of the columns for each output, so that a penalty may tie the outputs together."""
+
+    def __init__(self, model: GramQuadratic | ColumnQuadratic, n_outputs: int) -> None:
+        super().__init__([model] * n_outputs, np.tile(np.arange(n_outputs), len(model.norms)))
+
+    def descend(self, solve: Descent, coefs: Array, gradients: Array) -> None:
+        model = self._parts[0][0]
+        model.descend(solve, coefs, gradients, len(self._parts))
+        self.gave_up |= model.gave_up
+
+
+def for_each_output(model: GramQuadratic | ColumnQuadratic, n_outputs: int) -> Quadratic:
+    return model if n_outputs == 1 else SharedQuadratic(model, n_outputs)

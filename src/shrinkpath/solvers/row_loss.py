@@ -14,7 +14,7 @@ from shrinkpath.penalties.penalty import Points, Quadratic
 from shrinkpath.runtime import memory
 from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce
 from shrinkpath.solvers.loss import FULL_EFFORT, Loss
-from shrinkpath.solvers.quadratics import ColumnQuadratic, GramQuadratic, SeparateQuadratics
+from shrinkpath.solvers.quadratics import ColumnQuadratic, GramQuadratic, SeparateQuadratics, for_each_output
 
 R = TypeVar("R")
 
@@ -61,10 +61,18 @@ class RowLoss(Loss):
         self._has_large_means = scaling.has_large_means
         self._known_gram = np.empty(0, np.intp), np.empty((0, 0))
         self._model: Quadratic | None = None
+        self._ties_outputs = self.is_quadratic
         # Larger working sets go to coordinate descent, unless that proves slow.
         self._largest_gram = 100.0 if rows.X.is_sparse else max(800, 3.5 * n * self._n_outputs)
         if not self.is_quadratic:
             self._largest_gram = min(self._largest_gram, 4000)
+
+    def prepare_for_descent(self, ties_outputs: bool) -> None:
+        self._ties_outputs = self._ties_outputs or ties_outputs
+        # Past this size a sweep over the columns is quicker than one over their Gram matrix.
+        self._largest_gram = min(
+            self._largest_gram, max(200, len(self._rows) * self._n_outputs ** (not self.is_quadratic))
+        )
 
     def is_worth_screening(self, n_lambdas: int) -> bool:
         n, p = self._rows.X.shape
@@ -168,12 +176,12 @@ class RowLoss(Loss):
             self._model.norms = np.maximum(self._model.norms, 0.03 * self._column_sizes())
         return self._model
 
-    def _gram_model(self, table: Array, m: int, effort: int) -> GramQuadratic:
+    def _gram_model(self, table: Array, m: int, effort: int) -> Quadratic:
         memory.require(
             3 * m * m, f"The Hessian of {m:,} coefficients", "Use a larger lambda or fewer columns."
         )
         if self.is_quadratic:
-            return GramQuadratic(self._gram(), self._residual_size, True)
+            return for_each_output(GramQuadratic(self._gram(), self._residual_size, True), self._n_outputs)
         # A Hessian only steers, so float32 will do until steps prove slow.
         is_rough = effort < 3 and len(self._rows) * m * m > 1e7 and not self._rows.X.is_sparse
         if is_rough:
@@ -233,9 +241,9 @@ class RowLoss(Loss):
             self._residual_size or 2 * float(curvatures.sum(axis=1).max()) ** 0.5,
             self.is_quadratic,
         )
-        if self._n_outputs == 1:
-            return ColumnQuadratic(X, curvatures[0], *options)
-        models = []
+        if self._n_outputs == 1 or self._ties_outputs:
+            return for_each_output(ColumnQuadratic(X, curvatures.max(axis=0), *options), self._n_outputs)
+        models: list[GramQuadratic | ColumnQuadratic] = []
         for output, own_curvature in enumerate(curvatures):
             own = self._places[self._outputs == output]
             columns = X.standardized(own, np.zeros(len(own)), np.ones(len(own)))

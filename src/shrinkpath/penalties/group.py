@@ -1,0 +1,107 @@
+"""The group elastic net: lam * (sum_g |w_g b_g| + sum_j r_j b_j^2 / 2), with the Euclidean norm.
+
+A group holds every output of its columns, so groups of one column give the multi-task lasso.
+"""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from shrinkpath import kernels
+from shrinkpath.arrays import Array
+from shrinkpath.penalties.descent import Blocks, DescentPenalty
+from shrinkpath.penalties.elastic_net import ElasticNet
+from shrinkpath.penalties.group_newton import GroupNewton
+from shrinkpath.penalties.penalty import ROUNDING, Curvature, Points, Quadratic
+
+_FLAT = 1e-11  # of a block's largest eigenvalue; any that are smaller may be rounding
+
+
+class GroupNet(DescentPenalty):
+    most_rescues = 1
+
+    def __init__(self, net: ElasticNet, groups: Array) -> None:
+        """`net` has the w and r, and no bounds but those that exclude. `groups` has a label per coordinate."""
+        super().__init__(net)
+        labels, self.groups = np.unique(groups, return_inverse=True)
+        self._count = len(labels)
+
+    def restricted(self, coordinates: Array) -> Self:
+        return type(self)(self.net.restricted(coordinates), self.groups[coordinates])
+
+    def complete(self, chosen: Array) -> None:
+        is_chosen = np.zeros(self._count, bool)
+        is_chosen[self.groups[chosen]] = True
+        chosen |= is_chosen[self.groups]
+
+    def _norms(self, vectors: Array, scale: Array) -> Array:
+        norms = np.empty(vectors.shape)
+        kernels.group_norms.shared_norms(
+            np.ascontiguousarray(vectors), scale, self.groups, self._count, norms
+        )
+        return norms
+
+    @cached_property
+    def _rates(self) -> Array:
+        return np.asarray(1 / np.where(self.net.terms[0] > 0, self.net.terms[0], np.inf))
+
+    def entry(self, gradients: Array) -> Array:
+        return self._norms(gradients, self._rates)
+
+    @cached_property
+    def gradient_per_lambda(self) -> float:
+        return float(np.bincount(self.groups, self._rates**2).max(initial=0) + 1e-300) ** -0.5
+
+    def values(self, coefs: Array, lambdas: Array) -> Array:
+        shares = 1 / np.bincount(self.groups)[self.groups]
+        return np.asarray(
+            lambdas * (self._norms(coefs, self.net.terms[0]) @ shares + coefs**2 @ self.net.terms[1] / 2)
+        )
+
+    def certify(self, model: Quadratic, points: Points, lambdas: Array) -> tuple[Array, Array]:
+        result, terms = np.empty((2, len(lambdas))), self.net.terms
+        point = points.coefs, points.gradients, points.losses, points.pearson, np.array(lambdas)
+        penalty = terms, self.groups, self._norms(points.coefs, terms[0])
+        kernels.group_norms.gaps(*point, *penalty, model.norms, ROUNDING, model.residual_size, result)
+        return result[0], result[1]
+
+    def _violation_scale(self, model: Quadratic, lambdas: Array) -> Array:
+        return lambdas
+
+    def _blocks(self, curvature: Curvature) -> Blocks:
+        K, m = curvature.n_outputs, len(curvature.norms)
+        (weights, ridges, lower, upper), groups = self.net.terms[:, : m * K : K], self.groups[: m * K : K]
+        members = np.flatnonzero(lower < upper)
+        members = members[np.argsort(groups[members], kind="stable")]
+        edges = np.append(np.flatnonzero(np.diff(groups[members], prepend=-1)), len(members))
+        # Unpenalized columns are measured as strictly as any other.
+        per_norm = (weights / curvature.norms).min(where=weights > 0, initial=1.0)
+        units = np.where(weights > 0, weights, per_norm * curvature.norms)
+
+        sizes = np.diff(edges)
+        places = np.append(0, np.cumsum(sizes**2))
+        bends, vectors = (curvature.norms / units) ** 2, np.ones(places[-1])
+        for size in np.unique(sizes[sizes > 1]):
+            own = np.flatnonzero(sizes == size)
+            columns = members[edges[own, None] + np.arange(size)]
+            scaled = curvature.among(columns) / units[columns, None] / units[columns][:, None]
+            values, directions = np.linalg.eigh(scaled)
+            bends[columns] = np.maximum(values, _FLAT * bends[columns].max(axis=1, keepdims=True))
+            vectors[places[own, None] + np.arange(size**2)] = directions.mT.reshape(len(own), -1)
+        table = np.column_stack([weights, units, ridges, curvature.norms, bends, lower, upper])
+        return Blocks(members, edges, table[members], vectors, np.empty(0))
+
+    def _rescue(
+        self, model: Quadratic, curvature: Curvature, coefs: Array, gradients: Array, lam: float
+    ) -> None:
+        members, edges, table, *_ = curvature.memo[0]
+        hessian, K = curvature.gram, curvature.n_outputs
+        b, g = coefs.reshape(-1, K), gradients.reshape(-1, K)
+        weights, units, ridges, norms = table.T[:4, :, None]
+        scaled = (hessian[np.ix_(members, members)] + np.diag(lam * ridges[:, 0])) / units / units.T
+        noise = ROUNDING * (model.residual_size + np.abs(b[members] * norms).sum()) * norms / units
+        newton = GroupNewton(scaled, edges, weights[edges[:-1], 0] > 0, lam, noise)
+        new = newton.solve(b[members] * units, (g[members] + lam * ridges * b[members]) / units) / units
+        g += hessian[members].T @ (new - b[members])
+        b[members] = new

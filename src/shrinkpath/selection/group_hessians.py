@@ -1,0 +1,68 @@
+"""The degrees of freedom of a group penalty, which shrinks all of a group's directions but its own.
+
+They are the trace of (H + P)^-1 H. A group with norm t = |w b| puts
+lam (diag(w^2) / t - w^2 b b' w^2 / t^3) into P: a diagonal, less one outer product. Woodbury's identity
+takes those out, so that several targets need no more than the Hessian of the columns.
+"""
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.design import Matrix
+from shrinkpath.runtime.threads import thread_map
+from shrinkpath.selection.hessians import Hessians
+from shrinkpath.selection.inverses import invert_subsets
+from shrinkpath.selection.sizes import by_output
+
+
+class GroupHessians(Hessians):
+    def degrees_of_freedom(self) -> Array:
+        return np.array(thread_map(self._trace, range(len(self.path))))
+
+    def _trace(self, position: int) -> float:
+        problem, values = self.problem, by_output(self.path)[position]
+        standard, lam = problem.standard, self.path.lambdas[position] * problem.lam_scale
+        used = np.flatnonzero(values.any(axis=0))
+        columns, extra = self.path.columns[used], (0, int(self.has_intercept))
+        if not len(columns) + self.has_intercept:
+            return 0.0
+        groups, weights = (each[columns] for each in problem.options.group_weights(len(standard.factors)))
+        factors = np.pad(standard.factors[columns], extra)
+        weights = np.pad(weights, extra) * factors * standard.l1_ratio
+        groups = np.unique(np.pad(groups, extra, constant_values=-1), return_inverse=True)[1]
+        b = np.pad(values[:, used] * problem.scaling.scale[columns], ((0, 0), extra)).T
+
+        # Targets share the Hessian of the columns. Classes act on each other, so each has its own lines.
+        K = 1 if standard.is_gaussian else standard.n_outputs
+        places, outputs = np.arange(len(b)).repeat(K), np.tile(np.arange(K), len(b))
+        b, groups, weights, factors = (
+            b.reshape(len(places), -1),
+            groups[places],
+            weights[places],
+            factors[places],
+        )
+
+        def design(part: slice) -> Matrix:
+            return problem.scaling.apply(self.rows.X.take(part), columns, self.has_intercept)
+
+        if standard.is_gaussian and self.rows.known_moments is not None:
+            H = self._from_moments(columns)
+        else:
+            H = self._from_rows(slice(position, position + 1), design, places, outputs)
+        norms = np.sqrt(np.bincount(groups, weights**2 * (b**2).sum(axis=1)))[groups]
+        diagonal = lam * weights**2 / np.where(norms > 0, norms, np.inf)
+        bent = H + np.diag(self._strengths[position] * factors)
+        inverse = _inverse(bent + np.diag(diagonal))
+        hat = inverse @ H
+
+        members = groups[:, None] == np.unique(groups[diagonal > 0])
+        overlaps = b @ b.T * diagonal
+        kept = members.T @ (bent @ inverse * overlaps) @ members
+        gained = members.T @ (diagonal[:, None] * (hat @ inverse) * overlaps) @ members
+        return float(b.shape[1] * hat.trace() + np.vdot(_inverse((kept + kept.T) / 2), gained))
+
+
+def _inverse(matrix: Array) -> Array:
+    """On a largest set of independent coordinates."""
+    directions = invert_subsets(matrix, np.ones((1, len(matrix)), bool)).directions
+    return np.asarray(directions.T @ directions)
