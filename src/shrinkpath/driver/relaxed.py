@@ -14,6 +14,8 @@ from shrinkpath.results import Path
 from shrinkpath.runtime.threads import serial_blas
 from shrinkpath.solvers.solutions import Solutions, coordinates_of
 
+_EXACT = 1e-13  # of the null deviance: what is left is rounding
+
 
 class RelaxedProblem(Problem):
     _shrunk: Path | None = None  # a relaxed path is no start for the penalized solver, so this one is kept
@@ -25,7 +27,33 @@ class RelaxedProblem(Problem):
         may_stop: bool = False,
         advance: Callable[[int], None] | None = None,
     ) -> Path:
-        shrunk = super().solve(lambdas, None if start is None else self._shrunk, may_stop)
+        path = self._relaxed(
+            super().solve(lambdas, None if start is None else self._shrunk, may_stop), advance
+        )
+        while may_stop and len(further := self._further(path)):
+            path = path.followed_by(self._relaxed(super().solve(further, self._shrunk), advance))
+        return path
+
+    def _further(self, path: Path) -> Array:
+        """The lambdas that carry an automatic grid on, if y has so little noise that it ends too soon.
+
+        Cross-validation cannot tell: a relaxed score stays flat until the next feature enters.
+        """
+        standard, n = self.standard, len(self.rows)
+        factors = standard.factors[standard.factors < np.inf]
+        used = np.count_nonzero(path.values[-1]) / standard.n_outputs
+        is_exact = path.deviances[-1] <= _EXACT * path.null_deviance
+        if not standard.is_gaussian or len(path) < 2 or is_exact or used >= min(len(factors), n / 4):
+            return np.empty(0)
+        noise = np.sqrt(path.deviances[-1] / effective_rows(self.rows))
+        threshold = path.lambdas[-1] * self.lam_scale * standard.l1_ratio * np.median(factors)
+        if threshold < 2 * noise:
+            return np.empty(0)
+        ratio = path.lambdas[-1] / path.lambdas[-2]
+        count = np.ceil(np.log(noise / threshold) / np.log(ratio))
+        return np.asarray(path.lambdas[-1] * ratio ** np.arange(1, count + 1))
+
+    def _relaxed(self, shrunk: Path, advance: Callable[[int], None] | None) -> Path:
         if self._shrunk is None:
             self._shrunk = replace(shrunk, _source=None)
         elif len(shrunk) > 1:
@@ -36,12 +64,13 @@ class RelaxedProblem(Problem):
         coordinates, selected = self._selected(shrunk)
         is_new = np.append(True, (selected[1:] != selected[:-1]).any(axis=1))
         firsts = np.flatnonzero(is_new)
-        repeats, parts = np.diff(firsts, append=len(shrunk)).tolist(), []
+        repeats, parts = np.diff(firsts, append=len(shrunk)), []
         with serial_blas():
-            for refit, count in zip(self._refits(coordinates, selected[firsts]), repeats, strict=True):
-                parts.append(refit)
+            for refits in self._refits(coordinates, selected[firsts]):
+                parts.append(refits)
                 if advance:
-                    advance(count)
+                    advance(int(repeats[: len(refits.gaps)].sum()))
+                repeats = repeats[len(refits.gaps) :]
         solutions = Solutions.join(parts).take(is_new.cumsum() - 1)
         if not solutions.gaps.max() <= self.options.tol:
             error = self._convergence_error(shrunk.lambdas, solutions.gaps)

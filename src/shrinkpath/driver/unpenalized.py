@@ -6,6 +6,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.driver.standard import StandardProblem
+from shrinkpath.driver.subsets import Factor, solve_nested
 from shrinkpath.errors import SeparationError
 from shrinkpath.penalties import ElasticNet
 from shrinkpath.runtime.threads import checkpoint
@@ -14,41 +15,10 @@ from shrinkpath.solvers.newton import Block, solve_block, solve_unpenalized
 from shrinkpath.solvers.quadratics import GramQuadratic
 from shrinkpath.solvers.solutions import Solutions
 
-# Shares of a column's square that the other columns leave unexplained.
-_DEPENDENT = 1e-13
-_DEPENDENT_IN_HESSIAN = 1e-11  # which is padded against rounding
-_DOUBTFUL = 1e-8
-
-
-class Factor:
-    """A pivoted Cholesky factor of a Hessian that may be singular."""
-
-    def __init__(self, hessian: Array, cut: float = _DEPENDENT) -> None:
-        from scipy.linalg import lapack
-
-        self._lapack = lapack
-        norms = np.sqrt(np.maximum(hessian.diagonal(), 1e-290))
-        upper, order, rank, _ = lapack.dpstrf((hessian / norms / norms[:, None]).T, cut, overwrite_a=1)
-        order -= 1
-        upper *= norms[order]
-        self._kept, self._upper = order[:rank], np.asfortranarray(upper[:rank, :rank])
-        self.is_doubtful = rank == 0 or (upper[rank - 1, rank - 1] / norms[order[rank - 1]]) ** 2 < _DOUBTFUL
-        self._null: Array | None = None
-        if 0 < rank < len(order):
-            null = np.zeros((len(order), len(order) - rank))
-            null[self._kept] = -lapack.dtrtrs(self._upper, upper[:rank, rank:])[0]
-            null[order[rank:]] = np.eye(len(order) - rank)
-            self._null = np.linalg.qr(null)[0]
-
-    def solve(self, right: Array) -> Array:
-        """The solution of the smallest norm."""
-        solution = np.zeros(right.shape)
-        solution[self._kept] = self._lapack.dpotrs(self._upper, right[self._kept])[0]
-        return self.smallest(solution)
-
-    def smallest(self, coefs: Array) -> Array:
-        """The same fit, without the part of the coefficients that changes no prediction."""
-        return coefs if self._null is None else coefs - self._null @ (self._null.T @ coefs)
+_DEPENDENT = 1e-11  # the cut for a Hessian's rank, whose diagonal is padded against rounding
+_BATCH = 8
+_MOST_STEPS = 25
+_SETTLED = 1e-8  # a step that moves the linear predictor by less than this
 
 
 class Refits:
@@ -64,29 +34,39 @@ class Refits:
         self._problem, self._coordinates, self._loss = problem, coordinates, problem.loss()
         self._ridge, self._least_squares = np.array([ridge]), least_squares
         self._columns = columns = coordinates // problem.n_outputs
-        is_penalized = (problem.factors > 0) * (problem.scaling.spread / problem.scaling.scale) ** 2
+        self._sizes = np.append(problem.scaling.spread / problem.scaling.scale, 1)[columns]
         self._terms = np.zeros((4, len(columns)))
-        self._terms[1], self._terms[2], self._terms[3] = np.append(is_penalized, 0)[columns], -np.inf, np.inf
+        self._terms[1] = np.append(problem.factors > 0, 0)[columns] * self._sizes**2
+        self._terms[2], self._terms[3] = -np.inf, np.inf
         if problem.bounds is not None:
             self._terms[2:] = np.column_stack([problem.bounds, [-np.inf, np.inf]])[:, columns]
         self._last = self._null = problem.null.on(coordinates)[0]
         self._separating: Array | None = None
+        self._is_infinite = False  # of the last fit
 
     def of(self, supports: Array) -> Iterator[Solutions]:
-        """A fit for each row of `supports`, which marks some of the coordinates."""
-        fit = self._newton
-        if self._problem.is_gaussian and self._problem.bounds is None and len(self._coordinates):
+        """The fits, a few at a time, for the rows of `supports`, which each mark some of the coordinates."""
+        problem = self._problem
+        if problem.is_gaussian and problem.bounds is None and len(self._coordinates):
             self._loss.focus(self._coordinates)
             model = self._loss.quadratic(self._null, FULL_EFFORT)
             if isinstance(model, GramQuadratic):
                 yield from self._from_gram(model.hessian, supports)
                 return
-        for support in supports:
-            yield fit(support) if support.any() else self._problem.null
+        while len(supports):
+            fits = self._together(supports[:_BATCH]) if supports[0].any() else problem.null
+            fits = fits or self._newton(supports[0])
+            yield fits
+            supports = supports[len(fits.gaps) :]
 
     def _from_gram(self, gram: Array, supports: Array) -> Iterator[Solutions]:
         K, goal = self._problem.n_outputs, self._problem.goal
         cross = -self._loss.evaluate(self._null[None]).gradients.reshape(-1, K)
+        if nested := solve_nested(gram, cross, supports[:, ::K]):
+            coefs = nested[0].reshape(supports.shape)
+            losses = self._loss.evaluate(coefs).losses
+            yield Solutions(self._coordinates, coefs, losses, goal.relative(nested[1], losses))
+            return
         for support in supports:
             checkpoint()
             if not len(own := support[::K].nonzero()[0]):
@@ -104,6 +84,43 @@ class Refits:
             gaps = goal.relative(abs(np.vdot(gradient, factor.solve(gradient))) / 2, losses)
             yield Solutions(self._coordinates, coefs.reshape(1, -1), losses, gaps)
 
+    def _together(self, supports: Array) -> Solutions | None:
+        """The leading fits that one Hessian leads to quickly. Most differ little from the fit before."""
+        problem, loss, used = self._problem, self._loss, supports.any(axis=0)
+        is_tall = 10 * np.count_nonzero(used) < len(problem.rows) * problem.n_outputs
+        if problem.bounds is not None or self._is_infinite or not is_tall or not supports.any(axis=1).all():
+            return None
+        loss.focus(self._coordinates[used])
+        model = loss.quadratic(self._last[used], FULL_EFFORT)
+        if not isinstance(model, GramQuadratic):
+            return None
+        owns = [np.flatnonzero(support) for support in supports[:, used]]
+        factors = [Factor(model.hessian[own[:, None], own], _DEPENDENT) for own in owns]
+        coefs, sizes = self._last[used] * supports[:, used], np.full(len(owns), np.inf)
+        figures, live = np.zeros((2, len(owns))), list(range(len(owns)))
+        for _ in range(_MOST_STEPS):
+            checkpoint()
+            points, going = loss.evaluate(coefs[live]), []
+            for i, value, gradient in zip(live, points.losses, points.gradients, strict=True):
+                if factors[i].is_doubtful or not np.isfinite(value):
+                    break
+                step = factors[i].solve(gradient[owns[i]])
+                size = np.abs(step) @ self._sizes[used][owns[i]]
+                if not size < 0.6 * sizes[i]:  # towards infinity, steps hardly shrink
+                    break
+                sizes[i], figures[:, i] = size, (value, abs(step @ gradient[owns[i]]) / 2)
+                coefs[i, owns[i]] = factors[i].smallest(coefs[i, owns[i]] - step)
+                going += [i] * bool(size > _SETTLED)
+            if not (live := going):
+                break
+        gaps = problem.goal.relative(figures[1], figures[0])
+        if not (count := int(np.append((sizes <= _SETTLED) & (gaps <= problem.tol), False).argmin())):
+            return None
+        table = np.zeros((count, len(used)))
+        table[:, used] = coefs[:count]
+        self._last = table[-1]
+        return Solutions(self._coordinates, table, figures[0, :count], gaps[:count])
+
     def _newton(self, support: Array) -> Solutions:
         loss, goal, penalty = (
             self._loss,
@@ -114,6 +131,7 @@ class Refits:
         starts = np.clip(np.array([self._last[support], self._null[support]]), *penalty.terms[2:])
         start = starts[np.nan_to_num(loss.evaluate(starts).losses, nan=np.inf).argmin()]
         block = self._finite(support, penalty, start)
+        self._is_infinite = block is None
         if block is None:
             point = loss.evaluate(start[None])
             block = solve_block(loss, penalty, self._ridge, point, loss.quadratic(start), goal)
@@ -134,6 +152,6 @@ class Refits:
             return None
         if self._problem.bounds is None and isinstance(block.model, GramQuadratic):
             return block._replace(
-                coefs=Factor(block.model.hessian, _DEPENDENT_IN_HESSIAN).smallest(block.coefs[0])[None]
+                coefs=Factor(block.model.hessian, _DEPENDENT).smallest(block.coefs[0])[None]
             )
         return block
