@@ -17,6 +17,7 @@ from shrinkpath.solvers.solutions import Solutions
 
 _DEPENDENT = 1e-11  # the cut for a Hessian's rank, whose diagonal is padded against rounding
 _BATCH = 8
+_CREEP = 0.15  # once a fit moves the standardized coefficients by less, the Hessian changes little
 _MOST_STEPS = 25
 _SETTLED = 1e-8  # a step that moves the linear predictor by less than this
 
@@ -53,9 +54,12 @@ class Refits:
             if isinstance(model, GramQuadratic):
                 yield from self._from_gram(model.hessian, supports)
                 return
+        is_creeping = False
         while len(supports):
-            fits = self._together(supports[:_BATCH]) if supports[0].any() else problem.null
-            fits = fits or self._newton(supports[0])
+            before = self._last
+            fits = self._together(supports[:_BATCH]) if is_creeping else None
+            fits = fits or (self._newton(supports[0]) if supports[0].any() else problem.null)
+            is_creeping = np.linalg.norm((self._last - before) * self._sizes) < _CREEP * len(fits.gaps)
             yield fits
             supports = supports[len(fits.gaps) :]
 
