@@ -12,7 +12,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression, PoissonRegressor, RidgeCV
+from sklearn.linear_model import (
+    LogisticRegression,
+    MultiTaskElasticNet,
+    MultiTaskLasso,
+    PoissonRegressor,
+    RidgeCV,
+)
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -37,6 +43,10 @@ CASES = [
     (Logistic(0.01, penalty="ridge"), labels, {"lam": 0.01, "family": "multinomial", "penalty": "ridge"}),
     (GLM(family=shrink.Tweedie(), cv=3), counts, {"family": shrink.Tweedie(), "cv": 3}),
     (Cox(cv=3), lives, {"family": "cox", "cv": 3}),
+    (Lasso(cv=3, adaptive=True, relax=True), y, {"cv": 3, "adaptive": True, "relax": True}),
+    (Lasso(0.2, penalty="mcp", concavity=5), y, {"lam": 0.2, "penalty": "mcp", "concavity": 5}),
+    (Cox(0.1, penalty="scad"), lives, {"lam": 0.1, "family": "cox", "penalty": "scad"}),
+    (Lasso(0.1, feature_groups=[0, 1, 0, 2]), y, {"lam": 0.1, "feature_groups": [0, 1, 0, 2]}),
 ]
 each_case = pytest.mark.parametrize(
     ("estimator", "target", "options"), CASES, ids=[repr(case[0]) for case in CASES]
@@ -88,6 +98,14 @@ def test_against_scikit_learn():
     grid = np.geomspace(100, 0.01, 30)
     ours = Ridge(lambdas=grid, objective="sum", standardize=False).fit(X, y)
     assert ours.lam_ == RidgeCV(grid).fit(X, y).alpha_
+
+
+def test_several_targets_share_their_features():
+    Y = np.column_stack([y, X[:, 0] + counts])
+    for ours, theirs in ((Lasso, MultiTaskLasso), (ElasticNet, MultiTaskElasticNet)):
+        model, peer = ours(0.3, standardize=False, tol=1e-12).fit(X, Y), theirs(0.3, tol=1e-12).fit(X, Y)
+        assert_allclose(model.coef_, peer.coef_, atol=1e-6, strict=True)
+        assert model.score(X, Y) == pytest.approx(peer.score(X, Y))
 
 
 def test_cox_scores_by_concordance():

@@ -35,7 +35,7 @@ class _Regressor(RegressorMixin, WithIntercept):  # type: ignore[misc]
         return y if self._fits_several_targets() else super()._checked_target(y)
 
     def _fits_several_targets(self) -> bool:
-        return False
+        return self._power() == 0 and getattr(self, "penalty", None) not in ("mcp", "scad")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -52,9 +52,6 @@ class Ridge(_Regressor):
     """
 
     lam: Any = "loo"
-
-    def _fits_several_targets(self) -> bool:
-        return True
 
     def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
         has_folds = arguments["cv"] is not None or arguments["groups"] is not None
