@@ -69,6 +69,13 @@ def test_only_candidates_count():
     assert "x7" not in result.selected
 
 
+def test_the_two_levels_of_a_column_do_not_split_their_selections():
+    X, y = sample(n=200)
+    frame = pd.DataFrame(X).assign(kind=np.where(np.arange(200) % 2, "u", "v"))
+    result = stability(frame, y + 4 * (np.arange(200) % 2), n_samples=20)
+    assert result.selected == ["kind=u", "kind=v"] and result.n_candidates == 7
+
+
 def test_names_stay_text():
     X, y = sample(n=200)
     frame = pd.DataFrame({"<b>$a$\x1b": X[:, 0], "kind": np.where(X[:, 4] > 0, "u", "v"), "y": y})

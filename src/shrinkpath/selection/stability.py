@@ -28,6 +28,8 @@ def select_stable(full: Problem, rows: Rows, pairs: Folds, threshold: float, mos
     options, factors = full.options, full.standard.factors
     groups = options.group_weights(len(factors))[0]
     is_candidate = (factors > 0) & (factors < np.inf)
+    is_alone = is_candidate & (np.bincount(groups)[groups] == 1)
+    groups = groups[_first_twins(full, np.flatnonzero(is_alone))]
     n_candidates = len(np.unique(groups[is_candidate]))
     if not n_candidates:
         raise ValueError("There is nothing to select: y is constant, or no column is penalized and varies.")
@@ -60,8 +62,24 @@ def select_stable(full: Problem, rows: Rows, pairs: Folds, threshold: float, mos
         mean_selected=len(chosen) / (2 * len(pairs)),
         n_candidates=n_candidates,
         is_unpenalized=factors == 0,
-        is_grouped=n_candidates < int(is_candidate.sum()),
+        is_grouped=bool((is_candidate & ~is_alone).any()),
     )
+
+
+def _first_twins(full: Problem, columns: Array) -> Array:
+    """For each column, itself or the one of `columns` that stands for all its shifted and scaled copies.
+
+    Rounding decides which copy a lasso takes, such as which level of a column that has two. Counted
+    apart, they would split their selections. Two random projections tell copies from the rest.
+    """
+    centre, _, spread = full.scaling
+    probes = np.random.default_rng(0).normal(size=(2, len(full.rows))) / np.sqrt(len(full.rows))
+    marks = np.abs(full.rows.X.correlate(probes, centre)[:, columns]) / spread[columns]
+    order = marks[0].argsort()
+    is_new = (np.abs(np.diff(marks[:, order], prepend=-1.0)) > 1e-10).any(axis=0)
+    twins = np.arange(len(centre))
+    twins[columns[order]] = columns[order][is_new][is_new.cumsum() - 1]
+    return twins
 
 
 def _first_to_enter(problem: Problem, units: Array, most: int) -> Array:
