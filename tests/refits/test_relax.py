@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from reliability.problems import problem
 from samples import FAMILIES, sample, weights_for
 from scipy import sparse
 from scipy.optimize import lsq_linear
@@ -74,6 +75,12 @@ def test_more_selected_columns_than_rows_stay_finite(family):
     X, y = sample(family, n=24, p=80)
     path = shrink.fit_path(X, y, family=family, l1_ratio=0.2, relax=True, n_lambdas=20)
     assert path.df.max() > 24 and np.isfinite(path.predict(X)).all() and path.gaps.max() <= 1e-6
+
+
+def test_classes_that_are_separated_only_in_part():
+    case = problem(1_000_308)
+    path = shrink.fit_path(case.X, case.y, relax=True, **case.options)
+    assert path.gaps.max() <= path.options.tol and np.isfinite(path.values).all()
 
 
 def test_bounds_hold():

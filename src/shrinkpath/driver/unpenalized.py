@@ -19,6 +19,7 @@ _DEPENDENT = 1e-11  # the cut for a Hessian's rank, whose diagonal is padded aga
 _BATCH = 8
 _CREEP = 0.15  # once a fit moves the standardized coefficients by less, the Hessian changes little
 _MOST_STEPS = 25
+_FAR = 40  # a linear predictor at which chances round to 0 or 1
 _SETTLED = 1e-8  # a step that moves the linear predictor by less than this
 
 
@@ -154,8 +155,15 @@ class Refits:
         except SeparationError:
             self._separating = support
             return None
+        loss, goal = self._loss, self._problem.goal
+        if (
+            not (loss.is_quadratic or block.gaps[0] <= goal.tol)
+            and loss.predictor_range(block.coefs[0]) > _FAR
+        ):
+            return None  # on its way to infinity, where the Hessian underflows before that can be proven
         if self._problem.bounds is None and isinstance(block.model, GramQuadratic):
-            return block._replace(
-                coefs=Factor(block.model.hessian, _DEPENDENT).smallest(block.coefs[0])[None]
-            )
+            smallest = Factor(block.model.hessian, _DEPENDENT).smallest(block.coefs[0])[None]
+            # Rows that are fitted all but perfectly vanish from the Hessian, which only mimics dependence.
+            if loss.evaluate(smallest).losses[0] <= block.losses[0] + goal.slack(block.model):
+                return block._replace(coefs=smallest)
         return block
