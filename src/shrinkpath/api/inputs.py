@@ -1,8 +1,8 @@
 """From the arguments of a call to checked rows, options and folds."""
 
 import inspect
-import re
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,23 +10,31 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.api.expansion import Expansion
-from shrinkpath.api.table_inputs import Table, by_feature, read_array, read_frame, require_length
+from shrinkpath.api.per_row import ZERO_WEIGHTS, checked_offset, checked_weights, target, vector
+from shrinkpath.api.table_inputs import (
+    Table,
+    by_feature,
+    group_labels,
+    read_array,
+    read_frame,
+    require_length,
+)
 from shrinkpath.arrays import Array
 from shrinkpath.design import Rows, as_matrix
+from shrinkpath.design.rows import is_streamed
 from shrinkpath.errors import UnknownOptionError, suggest
-from shrinkpath.families import Cox, Family, as_family
+from shrinkpath.families import Cox, as_family
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.options import Options
 from shrinkpath.results import Schema
+from shrinkpath.runtime.messages import renumbering
 from shrinkpath.selection.folds import Folds, given_folds, make_folds
 from shrinkpath.tables import Encoding, is_frame, missing_rows
-from shrinkpath.tables.names import listing
 
 _ROW_ARGUMENTS = ("sample_weight", "offset", "strata")
 OPTION_NAMES = frozenset(
     [*inspect.signature(Options.checked).parameters, *_ROW_ARGUMENTS, "ties", "categorical", "basis"]
 ) - {"n_features"}
-_ROW_IN_MESSAGE = re.compile(r"(?<= at row )\d+")
 _PEERS_NAMES = {"alpha": "lam", "alphas": "lambdas", "lambda_": "lam", "weights": "sample_weight"}
 
 
@@ -61,10 +69,10 @@ class Inputs:
             return folds
         if groups is not None and self.kept is not None:
             groups = groups[self.kept]
-        return make_folds(cv, len(self.rows), groups, strata, _seed(random_state))
+        return make_folds(cv, len(self.rows), groups, strata, as_seed(random_state))
 
 
-def _seed(random_state: Any) -> int:
+def as_seed(random_state: Any) -> int:
     if random_state is None or isinstance(random_state, np.random.Generator | np.random.RandomState):
         return int.from_bytes((random_state or np.random.default_rng()).bytes(7))
     return checks.whole_number(random_state, "random_state", 0)
@@ -88,17 +96,17 @@ def read_inputs(
             raise ValueError('ties applies only to family="cox".')
         given["family"] = Cox(ties)
 
+    if is_streamed(X):
+        from shrinkpath.api.stream_inputs import read_stream
+
+        return read_stream(X, y, given, per_row)
     X = X.to_frame() if hasattr(X, "to_frame") and not is_frame(X) else X
     read = read_array if isinstance(X, np.ndarray) or not is_frame(X) else read_frame
     table = read(X, y, per_row, given.pop("categorical", None))
     roles = {name: value for name, value in per_row.items() if isinstance(value, str)}
-    try:
+    # The checks count only the rows with a target.
+    with nullcontext() if table.present is None else renumbering(table.row_number):
         rows, options, schema = _checked(table, given, roles)
-    except ValueError as error:
-        if table.present is not None:  # the checks counted only the rows with a target
-            numbers = np.flatnonzero(table.present)
-            error.args = (_ROW_IN_MESSAGE.sub(lambda row: str(numbers[int(row[0])]), str(error), 1),)
-        raise
 
     kept = table.present
     if rows.weights is not None and not rows.weights.all():
@@ -111,7 +119,7 @@ def read_inputs(
         rows.numbers = np.flatnonzero(kept)
     inputs = Inputs(rows, options, schema, kept, None)
     if groups is not None:
-        inputs.groups = _per_row(np.asarray(table.per_row["groups"]), "groups", inputs.n_given)
+        inputs.groups = vector(np.asarray(table.per_row["groups"]), "groups", inputs.n_given)
         if kept is not None:  # folds would name a missing label by its place among the kept rows
             checks.refuse(missing_rows(inputs.groups) & kept, inputs.groups, "groups", "Every row needs one.")
     return inputs
@@ -127,7 +135,7 @@ def _checked(table: Table, given: dict[str, Any], roles: dict[str, str]) -> tupl
     if n == 0 or p == 0:
         raise ValueError(f"X has no {'columns' if n else 'rows'}: its shape is {matrix.shape}.")
     family = as_family(given.get("family", "gaussian"))
-    y, classes = _target(table, family)
+    y, classes = target(table, family)
     require_length(y, "y", n)
 
     labels = None
@@ -136,11 +144,13 @@ def _checked(table: Table, given: dict[str, Any], roles: dict[str, str]) -> tupl
             raise ValueError(
                 'strata applies only to family="cox". To keep rows together in folds, use groups.'
             )
-        labels, strata = checks.labels(_per_row(np.asarray(strata), "strata", n), "strata")
+        labels, strata = checks.labels(vector(np.asarray(strata), "strata", n), "strata")
     if offset is not None:
-        offset = _offset(offset, n, family.n_outputs(y))
+        offset = checked_offset(offset, n, family.n_outputs(y))
     if weights is not None:
-        weights = _weights(weights, n)
+        weights = checked_weights(weights, n)
+        if not weights.any():
+            raise ValueError(ZERO_WEIGHTS)
     schema = Schema(
         family,
         p,
@@ -152,50 +162,16 @@ def _checked(table: Table, given: dict[str, Any], roles: dict[str, str]) -> tupl
         n_without_target=0 if table.present is None else len(table.present) - n,
         roles=roles,
     )
-    if given.get("penalty_factor") is not None or given.get("bounds") is not None:
-        given = given | by_feature(given, schema)
-    options = Options.checked(p, **given)
+    options = checked_options(given, schema)
     imputes = options.missing == "impute"
     if imputes or table.present is not None or (weights is not None and not weights.all()):
         schema.refuse_not_finite(matrix, allow_nan=imputes)
     return Rows(matrix, y, weights, offset, strata), options, schema
 
 
-def _target(table: Table, family: Family) -> tuple[Array, Array | None]:
-    try:
-        return family.encode(table.y)
-    except ValueError as error:
-        message = str(error)
-        if "convert string" in message and family.name != "cox":
-            message += '. For classes, use family="binomial" or "multinomial".'
-        if table.targets:
-            message += f"{'' if message.endswith('.') else '.'} Here y is {listing(table.targets)}."
-        raise ValueError(message) from None
-
-
-def _per_row(array: Array, name: str, n_rows: int) -> Array:
-    array = checks.one_per_row(array, name)
-    require_length(array, name, n_rows)
-    return array
-
-
-def _weights(values: Any, n_rows: int) -> Array:
-    weights = checks.finite_floats(values, "sample_weight")
-    weights = _per_row(np.full(n_rows, weights) if weights.ndim == 0 else weights, "sample_weight", n_rows)
-    checks.refuse(
-        weights < 0, weights, "sample_weight", "Weights cannot be negative; use 0 to leave a row out."
-    )
-    if not weights.any():
-        raise ValueError("sample_weight is zero in every row. At least one weight must be above 0.")
-    return weights
-
-
-def _offset(values: Any, n_rows: int, n_outputs: int) -> Array:
-    offset = checks.finite_floats(values, "offset")
-    if n_outputs == 1:
-        return _per_row(np.full(n_rows, offset) if offset.ndim == 0 else offset, "offset", n_rows)
-    if offset.shape != (n_rows, n_outputs):
-        raise ValueError(
-            f"offset must have shape {(n_rows, n_outputs)}, a column per output, not {offset.shape}."
-        )
-    return offset
+def checked_options(given: dict[str, Any], schema: Schema) -> Options:
+    if given.get("penalty_factor") is not None or given.get("bounds") is not None:
+        given = given | by_feature(given, schema)
+    if given.get("feature_groups") is not None:
+        given = given | {"feature_groups": group_labels(given["feature_groups"], schema)}
+    return Options.checked(schema.n_features, **given)

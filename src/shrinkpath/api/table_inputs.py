@@ -25,6 +25,9 @@ class Table:
     targets: tuple[str, ...] = ()
     present: Array | None = None
 
+    def row_number(self, position: int) -> int:
+        return position if self.present is None else int(np.flatnonzero(self.present)[position])
+
 
 def read_array(X: Any, y: Any, per_row: dict[str, Any], categorical: Any) -> Table:
     for name, value in {"y": y, **per_row}.items():
@@ -36,13 +39,26 @@ def read_array(X: Any, y: Any, per_row: dict[str, Any], categorical: Any) -> Tab
 
 
 def read_frame(frame: Any, y: Any, per_row: dict[str, Any], categorical: Any) -> Table:
+    table = split_frame(frame, y, per_row)
+    if table.present is not None and not table.present.any():
+        names = "".join(f" {name!r}" for name in table.targets)
+        raise ValueError(f"The target{names} is missing in every row.")
+    table.encoding = Encoding.learn(table.X, as_names(categorical))
+    return table
+
+
+def as_names(given: Any) -> list[str]:
+    return [] if given is None else [str(given)] if np.isscalar(given) else list(map(str, given))
+
+
+def split_frame(frame: Any, y: Any, per_row: dict[str, Any]) -> Table:
     """Columns that an argument names are not predictors. Groups keep a label for each of the user's rows."""
     for name, values in {"y": y, **per_row}.items():
         require_same_order(frame, values, name)
     frame = as_frame(frame)
     columns, n = frame.columns, len(frame)
     named = {name: value for name, value in per_row.items() if isinstance(value, str)}
-    targets = _named_targets(y, columns, n)
+    targets = named_targets(y, columns, n)
     arrays, predictors = tables.take_columns(frame, [*named.values(), *targets])
     predictors = as_frame(predictors)
     per_row = per_row | dict(zip(named, arrays, strict=False))
@@ -56,20 +72,18 @@ def read_frame(frame: Any, y: Any, per_row: dict[str, Any], categorical: Any) ->
 
     present: Array | None = None
     if (missing := tables.missing_rows(y)).any():
-        if missing.all():
-            raise ValueError(
-                f"The target{''.join(f' {name!r}' for name in targets)} is missing in every row."
-            )
         present = ~missing
-        predictors, y = tables.take_rows(predictors, present), y[present]
+        predictors, y = (
+            tables.take_rows(predictors, present) if predictors.columns else predictors,
+            y[present],
+        )
         per_row = {name: _with_target(values, name, present) for name, values in per_row.items()}
-    chosen = [] if categorical is None else [categorical] if np.isscalar(categorical) else list(categorical)
-    return Table(predictors, y, per_row, Encoding.learn(predictors, chosen), targets, present)
+    return Table(predictors, y, per_row, None, targets, present)
 
 
 def target_values(X: Any, y: Any) -> Array:
     """y as an array, whether it holds values or names columns of X."""
-    if tables.is_frame(X) and (names := _named_targets(y, tables.column_names(X), len(X))):
+    if tables.is_frame(X) and (names := named_targets(y, tables.column_names(X), len(X))):
         return _side_by_side(tables.take_columns(X, names)[0])
     require_same_order(X, y, "y")
     return as_values(y)
@@ -80,7 +94,7 @@ def require_length(array: Array, name: str, n_rows: int) -> None:
         raise ValueError(f"{name} has {len(array)} rows, but X has {n_rows}.")
 
 
-def _named_targets(y: Any, columns: list[str], n_rows: int) -> tuple[str, ...]:
+def named_targets(y: Any, columns: list[str], n_rows: int) -> tuple[str, ...]:
     """The columns that y names; none if it holds values, such as a class label for each row."""
     if isinstance(y, str | int | np.integer):
         return (str(y),)
@@ -154,6 +168,34 @@ def by_feature(given: dict[str, Any], schema: Schema) -> dict[str, Any]:
     if isinstance(bounds, tuple | list | np.ndarray) and len(bounds) == 2:
         bounds = spread(bounds[0], -np.inf, "bounds"), spread(bounds[1], np.inf, "bounds")
     return {"bounds": bounds, "penalty_factor": spread(given.get("penalty_factor"), 1.0, "penalty_factor")}
+
+
+def group_labels(given: Any, schema: Schema) -> Any:
+    """`feature_groups` with one label per feature, where it is "columns", by name or by column."""
+    names, encoder = schema.feature_names, schema.encoder
+    sources = list(getattr(encoder, "sources", names))
+    columns = list(dict.fromkeys(sources))
+    if isinstance(given, str):
+        if given != "columns":
+            raise ValueError(
+                f'feature_groups={given!r} is not known. Give "columns", or labels by column or by name.'
+            )
+        return sources
+    if not _is_by_name(given):
+        if np.shape(given) != (len(columns),) or len(columns) == len(names):
+            return given
+        given = dict(zip(columns, given, strict=True))
+    labels = {str(name): label for name, label in given.items()}
+    tables.require_names(
+        labels, dict.fromkeys(columns + names), "the predictors, though feature_groups names it"
+    )
+    # A column that is not named is a group of its own.
+    keys = [
+        ("label", labels.get(name, labels.get(source))) if {name, source} & labels.keys() else ("own", source)
+        for name, source in zip(names, sources, strict=True)
+    ]
+    codes = {key: code for code, key in enumerate(dict.fromkeys(keys))}
+    return [codes[key] for key in keys]
 
 
 def _is_by_name(values: Any) -> bool:

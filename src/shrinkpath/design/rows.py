@@ -18,6 +18,12 @@ from shrinkpath.runtime.threads import checkpoint, chunks, split, thread_reduce,
 R = TypeVar("R")
 
 
+def is_streamed(X: object) -> bool:
+    """Whether the user's X is a scan or a Dask collection, which must never be made into one array."""
+    kind = type(X)
+    return kind is not np.ndarray and (hasattr(kind, "__dask_graph__") or hasattr(kind, "is_streamed"))
+
+
 @dataclass(eq=False)
 class Rows:
     """Rows held in memory. Weights are positive, or None if equal; y is as its family encodes it."""

@@ -37,6 +37,13 @@ def suits_moments(rows: Rows, options: Options) -> bool:
     return p <= 100 or p <= min(n, 1000) or p <= min(n / 4, 2500)
 
 
+def _linear(fit: Fit, rows: Rows) -> Array:
+    coef = np.atleast_2d(fit.coef)
+    used = np.flatnonzero(coef.any(axis=0))
+    eta = rows.X.times(coef[:, used], used) + np.reshape(fit.intercept, (-1, 1))
+    return eta if rows.offset is None else eta + rows.offset.T
+
+
 class Problem:
     """Solves at any lambdas, in the user's units and on the user's scale of lambda."""
 
@@ -45,12 +52,12 @@ class Problem:
     ) -> None:
         """`total_weight` is that of the full data when `rows` are a fold, which keeps the per-row penalty."""
         if options.missing == "impute":
-            schema = replace(schema, fill=rows.X.nan_means(rows.shares))
-            rows = replace(rows, X=rows.X.filled(schema.fill))  # type: ignore[arg-type]
+            fill = rows.present_means()
+            schema, rows = replace(schema, fill=fill), rows.filled(fill)
         self.rows, self.options, self.schema = rows, options, schema
         self.total_weight = total_weight or rows.total_weight
         self.lam_scale, l1_ratio = options.as_mean_objective(self.total_weight)
-        options.family.check_fittable(rows.y, schema.classes)
+        options.family.check_fittable(rows.outcomes, schema.classes)
         self.scaling = self._learn_scaling()
 
         factors = 1.0 if options.penalty_factor is None else options.penalty_factor
@@ -94,7 +101,8 @@ class Problem:
         else:
             mean, variance = rows.X.column_moments(rows.shares)
         if not variance.sum() < 1e300:
-            self.schema.refuse_not_finite(rows.X)
+            if not rows.is_streamed:  # a stream checks its values as it reads them
+                self.schema.refuse_not_finite(rows.X)
             raise ValueError(f"Column {np.argmin(variance < 1e300)} of X is too large to square. Rescale it.")
         return Scaling.of(mean, variance, self.options.centred, self.options.standardize)
 
@@ -104,7 +112,8 @@ class Problem:
             if not standard.goal.null_objective < 1e300:
                 raise ValueError("y is too large to square. Rescale it.")
             return bool(2 * standard.goal.null_objective <= 1e-28 * (rows.target_mean @ rows.target_mean))
-        return bool(standard.has_intercept and rows.offset is None and np.ptp(rows.y) <= 1e-14 * rows.y.max())
+        y = rows.outcomes
+        return bool(standard.has_intercept and not rows.has_offset and np.ptp(y) <= 1e-14 * y.max())
 
     def grid(self) -> Array:
         """The user's lambdas, or the automatic ones."""
@@ -167,18 +176,16 @@ class Problem:
         if self._is_flat or path.stop_reason:
             return True
         if self.schema.classes is not None:
-            return self.options.family.separates(
-                self.linear(self.fit_at(path.lambdas[-1], path)), self.rows.y
+            fit, family = self.fit_at(path.lambdas[-1], path), self.options.family
+            return not self.rows.average(
+                lambda part: np.array(not family.separates(_linear(fit, part), part.y))
             )
         explains_all = path.deviances[-1] <= (1 - _SATURATED) * path.null_deviance
         return bool(explains_all and path.df[-1] >= 0.8 * (len(self.rows) - 1))
 
     def linear(self, fit: Fit) -> Array:
         """A fit's linear predictor on the training rows, with the offset: (K, n)."""
-        coef = np.atleast_2d(fit.coef)
-        used = np.flatnonzero(coef.any(axis=0))
-        eta = self.rows.X.times(coef[:, used], used) + np.reshape(fit.intercept, (-1, 1))
-        return eta if self.rows.offset is None else eta + self.rows.offset.T
+        return _linear(fit, self.rows)
 
     def fit_at(self, lam: float, path: Path) -> Fit:
         own = path
@@ -195,8 +202,9 @@ class Problem:
 
     def _convergence_error(self, lambdas: Array, gaps: Array) -> ConvergenceError:
         i = int(np.argmin(gaps <= self.options.tol))
+        measure = "stationarity residual" if self.options.concave else "duality gap"
         return ConvergenceError(
-            f"The fit at lambda {lambdas[i]:.6g} stopped at a duality gap of {gaps[i]:.1e}, above "
+            f"The fit at lambda {lambdas[i]:.6g} stopped at a {measure} of {gaps[i]:.1e}, above "
             f"tol={self.options.tol:g}. Try a larger lambda or tol. On a well-posed problem this is a bug."
         )
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.design.rows import is_streamed
 from shrinkpath.results.hazard import BaselineHazard
 from shrinkpath.results.path import Path
 from shrinkpath.results.selection import Selection
@@ -73,9 +75,15 @@ class Fit:
 
         For two classes it is the probability of `classes[1]`. `kind="link"` gives the linear
         predictor instead, and `kind="label"` the most likely class. A frame's columns are
-        matched by name, the offset's too if training named it.
+        matched by name, the offset's too if training named it. A scan is read in batches, and a Dask
+        collection gives a Dask array.
         """
         schema = self.path.schema
+        if is_streamed(X):
+            from shrinkpath.streams.predict import predict_streamed
+
+            empty = schema.respond(np.zeros((0, *self.coef.shape[:-1])), 0.0, kind, is_path=False)
+            return cast(Array, predict_streamed(partial(self.predict, kind=kind), schema, X, offset, empty))
         matrix = schema.matrix(X)
         with np.errstate(invalid="ignore"):
             eta = matrix.times(np.atleast_2d(self.coef)).T + self.intercept

@@ -9,6 +9,7 @@ import numpy as np
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.design import Matrix, as_matrix
+from shrinkpath.design.rows import is_streamed
 from shrinkpath.errors import suggest
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily
@@ -56,6 +57,8 @@ class Schema:
 
     def matrix(self, X: Any) -> Matrix:
         """New rows as the model's features. A table's model takes an array as those already."""
+        if is_streamed(X):
+            raise ValueError("A path cannot predict streamed data. Use path.at(lam).predict.")
         if self.encoder and (table := self.encoder.as_table(X)) is not None:
             X = self.encoder.transform(table)
             if unseen := self.encoder.unseen_levels(table):
@@ -85,7 +88,8 @@ class Schema:
             )
         return given if values is None else values
 
-    def refuse_not_finite(self, X: Matrix, allow_nan: bool = False) -> None:
+    def refuse_not_finite(self, X: Matrix, allow_nan: bool = False, is_whole: bool = True) -> None:
+        """Missing numbers are counted if X `is_whole`, rather than one batch of the data."""
         if not (found := X.first_not_finite(allow_nan)):
             return
         row, column, value = found
@@ -94,7 +98,9 @@ class Schema:
         if not np.isnan(value):
             raise ValueError(f"{fault} Drop or fix that row.")
         counts = X.map_values(lambda values, _: np.isnan(values)).raw_moments(np.ones(X.shape[0]))[0]
-        columns = _some([f"{names[j]} ({_rows(int(counts[j]))})" for j in np.flatnonzero(counts)], 50)
+        columns = _some(
+            [f"{names[j]}" + f" ({_rows(int(counts[j]))})" * is_whole for j in np.flatnonzero(counts)], 50
+        )
         raise ValueError(
             f"{fault} Columns with missing numbers: {columns}. Drop those rows or columns, "
             'or fit with missing="impute" to use each column\'s mean.'

@@ -1,6 +1,8 @@
 """Cross-validation: the whole procedure, from training rows to a path, once per fold."""
 
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -9,16 +11,16 @@ from shrinkpath.design import Moments, Rows
 from shrinkpath.driver import Problem, problem_for
 from shrinkpath.driver.problem import suits_moments
 from shrinkpath.errors import ConvergenceError
+from shrinkpath.families import Gaussian
 from shrinkpath.options import Options
 from shrinkpath.results import Path, Schema, Selection
 from shrinkpath.runtime.progress import Progress
-from shrinkpath.runtime.threads import chunks, split, thread_map
+from shrinkpath.runtime.threads import chunks, split
 from shrinkpath.selection.folds import Folds
-from shrinkpath.selection.scoring import Scorer, deviance, squared_error
+from shrinkpath.selection.scoring import Scorer, auc, concordance, deviance, squared_error
 
 _EXTENSION = 0.25  # of the automatic grid's length
 _MOST_EXTENSIONS = 12
-_WORTH_THREADS = 50_000  # stored values; under that, threads only queue for the interpreter
 
 
 class CrossValidation:
@@ -26,9 +28,13 @@ class CrossValidation:
 
     def __init__(self, rows: Rows, schema: Schema, folds: Folds, scorer: Scorer) -> None:
         self._rows, self._schema, self._folds, self._scorer = rows, schema, folds, scorer
-        self._tests = [rows.take(test) for test in folds.tests]
-        self._threads = None if rows.X.n_stored > _WORTH_THREADS else 1
-        self._has_moments = False
+        if rows.is_streamed and scorer.score in (auc, concordance):
+            raise ValueError(
+                f"scoring={scorer.name!r} ranks all rows at once, and the data is streamed. "
+                "Use deviance, squared_error, absolute_error or misclassification."
+            )
+        self._tests = folds.held_out(rows)
+        self._has_moments = rows.is_streamed and isinstance(schema.family, Gaussian)
 
     def run(self, options: Options, rule: str) -> Selection:
         self._check_training_sets()
@@ -56,20 +62,20 @@ class CrossValidation:
 
     def _check_training_sets(self) -> None:
         """Fail before the work starts if a fold has nothing to learn from."""
-        family, y, classes = self._schema.family, self._rows.y, self._schema.classes
+        family, y, classes = self._schema.family, self._rows.outcomes, self._schema.classes
         family.check_fittable(y, classes)
         if (
             family.fold_strata(y) is None
             and self._folds.trains is None
-            and len(self._folds.tests[0]) < len(y)
+            and len(self._tests[0]) < len(self._rows)
         ):
             return
         for fold in range(len(self._folds)):
-            train = self._folds.train(fold)
+            train = self._folds.training(self._rows, fold)
             try:
                 if not len(train):
                     raise ValueError("No row has a sample_weight above 0.")
-                family.check_fittable(y[train], classes)
+                family.check_fittable(train.outcomes, classes)
             except ValueError as error:
                 raise ValueError(
                     f"In the training rows of fold {fold}: {error} Cross-validation needs each outcome in "
@@ -80,7 +86,7 @@ class CrossValidation:
         """Read tall data once: each fold's moments give its errors, and the others' its training set."""
         rows, p = self._rows, self._schema.n_features
         fits_memory = len(self._folds) * p * p < max(rows.X.n_stored / 4, 8e6 * (rows.X.n_stored < 12e6))
-        if self._has_moments or options.missing == "impute" or not fits_memory:
+        if self._has_moments or rows.is_streamed or options.missing == "impute" or not fits_memory:
             return
         if suits_moments(rows, replace(options, lambdas=None)) and self._folds.is_partition:
             parts = rows.moments_by_set(self._folds.tests, may_compile=options.l1_ratio > 0)
@@ -95,8 +101,8 @@ class CrossValidation:
         """Each fold's path, and its scores: (folds, 1 + L), the null model's first."""
 
         def validate(fold: int) -> tuple[Path, Array]:
-            train = self._rows.take(self._folds.train(fold))
-            if self._has_moments:
+            train = self._folds.training(self._rows, fold)
+            if self._has_moments and train.known_moments is None:
                 train.known_moments = Moments.merge(
                     [test.moments for test in self._tests if test is not self._tests[fold]]
                 )
@@ -108,13 +114,14 @@ class CrossValidation:
             path._source = None  # lets the fold's working memory go
             return path, self._score(path, train, fold)
 
-        results = thread_map(validate, range(len(self._folds)), self._threads)
+        results = self._folds.map(self._rows, validate)
         return [path for path, _ in results], np.array([scores for _, scores in results])
 
     def _score(self, path: Path, train: Rows, fold: int) -> Array:
         test, family = self._tests[fold], self._schema.family
         if self._has_moments and self._scorer.score is squared_error:
-            errors = _errors_from_moments(path, test.moments)
+            fill = path.schema.fill
+            errors = _errors_from_moments(path, (test if fill is None else test.filled(fill)).moments)
             if errors is not None:
                 return errors
         if self._scorer.score is deviance and not family.is_separable:
@@ -128,15 +135,7 @@ class CrossValidation:
         return self._score_rows(path, test)
 
     def _score_rows(self, path: Path, rows: Rows) -> Array:
-        null = path.null_intercept[None, :, None] + np.zeros(len(rows))
-        pieces = chunks(len(path), 2**21 // null.size)
-        etas = (_linear(path.take(piece), rows) for piece in pieces)
-        if rows.offset is not None:
-            null += rows.offset.T
-        family = self._schema.family
-        return np.concatenate(
-            [self._scorer.score(null, rows, family), *(self._scorer.score(eta, rows, family) for eta in etas)]
-        )
+        return rows.average(partial(_scores, path, self._scorer))
 
     def _summarize(
         self, rule: str, path: Path, centre: Array, fold_paths: list[Path], scores: Array
@@ -166,9 +165,20 @@ class CrossValidation:
             return np.asarray((totals.T / np.where(counts > 0, counts, np.nan)).T)
 
         name, _, greater_is_better = self._scorer
+        predict = None if self._rows.is_streamed else held_out
         return Selection(
-            rule, path, name, mean[1:], se[1:], greater_is_better, float(mean[0]), scores[:, 1:], held_out
+            rule, path, name, mean[1:], se[1:], greater_is_better, float(mean[0]), scores[:, 1:], predict
         )
+
+
+def _scores(path: Path, scorer: Scorer, rows: Rows) -> Array:
+    """The null model's score, then the path's."""
+    null = path.null_intercept[None, :, None] + np.zeros(len(rows))
+    pieces = chunks(len(path), 2**21 // null.size)
+    etas = (_linear(path.take(piece), rows) for piece in pieces)
+    if rows.offset is not None:
+        null += rows.offset.T
+    return np.concatenate([scorer.score(eta, rows, path.schema.family) for eta in chain([null], etas)])
 
 
 def _linear(path: Path, rows: Rows) -> Array:

@@ -1,17 +1,21 @@
 """Which rows train and which validate."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.runtime.threads import split
+from shrinkpath.design import Rows
+from shrinkpath.runtime.threads import split, thread_map
 
-_FORWARD_FOLDS = 5
+R = TypeVar("R")
+
+FORWARD_FOLDS = 5
+_WORTH_THREADS = 50_000  # stored values; under that, threads only queue for the interpreter
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,16 @@ class Folds:
         is_train[self.tests[fold]] = False
         return is_train.nonzero()[0]
 
+    def held_out(self, rows: Rows) -> list[Rows]:
+        return [rows.take(test) for test in self.tests]
+
+    def training(self, rows: Rows, fold: int) -> Rows:
+        return rows.take(self.train(fold))
+
+    def map(self, rows: Rows, function: Callable[[int], R]) -> list[R]:
+        """`function` of each fold's number."""
+        return thread_map(function, range(len(self)), None if rows.X.n_stored > _WORTH_THREADS else 1)
+
     @property
     def is_partition(self) -> bool:
         if self.trains is not None or sum(map(len, self.tests)) != self.n_rows:
@@ -66,35 +80,46 @@ def make_folds(cv: Any, n_rows: int, groups: Any, strata: Array | None, seed: in
     """The folds for a count, a share, RandomSplits or "forward". `strata` are spread evenly."""
     codes = None if groups is None else checks.labels(groups, "groups")[1]
     units, unit = (n_rows, "rows") if codes is None else (int(codes.max()) + 1, "groups")
-    if units < 2:
-        raise ValueError(f"cv needs at least 2 {unit}, and there is 1. Give lam as a number instead.")
+    fold_count(2, units, unit)
     if isinstance(cv, str):
         if cv != "forward":
             raise ValueError(
                 f'cv={cv!r} is not known. Give a count, a share, "forward", a splitter or index pairs.'
             )
-        return _forward(np.arange(n_rows) if codes is None else codes)
+        return forward(np.arange(n_rows) if codes is None else codes)
     if isinstance(cv, float | np.floating | RandomSplits):
         splits = cv if isinstance(cv, RandomSplits) else RandomSplits(1, float(cv))
         return Folds(
             n_rows, [_held_out(splits.share, n_rows, codes, strata, seed, r) for r in range(splits.repeats)]
         )
+    count = fold_count(cv, units, unit)
+    if codes is not None:
+        group_strata = None if strata is None else rarest_per_group(codes, strata, np.bincount(strata))
+        labels = group_folds(np.bincount(codes), group_strata, count, seed)[codes]
+    elif strata is not None:
+        totals = np.bincount(strata)
+        labels = stratified_folds(strata, np.zeros_like(totals), totals, count, seed)
+    else:
+        labels = position_folds(0, n_rows, n_rows, count, seed)
+    return Folds(n_rows, members(labels))
+
+
+def fold_count(cv: Any, units: int, unit: str) -> int:
+    if units < 2:
+        raise ValueError(f"cv needs at least 2 {unit}, and there is 1. Give lam as a number instead.")
     count = checks.whole_number(cv, "cv", 2)
     if count > units:
         raise ValueError(
             f"cv={count} asks for more folds than there are {unit} ({units}). Use at most cv={units}."
         )
-    if codes is not None:
-        group_strata = None if strata is None else _rarest_per_group(codes, strata)
-        labels = group_folds(np.bincount(codes), group_strata, count, seed)[codes]
-    elif strata is not None:
-        labels = np.empty(n_rows, np.intp)
-        labels[np.lexsort((_shuffle_keys(0, n_rows, seed), strata))] = np.arange(n_rows) % count
-    else:
-        labels = position_folds(0, n_rows, count, seed)
-    order = np.argsort(labels.astype(np.min_scalar_type(count)), kind="stable")
+    return count
+
+
+def members(labels: Array) -> list[Array]:
+    """The positions that hold each label, from 0 to the largest."""
     ends = np.bincount(labels).cumsum().tolist()
-    return Folds(n_rows, [order[start:end] for start, end in zip([0, *ends], ends, strict=False)])
+    order = np.argsort(labels.astype(np.min_scalar_type(len(ends))), kind="stable")
+    return [order[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
 def _shuffle_keys(start: int, stop: int, seed: int) -> Array:
@@ -106,15 +131,27 @@ def _shuffle_keys(start: int, stop: int, seed: int) -> Array:
     return keys
 
 
-def position_folds(start: int, stop: int, count: int, seed: int) -> Array:
-    """The fold of each row from `start` to `stop`: every run of `count` rows is a seeded permutation."""
+def position_folds(start: int, stop: int, total: int, count: int, seed: int) -> Array:
+    """The fold of each row from `start` to `stop`: every run of `count` rows is a seeded permutation.
+
+    Where the `total` cuts the last run short, its rows go to the first folds.
+    """
     first, last = start // count * count, -(-stop // count) * count
-    return (
-        _shuffle_keys(first, last, seed)
-        .reshape(-1, count)
-        .argsort(axis=1)
-        .ravel()[start - first : stop - first]
-    )
+    keys = _shuffle_keys(first, last, seed)
+    keys[total - first :] = 2**64 - 1
+    return keys.reshape(-1, count).argsort(axis=1).ravel()[start - first : stop - first]
+
+
+def stratified_folds(strata: Array, before: Array, totals: Array, count: int, seed: int) -> Array:
+    """The fold of each of some rows in order. Of each stratum's `totals`, `before` came earlier.
+
+    A stratum is dealt out by position, and the next one starts at the fold where it stopped.
+    """
+    labels, dealt = np.empty(len(strata), np.intp), 0
+    for own, start, total in zip(members(strata), before.tolist(), totals.tolist(), strict=False):
+        labels[own] = (position_folds(start, start + len(own), total, count, seed + dealt) + dealt) % count
+        dealt += total
+    return labels
 
 
 def group_folds(sizes: Array, strata: Array | None, count: int, seed: int) -> Array:
@@ -134,8 +171,8 @@ def group_folds(sizes: Array, strata: Array | None, count: int, seed: int) -> Ar
     return labels
 
 
-def _rarest_per_group(codes: Array, strata: Array) -> Array:
-    rarity = np.bincount(strata).argsort(kind="stable").argsort()
+def rarest_per_group(codes: Array, strata: Array, totals: Array) -> Array:
+    rarity = totals.argsort(kind="stable").argsort()
     rarest = np.full(codes.max() + 1, len(rarity))
     np.minimum.at(rarest, codes, rarity[strata])
     return rarest
@@ -146,7 +183,9 @@ def _held_out(
 ) -> Array:
     codes = np.arange(n_rows) if codes is None else codes
     units = int(codes.max()) + 1
-    strata = np.zeros(units, np.intp) if strata is None else _rarest_per_group(codes, strata)
+    strata = (
+        np.zeros(units, np.intp) if strata is None else rarest_per_group(codes, strata, np.bincount(strata))
+    )
     keys = _shuffle_keys(repeat * units, (repeat + 1) * units, seed)
     is_held = np.zeros(units, bool)
     for stratum in np.unique(strata):
@@ -156,9 +195,9 @@ def _held_out(
     return np.flatnonzero(is_held[codes])
 
 
-def _forward(times: Array) -> Folds:
+def forward(times: Array) -> Folds:
     """Cut time into stretches, and validate on each but the first with all that came before it."""
-    stretches = split(int(times.max()) + 1, _FORWARD_FOLDS + 1)[1:]
+    stretches = split(int(times.max()) + 1, FORWARD_FOLDS + 1)[1:]
     tests = [np.flatnonzero((times >= part.start) & (times < part.stop)) for part in stretches]
     return Folds(len(times), tests, [np.flatnonzero(times < part.start) for part in stretches])
 

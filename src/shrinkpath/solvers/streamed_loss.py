@@ -73,4 +73,4 @@ class StreamedLoss(Loss):
 
     def predictor_range(self, step: Array) -> float:
         reach = self._on_chunk(self._coordinates, lambda loss: np.array(loss.predictor_range(step)))
-        return float(self._rows.reduce(reach, np.maximum))
+        return float(self._rows.reduce(reach, lambda a, b: np.asarray(np.maximum(a, b))))

@@ -10,9 +10,9 @@ import csv
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,6 +27,7 @@ _SEPARATORS = "\t;,|"
 _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
 _SAMPLE_CHARACTERS = 200_000
 _BATCH_CELLS = 1_000_000
+_MOST_LINES_IN_CELL = 10_000
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,32 @@ class TextFile:
                         return frame
                     break
         return pl.concat(self.batches())
+
+    def blocks(self, text: Collection[str], size: int) -> Iterator[pl.DataFrame]:
+        """As `read`, for about `size` bytes at a time, and at least once."""
+        if not self.regular:
+            yield from self.batches()
+            return
+        lines = self.layout.skip_lines
+        with self.source.open_text(self.encoding) if self.encoding else self.source.open() as stream:
+            for _ in range(lines):
+                stream.readline()
+            block = _whole_rows(stream, size)
+            while True:
+                yield self._read_block(block, text, lines)
+                lines += _count(block, "\n")
+                if not (block := _whole_rows(stream, size)):
+                    return
+
+    def _read_block(self, block: bytes, text: Collection[str], lines_above: int) -> pl.DataFrame:
+        def after(lines: int) -> TextFile:
+            layout = replace(self.layout, skip_lines=lines)
+            return replace(self, source=Source(b"\n" * lines + block), encoding=None, layout=layout)
+
+        try:
+            return after(0).read(text)
+        except ValueError:  # again, for a message with the line's true number
+            return after(lines_above).read(text)
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """All rows as text, a batch at a time and at least one batch, each row checked for its length."""
@@ -132,12 +159,29 @@ class TextFile:
         with self.source.open() as stream:
             for _ in range(self.layout.skip_lines):
                 stream.readline()
-            blocks = (np.frombuffer(block, np.uint8) for block in iter(lambda: stream.read(1 << 20), b""))
-            found = sum(int(np.count_nonzero(block == ord(self.separator))) for block in blocks)
+            found = sum(_count(block, self.separator) for block in iter(lambda: stream.read(1 << 20), b""))
         strings = (column for column in frame if column.dtype == pl.String)
         quoted = sum(column.str.count_matches(self.separator, literal=True).sum() for column in strings)
         blank = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
         return bool(found - quoted == (frame.width - 1) * (frame.height - blank))
+
+
+def _count(block: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+
+
+def _whole_rows(stream: IO[Any], size: int) -> bytes:
+    """The next lines, up to the end of a row: a quoted cell may hold line breaks."""
+
+    def as_bytes(cells: str | bytes) -> bytes:
+        return cells.encode() if isinstance(cells, str) else cells
+
+    parts = [as_bytes(stream.read(size)), as_bytes(stream.readline())]
+    quotes = sum(_count(part, '"') for part in parts if b'"' in part)
+    while quotes % 2 and parts[-1] and len(parts) < _MOST_LINES_IN_CELL:
+        parts.append(as_bytes(stream.readline()))
+        quotes += parts[-1].count(b'"')
+    return b"".join(parts)
 
 
 def _first_lines(source: Source, encoding: str | None, skip: int) -> tuple[list[str], bool]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -54,16 +54,16 @@ class Encoding:
         if not all(table.shape):
             raise ValueError(f"The data has no {'rows' if table.columns else 'columns to predict from'}.")
         chosen = [categorical] if isinstance(categorical, str) else [str(name) for name in categorical]
+        if not (names := categorical_columns(table, chosen)):
+            return cls(tuple(table.columns), (None,) * table.shape[1])
+        return cls.from_counts(table, chosen, count_levels(table, names))
+
+    @classmethod
+    def from_counts(
+        cls, table: nw.DataFrame[Any], chosen: Sequence[str], counts: Mapping[str, Mapping[str, int]]
+    ) -> Encoding:
+        """As `learn`, with the levels of the table's `categorical_columns` counted already."""
         kinds = column_kinds(table)
-        if not chosen and set(kinds.values()) == {"number"}:
-            return cls(tuple(kinds), (None,) * len(kinds))
-        require_names(chosen, kinds, "the predictors, though categorical names it")
-        for name, kind in kinds.items():
-            if kind == "other":
-                raise ValueError(f"Column {name!r} holds neither numbers nor text. Convert or drop it.")
-            if kind == "date" and name not in chosen:
-                raise dates_error(name)
-        counts = count_levels(table, (name for name in kinds if kinds[name] != "number" or name in chosen))
         for name in counts:
             if kinds[name] == "text" and name not in chosen:
                 require_categories(name, counts[name])
@@ -247,6 +247,20 @@ class Encoding:
             else:
                 blocks.append(sparse.csc_array(_numbers(table.get_column(name), kinds[name])[:, None]))
         return sparse.hstack(blocks, format="csc")
+
+
+def categorical_columns(table: nw.DataFrame[Any], chosen: Sequence[str]) -> list[str]:
+    """The predictors that get a feature for each level: those that are chosen, or hold no numbers."""
+    kinds = column_kinds(table)
+    if not chosen and set(kinds.values()) == {"number"}:
+        return []
+    require_names(chosen, kinds, "the predictors, though categorical names it")
+    for name, kind in kinds.items():
+        if kind == "other":
+            raise ValueError(f"Column {name!r} holds neither numbers nor text. Convert or drop it.")
+        if kind == "date" and name not in chosen:
+            raise dates_error(name)
+    return [name for name in kinds if kinds[name] != "number" or name in chosen]
 
 
 def _numbers(column: nw.Series[Any], kind: Kind) -> NDArray[np.float64]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from .workbook import read_sheet
 
 if TYPE_CHECKING:
     import polars as pl
+
+PANDAS_INDEX = "__index_level_0__"  # the row labels of a filtered frame, which are not data
 
 
 def read_table(
@@ -61,10 +64,7 @@ def read_table(
         The only columns that are numbers; others not in `text` stay as spelt, even "NA". To predict, pass
         the encoding's `number_columns`, so that types never depend on which rows the file holds.
     """
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"--decimal must be '.' or ',', not {decimal!r}.")
-    if skip_rows < 0:
-        raise ValueError(f"--skip-rows must be 0 or more, not {skip_rows}.")
+    check_layout_options(decimal, skip_rows)
     with naming_errors(source):
         opened = Source.of(source)
         if opened.format == "parquet":
@@ -95,6 +95,13 @@ def read_table(
         return frame
 
 
+def check_layout_options(decimal: str | None, skip_rows: int) -> None:
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"--decimal must be '.' or ',', not {decimal!r}.")
+    if skip_rows < 0:
+        raise ValueError(f"--skip-rows must be 0 or more, not {skip_rows}.")
+
+
 def read_svmlight(source: SourceLike, *, n_features: int | None = None) -> tuple[Any, NDArray[np.float64]]:
     """Read an svmlight (LIBSVM) file, gzipped or not, as a SciPy CSR array and its targets.
 
@@ -118,12 +125,18 @@ def read_svmlight(source: SourceLike, *, n_features: int | None = None) -> tuple
     return X, y
 
 
-def _read_parquet(source: Source) -> pl.DataFrame:
+@contextmanager
+def reading_parquet() -> Iterator[None]:
     import polars as pl
 
     try:
-        frame = pl.read_parquet(source.content, glob=False)
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise ValueError(f"the Parquet file is damaged or cut short ({error}).") from None
-    # pandas stores the row labels of a filtered frame under this name; they are not data.
-    return frame.drop("__index_level_0__", strict=False)
+
+
+def _read_parquet(source: Source) -> pl.DataFrame:
+    import polars as pl
+
+    with reading_parquet():
+        return pl.read_parquet(source.content, glob=False).drop(PANDAS_INDEX, strict=False)
