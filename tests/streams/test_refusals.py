@@ -105,7 +105,7 @@ def test_a_file_that_changes_between_passes(tmp_path):
     frame = table()
     path = shrink.fit_path(scan(write(frame, tmp_path, "csv")), "y")
     frame[:20].write_csv(tmp_path / "part05.csv")
-    with pytest.raises(ValueError, match="part05.csv': The rows have changed"):
+    with pytest.raises(ValueError, match=r"part05.csv': The rows have changed"):
         path.at(0)
 
 

@@ -32,6 +32,11 @@ class Expansion:
     def feature_names(self) -> tuple[str, ...]:
         return self.basis.feature_names
 
+    @property
+    def sources(self) -> list[int]:
+        """The position of the column that each feature comes from; -1 for the constant."""
+        return [-1, *(j for j in range(self.basis.n_features_in_) for _ in range(self.basis.degree))]
+
     def as_table(self, X: Any) -> Any:
         table = self.encoding and self.encoding.as_table(X)
         return X if table is None else table

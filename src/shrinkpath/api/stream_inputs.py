@@ -55,10 +55,10 @@ def read_stream(X: Any, y: Any, given: dict[str, Any], per_row: dict[str, Any]) 
         )
     if given.pop("basis", None) is not None:
         raise ValueError("basis needs all rows in memory. To stream, store the expanded columns in the data.")
+    categorical = given.pop("categorical", None)
     by_column = ("penalty_factor", "bounds", "feature_groups")  # the others can be checked before any reading
     early = Options.checked(1, **{name: value for name, value in given.items() if name not in by_column})
     roles = {name: value for name, value in per_row.items() if isinstance(value, str)}
-    categorical = given.pop("categorical", None)
     if isinstance(X, Scan) or dask.is_dask_frame(X):
         opened = _open_table(X, y, per_row, as_names(categorical), family)
     else:

@@ -21,6 +21,7 @@ from shrinkpath.selection.scoring import Scorer, auc, concordance, deviance, squ
 
 _EXTENSION = 0.25  # of the automatic grid's length
 _MOST_EXTENSIONS = 12
+_WORTH_THREADS = 50_000  # stored values; under that, threads only queue for the interpreter
 
 
 class CrossValidation:
@@ -34,6 +35,7 @@ class CrossValidation:
                 "Use deviance, squared_error, absolute_error or misclassification."
             )
         self._tests = folds.held_out(rows)
+        self._threads = None if rows.X.n_stored > _WORTH_THREADS else 1
         self._has_moments = rows.is_streamed and isinstance(schema.family, Gaussian)
 
     def run(self, options: Options, rule: str) -> Selection:
@@ -114,7 +116,7 @@ class CrossValidation:
             path._source = None  # lets the fold's working memory go
             return path, self._score(path, train, fold)
 
-        results = self._folds.map(self._rows, validate)
+        results = self._folds.map(self._rows, validate, self._threads)
         return [path for path, _ in results], np.array([scores for _, scores in results])
 
     def _score(self, path: Path, train: Rows, fold: int) -> Array:

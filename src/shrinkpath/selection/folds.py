@@ -15,7 +15,6 @@ from shrinkpath.runtime.threads import split, thread_map
 R = TypeVar("R")
 
 FORWARD_FOLDS = 5
-_WORTH_THREADS = 50_000  # stored values; under that, threads only queue for the interpreter
 
 
 @dataclass(frozen=True)
@@ -55,9 +54,9 @@ class Folds:
     def training(self, rows: Rows, fold: int) -> Rows:
         return rows.take(self.train(fold))
 
-    def map(self, rows: Rows, function: Callable[[int], R]) -> list[R]:
+    def map(self, rows: Rows, function: Callable[[int], R], threads: int | None) -> list[R]:
         """`function` of each fold's number."""
-        return thread_map(function, range(len(self)), None if rows.X.n_stored > _WORTH_THREADS else 1)
+        return thread_map(function, range(len(self)), threads)
 
     @property
     def is_partition(self) -> bool:

@@ -30,7 +30,7 @@ class StreamedFolds(folds.Folds):
         assert isinstance(rows, StreamedRows)
         return StreamedRows(rows.stream, self.train(fold).tolist())
 
-    def map(self, rows: Rows, function: Callable[[int], R]) -> list[R]:
+    def map(self, rows: Rows, function: Callable[[int], R], threads: int | None) -> list[R]:
         assert isinstance(rows, StreamedRows)
         return rows.stream.passes.together(function, len(self))
 

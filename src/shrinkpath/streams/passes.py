@@ -17,6 +17,8 @@ from shrinkpath.streams.source import Piece, Source
 
 R = TypeVar("R")
 
+_PATIENCE = 1.0  # seconds
+
 
 def visit_batches(piece: Piece, columns: Sequence[str] | None, visit: Callable[[Any], None]) -> None:
     start = piece.first_row
@@ -79,13 +81,16 @@ class Passes:
             results = [pool.submit(run, item) for item in range(count)]
             try:
                 while live:
-                    if (asked := inbox.get()) is None:
-                        live -= 1
-                    else:
-                        waiting.append(asked)
-                    if live and len(waiting) == live:
-                        for value in self._run([request for request, _ in waiting]):
-                            waiting.pop(0)[1].set_result(value)
+                    try:
+                        if asked := inbox.get(timeout=_PATIENCE):
+                            waiting.append(asked)
+                        live -= asked is None
+                        if len(waiting) < live:
+                            continue
+                    except Empty:  # the others may be held up by a lock that one of those waiting has
+                        pass
+                    for value in self._run([request for request, _ in waiting]) if waiting else ():
+                        waiting.pop(0)[1].set_result(value)
             finally:  # after an error or Ctrl-C, end the threads that are waiting or soon will be
                 while waiting or not all(result.done() for result in results):
                     if asked := waiting.pop() if waiting else _next_or_none(inbox):
