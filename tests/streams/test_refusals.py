@@ -15,7 +15,7 @@ from shrinkpath.tables import batches
     [
         ({"family": "cox"}, "cox family .* Streamed data takes gaussian"),
         ({"lam": "loo"}, "What streams"),
-        ({"lam": "bic", "family": "poisson"}, "What streams"),
+        ({"lam": "bic", "family": "poisson", "penalty": "ridge"}, "What streams"),
         ({"scoring": lambda y, guess: 0.0}, "What streams"),
         ({"scoring": "auc", "family": "multinomial"}, "Use deviance"),
         ({"cv": 0.2}, '"forward" or a count'),

@@ -38,6 +38,9 @@ def small_batches(monkeypatch):
         {"lam": "aic", "l1_ratio": 0.5},
         {"lam": "gcv", "penalty": "ridge", "objective": "sum"},
         {"lam": "elbow"},
+        {"adaptive": True, "relax": True, "sample_weight": "w", "n_lambdas": 10},
+        {"penalty": "mcp", "n_lambdas": 10, "tol": 1e-10},
+        {"feature_groups": "columns", "n_lambdas": 10, "tol": 1e-13},
         {"lam": shrink.MaxFeatures(2)},
         {"lam": shrink.MaxPenalty(1.0), "standardize": False},
     ],
@@ -59,6 +62,9 @@ def test_least_squares(tmp_path, kind, options):
         ("poisson", {"offset": "x1", "penalty": "ridge"}),
         ("gamma", {"lam": 0.01, "missing": "impute"}),
         ("binomial", {"lam": 0}),
+        ("poisson", {"lam": "bic"}),
+        ("binomial", {"adaptive": True, "relax": True}),
+        ("binomial", {"feature_groups": "columns"}),
         ("poisson", {"lam": shrink.MaxFeatures(2)}),
     ],
     ids=str,
@@ -109,7 +115,7 @@ def test_ill_conditioned_columns_keep_their_digits(tmp_path):
 
 
 def test_many_levels(tmp_path):
-    frame = table().with_columns(town=(pl.int_range(pl.len()) % 120).cast(pl.String) + "th")
+    frame = table().with_columns(town="no" + (pl.int_range(pl.len()) % 120).cast(pl.String))
     options = {"l1_ratio": 0.5, "n_lambdas": 10, "tol": 1e-10}
     assert_same(shrink.fit(scan(write(frame, tmp_path)), "y", **options), shrink.fit(frame, "y", **options))
 

@@ -67,6 +67,10 @@ class Rows:
         """These rows with each column's missing values replaced by its entry of `fill`."""
         return replace(self, X=self.X.filled(fill))
 
+    def with_design(self, design: Callable[["Rows"], Array], width: int) -> "Rows":
+        """These rows with `width` other columns, which `design` makes from any part of them."""
+        return replace(self, X=Dense(design(self)), known_moments=None)
+
     def average(self, function: Callable[["Rows"], Array]) -> Array:
         """`function` of the rows. It must be a weighted mean over them, so that a stream can go by parts."""
         return function(self)

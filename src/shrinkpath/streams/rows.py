@@ -26,7 +26,7 @@ MOST_FEATURES = 5000
 def _refuse(*_: Any, **__: Any) -> NoReturn:
     raise ValueError(
         "This needs all rows in memory, and the data is streamed. What streams: every family but cox; lam "
-        'as a number, "cv", "1se", "elbow" or a budget; and for least squares "gcv", "aic" and "bic". '
+        'as a number, "cv", "1se", "elbow" or a budget; "aic" and "bic" for least squares or a lasso; "gcv". '
         "Ridge and a lambda of 0 need at least as many rows as columns."
     )
 
@@ -86,6 +86,7 @@ class StreamedRows(Rows):
     is_streamed = True
     y = weights = offset = numbers = shares = property(_refuse)
     take = _refuse
+    _design: Callable[[Rows], Array] | None = None
 
     def __init__(self, stream: Stream, sets: Sequence[int] | None = None, fill: Array | None = None) -> None:
         self.stream, self._sets, self._fill = stream, sets, fill
@@ -122,6 +123,12 @@ class StreamedRows(Rows):
     def filled(self, fill: Array) -> "StreamedRows":
         return StreamedRows(self.stream, self._sets, fill if self._fill is None else self._fill)
 
+    def with_design(self, design: Callable[[Rows], Array], width: int) -> "StreamedRows":
+        rows = StreamedRows(self.stream, self._sets, self._fill)
+        rows.X, rows._design = _Unread((len(self), width)), design
+        vars(rows)["known_moments"] = None
+        return rows
+
     def reduce(self, function: Callable[[Rows], R], merge: Callable[[R, R], R]) -> R:
         return self._over_chunks(lambda rows: rows.reduce(function, merge), merge)
 
@@ -135,11 +142,14 @@ class StreamedRows(Rows):
         return self._over_chunks(lambda rows: function(rows) * (rows.total_weight / total), add)
 
     def _over_chunks(self, function: Callable[[Rows], R], merge: Callable[[R, R], R]) -> R:
-        sets, fill = self._sets, self._fill
+        sets, fill, design, width = self._sets, self._fill, self._design, self.X.shape[1]
 
         def on_own_rows(rows: Rows, labels: Array) -> R | None:
             rows = rows if sets is None else rows.take(np.flatnonzero(np.isin(labels, sets)))
-            return function(rows if fill is None else rows.filled(fill)) if len(rows) else None
+            if not len(rows):
+                return None
+            rows = rows if fill is None else rows.filled(fill)
+            return function(rows if design is None else rows.with_design(design, width))
 
         result: R = self.stream.passes.ask(Request(on_own_rows, merge))
         return result

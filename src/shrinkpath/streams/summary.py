@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design import Dense, Moments, Rows
+from shrinkpath.design import Moments, Rows
 
 
 class Summary(NamedTuple):
@@ -32,12 +32,13 @@ class Summary(NamedTuple):
     def _with_gaps(cls, rows: Rows) -> Self:
         X, weights = rows.X.toarray(), rows.shares * rows.total_weight
         gaps, p = np.isnan(X), X.shape[1]
-        fill, marked = Dense(X).nan_means(rows.shares), np.flatnonzero(gaps.any(axis=0))
+        present, marked = weights @ ~gaps, np.flatnonzero(gaps.any(axis=0))
+        fill = weights @ np.where(gaps, 0.0, X) / np.where(present > 0, present, 1)
         small = Moments.of(np.hstack([gaps[:, marked], np.where(gaps, fill, X)]), rows.targets, rows.weights)
         places = np.append(marked, p + np.arange(len(small.mean) - len(marked)))
         mean, scatter = np.zeros(places[-1] + 1), np.zeros((places[-1] + 1,) * 2)
         mean[places], scatter[np.ix_(places, places)] = small.mean, small.scatter
-        return cls(len(rows), _extremes(rows.y), Moments(small.weight, mean, scatter), fill, weights @ ~gaps)
+        return cls(len(rows), _extremes(rows.y), Moments(small.weight, mean, scatter), fill, present)
 
     @classmethod
     def merge(cls, *parts: Self) -> Self:
