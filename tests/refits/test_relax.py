@@ -83,6 +83,13 @@ def test_classes_that_are_separated_only_in_part():
     assert path.gaps.max() <= path.options.tol and np.isfinite(path.values).all()
 
 
+def test_several_targets_that_select_more_columns_than_there_are_rows():
+    X, Y = sample(n=15, p=200)[0], np.random.default_rng(0).normal(size=(15, 4))
+    coef = shrink.fit(X, Y, 0.02, relax=True).coef
+    assert coef.any(axis=0).sum() > 15
+    assert_allclose(coef, [least_squares(X, y, coef.any(axis=0)) for y in Y.T], atol=1e-8)
+
+
 def test_bounds_hold():
     X, y = sample()
     fit = shrink.fit(X, y, 0.01, bounds=(-0.2, 0.3), relax=True)

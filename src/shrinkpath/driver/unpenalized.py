@@ -16,6 +16,7 @@ from shrinkpath.solvers.quadratics import GramQuadratic
 from shrinkpath.solvers.solutions import Solutions
 
 _DEPENDENT = 1e-11  # the cut for a Hessian's rank, whose diagonal is padded against rounding
+_LARGEST_GRAM = 6000
 _BATCH = 8
 _CREEP = 0.15  # once a fit moves the standardized coefficients by less, the Hessian changes little
 _MOST_STEPS = 25
@@ -49,12 +50,10 @@ class Refits:
     def of(self, supports: Array) -> Iterator[Solutions]:
         """The fits, a few at a time, for the rows of `supports`, which each mark some of the coordinates."""
         problem = self._problem
-        if problem.is_gaussian and problem.bounds is None and len(self._coordinates):
-            self._loss.focus(self._coordinates)
-            model = self._loss.quadratic(self._null, FULL_EFFORT)
-            if isinstance(model, GramQuadratic):
-                yield from self._from_gram(model.hessian, supports)
-                return
+        columns = self._columns[:: problem.n_outputs]
+        if problem.is_gaussian and problem.bounds is None and 0 < len(columns) <= _LARGEST_GRAM:
+            yield from self._from_gram(self._gram(columns), supports)
+            return
         is_creeping = False
         while len(supports):
             before = self._last
@@ -64,8 +63,16 @@ class Refits:
             yield fits
             supports = supports[len(fits.gaps) :]
 
+    def _gram(self, columns: Array) -> Array:
+        rows, scaling = self._problem.rows, self._problem.scaling
+        if rows.known_moments is None:
+            return scaling.apply(rows.X, columns).gram(rows.shares)
+        second, scale = rows.known_moments.second(self._problem.centred), scaling.scale[columns]
+        return np.asarray(second.take(columns, axis=0).take(columns, axis=1) / scale / scale[:, None])
+
     def _from_gram(self, gram: Array, supports: Array) -> Iterator[Solutions]:
         K, goal = self._problem.n_outputs, self._problem.goal
+        self._loss.focus(self._coordinates)
         cross = -self._loss.evaluate(self._null[None]).gradients.reshape(-1, K)
         if nested := solve_nested(gram, cross, supports[:, ::K]):
             coefs = nested[0].reshape(supports.shape)
