@@ -17,6 +17,7 @@ ENVIRONMENTS = {
     "r": (["r-glmnet>=5", "r-jsonlite", "r-doparallel"], []),
     "adelie": (["python=3.11", "pip"], ["adelie==1.1.52"]),
     "sklearn": (["python=3.12", "pip"], ["scikit-learn>=1.10", "skglm", "himalaya"]),
+    "dask-ml": (["python=3.11", "pip"], ["dask-ml", "numba", "psutil", "threadpoolctl"]),
 }
 
 

@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from shrinkpath.api import cross_validate, fit, fit_path
+from shrinkpath.api.assess import assess
+from shrinkpath.api.stability import stability
 from shrinkpath.errors import ConvergenceError, SeparationError
 from shrinkpath.explain.basis import Basis
 from shrinkpath.explain.bias_variance import BiasVariance, bias_variance
@@ -11,9 +13,12 @@ from shrinkpath.explain.events import Event
 from shrinkpath.families import Tweedie
 from shrinkpath.model_file import load
 from shrinkpath.results import Fit, Path, Selection
+from shrinkpath.results.assessment import Assessment
 from shrinkpath.results.schema import UnseenLevelWarning
+from shrinkpath.results.stability import Stability
 from shrinkpath.selection.budgets import MaxFeatures, MaxPenalty, MaxResidual
 from shrinkpath.selection.folds import RandomSplits
+from shrinkpath.streams.scan import Scan, scan
 
 if TYPE_CHECKING:
     from shrinkpath import plots
@@ -23,6 +28,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "GLM",
+    "Assessment",
     "Basis",
     "BiasVariance",
     "ConvergenceError",
@@ -38,16 +44,21 @@ __all__ = [
     "Path",
     "RandomSplits",
     "Ridge",
+    "Scan",
     "Selection",
     "SeparationError",
+    "Stability",
     "Tweedie",
     "UnseenLevelWarning",
+    "assess",
     "bias_variance",
     "cross_validate",
     "fit",
     "fit_path",
     "load",
     "plots",
+    "scan",
+    "stability",
 ]
 
 

@@ -94,7 +94,13 @@ class Matrix(ABC):
     def nan_means(self, weights: Array) -> Array:
         """Each column's weighted mean over the values that are not missing; 0 if there are none."""
         total = self.filled(np.zeros(self.shape[1])).raw_moments(weights)[0]
-        present = weights.sum() - self.map_values(lambda values, _: np.isnan(values)).raw_moments(weights)[0]
+        # Zeros that are not stored are present too. Rounding in their weight would mark the missing rows.
+        unstored = (
+            weights.sum()
+            - self.map_values(lambda values, _: np.ones(values.shape, bool)).raw_moments(weights)[0]
+        )
+        present = self.map_values(lambda values, _: ~np.isnan(values)).raw_moments(weights)[0]
+        present += unstored * (unstored > 1e-10 * weights.sum())
         means: Array = total / np.where(present > 0, present, 1)
         return means
 

@@ -36,6 +36,7 @@ class Selection:
     limit: float | None = None  # a budget's tau, epsilon or k
     chosen: float | None = None  # the lambda that meets the budget
     candidates: list[Selection] = field(default_factory=list)  # one for each l1_ratio, if a list was given
+    target_scores: Array | None = None  # (L, K), if each target chose its own lambda; `mean` is their sum
     _tests: list[Array] | None = None  # the rows that each fold held out
 
     def __repr__(self) -> str:
@@ -57,15 +58,16 @@ class Selection:
     def l1_ratio(self) -> float:
         return self.path.l1_ratio
 
-    def _largest_within(self, errors: float) -> int:
-        """The largest lambda whose score is within this many standard errors of the best."""
+    def _largest_within(self, errors: int) -> int:
+        """The largest lambda whose score is within 0 or 1 standard errors of the best."""
         if self.chosen is not None:
             return int(np.abs(self.lambdas - self.chosen).argmin())
         losses = -self.mean if self.greater_is_better else self.mean
-        best = np.where(losses == losses.min(), self.lambdas, -1).argmax()
-        return int(np.where(losses <= losses[best] + errors * self.se[best], self.lambdas, -1).argmax())
+        tied = losses.min() + 1e-11 * abs(losses.min())  # rounding must not choose along a flat stretch
+        best = np.where(losses <= tied, self.lambdas, -1).argmax()
+        return int(np.where(losses <= tied + (errors and self.se[best]), self.lambdas, -1).argmax())
 
-    def _lam_within(self, errors: float) -> float:
+    def _lam_within(self, errors: int) -> float:
         return float(self.lambdas[self._largest_within(errors)]) if self.chosen is None else self.chosen
 
     @property

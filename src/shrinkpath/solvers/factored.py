@@ -37,6 +37,10 @@ class Factored:
         memory.require(size, "The coefficients of this path", "Take them one lambda at a time, with path.at.")
         return np.asarray((self.kept[..., None, :] * self.projections) @ self.directions, dtype)
 
+    def one_each(self, positions: Array) -> Array:
+        """Each target's coefficients at a lambda of its own: (K, m)."""
+        return np.asarray((self.kept[positions] * self.projections) @ self.directions)
+
     def in_units(self, centre: Array, scale: Array) -> tuple[Any, Array]:
         """Divided by `scale`, and the products of that with `centre`: (L, K)."""
         directions = self.directions / scale

@@ -11,7 +11,6 @@ from shrinkpath.solvers.loss import Loss
 from shrinkpath.solvers.newton import Block, Goal, solve_block, solve_in_turn
 from shrinkpath.solvers.solutions import Solutions
 
-
 _STEPS = 99  # of the default grid
 
 

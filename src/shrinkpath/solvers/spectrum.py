@@ -23,7 +23,7 @@ from shrinkpath.runtime.threads import chunks, thread_reduce
 from shrinkpath.solvers.factored import Factored, low_rank
 from shrinkpath.solvers.solutions import Solutions, coordinates_of
 
-_MANY_TARGETS = 10**9
+_MANY_TARGETS = 16
 _RANK_CUT = 1e-13  # relative to columns of unit uncentred norm
 
 

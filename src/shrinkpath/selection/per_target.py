@@ -1,0 +1,70 @@
+"""Ridge with a lambda of its own for each target, all from the one decomposition."""
+
+import operator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.driver import Problem
+from shrinkpath.results import Fit, Selection
+from shrinkpath.runtime.threads import thread_map, thread_reduce
+from shrinkpath.selection.ridge_loo import RidgeLeftOut
+from shrinkpath.solvers.factored import Factored
+
+
+def require_per_target(problem: Problem, rule: object, scoring: object) -> None:
+    standard = problem.standard
+    if not (standard.is_gaussian and standard.is_decomposed and rule == "loo" and scoring is None):
+        raise ValueError(
+            'per_target=True needs least squares with penalty="ridge" and lam="loo", without bounds or '
+            "scoring. Otherwise fit each target by itself."
+        )
+    if standard.n_outputs == 1:
+        raise ValueError("per_target=True needs a y of several columns, and this y has one.")
+
+
+def fit_per_target(problem: Problem, shared: Selection) -> Fit:
+    """Give each target the lambda with its own least leave-one-out error, which `shared` has summed."""
+    path, rows, K = shared.path, problem.rows, problem.standard.n_outputs
+    if not len(path.columns):
+        lam: Any = np.full(K, shared.lam)
+        return replace(path.at(shared.lam), lam=lam, selection=shared)
+    left_out = RidgeLeftOut(problem, path)
+
+    def errors(run: slice) -> Array:
+        predict = left_out.predictor(run)
+
+        def of(part: slice) -> Array:
+            misses = predict(part)
+            misses -= rows.y[part].T
+            return np.asarray(np.square(misses, out=misses) @ rows.shares[part])
+
+        return thread_reduce(of, operator.add, left_out.parts)
+
+    scores = np.vstack(thread_map(errors, left_out.runs()))
+    best = np.where(scores == scores.min(axis=0), path.lambdas[:, None], -1).argmax(axis=0)
+
+    def held_out(_: int) -> Array:
+        predictions = np.empty(rows.y.shape)
+        for i in np.unique(best):
+            predict = left_out.predictor(slice(i, i + 1))
+            predictions[:, best == i] = np.hstack([predict(part)[0] for part in left_out.parts])[best == i].T
+        return predictions
+
+    spectrum, targets = problem.standard.spectrum(path.lambdas.min() * problem.lam_scale), np.arange(K)
+    lost = (1 - spectrum.kept(path.lambdas[best] * problem.lam_scale)) * spectrum.projections
+    stored: object = path.values
+    return Fit(
+        lam=path.lambdas[best],
+        coef=path.widened(
+            stored.one_each(best) if isinstance(stored, Factored) else path.values[best, targets]
+        ),
+        intercept=path.intercepts[best, targets],
+        gap=float(path.gaps[best].max()),
+        df=float(path.df[best].mean()),
+        deviance=float(spectrum.unexplained.sum() + (lost**2).sum()),
+        path=path,
+        selection=replace(shared, target_scores=scores, _held_out=held_out),
+    )
