@@ -7,6 +7,7 @@ import numpy as np
 
 from shrinkpath.api.inputs import Inputs, read_inputs
 from shrinkpath.arrays import Array
+from shrinkpath.design.rows import is_streamed
 from shrinkpath.driver import Problem, problem_for
 from shrinkpath.options import Options
 from shrinkpath.results import Fit, Path, Selection
@@ -102,6 +103,8 @@ def fit(
         "elbow": the corner of the L-curve.
         `MaxPenalty(tau)`, `MaxResidual(epsilon)`, `MaxFeatures(k)`: where that limit is just met.
     """
+    if isinstance(lam, str) and lam == "loo" and is_streamed(X):
+        raise ValueError('lam="loo" needs all rows in memory, and the data is streamed. Use "cv" or "bic".')
     inputs, variants = _read(X, y, options, groups, FIT_ARGUMENTS)
     rule = checked_rule(lam, inputs, variants)
     # `cv` is let pass, so that one call can be repeated over rules. These would mislead if ignored.
@@ -152,10 +155,9 @@ def fit_by_rule(
 def read_for_resampling(
     call: str, X: Any, y: Any, options: dict[str, Any], groups: Any, also_known: tuple[str, ...]
 ) -> tuple[Inputs, list[Options]]:
-    inputs, variants = _read(X, y, options, groups, also_known)
-    if inputs.rows.is_streamed:
+    if is_streamed(X):
         raise ValueError(f"{call} refits on many sets of rows, so it needs them in memory. Load a sample.")
-    return inputs, variants
+    return _read(X, y, options, groups, also_known)
 
 
 def row_groups(inputs: Inputs) -> Array | None:

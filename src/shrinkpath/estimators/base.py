@@ -12,6 +12,7 @@ from shrinkpath import api, tables
 from shrinkpath.api.table_inputs import target_values
 from shrinkpath.arrays import Array
 from shrinkpath.checks import as_values
+from shrinkpath.design.rows import is_streamed
 from shrinkpath.results import Fit
 
 # The fit and its predictions find what is not finite in a pass that they make anyway.
@@ -46,21 +47,23 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.__dict__.pop("fit_", None)  # a refit that fails must not leave the old model to predict
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        if not tables.is_frame(X):
+        if not (is_streamed(X) or tables.is_frame(X)):
             X = validate_data(self, X, ensure_2d=self.basis is None, **_AS_IT_IS)
             self.n_features_in_ = X.shape[1] if X.ndim == 2 else 1
             y = self._checked_target(y)
         arguments = self._arguments(self.get_params(deep=False) | per_row, X, y)
         if arguments["cv"] is None:
             del arguments["cv"]
-        if np.shape(X)[0] == 1 and isinstance(self.lam, str):
+        if not is_streamed(X) and np.shape(X)[0] == 1 and isinstance(self.lam, str):
             raise ValueError("Lambda cannot be chosen from 1 sample. Give more rows, or lam as a number.")
         # A copy is made as a pickle is, so it has no handle on the training rows.
         self.fit_: Fit = copy.deepcopy(api.fit(X, y, **arguments))
         self.coef_, self.intercept_, self.lam_ = self.fit_.coef, self.fit_.intercept, self.fit_.lam
         self.l1_ratio_ = self.fit_.l1_ratio
-        if tables.is_frame(X):
-            encoder: Any = self.fit_.path.schema.encoder
+        encoder: Any = self.fit_.path.schema.encoder
+        if is_streamed(X) and encoder is None:
+            self.n_features_in_ = self.fit_.path.schema.n_features
+        elif is_streamed(X) or tables.is_frame(X):
             columns = getattr(encoder, "encoding", encoder).columns
             self.feature_names_in_, self.n_features_in_ = np.array(columns, dtype=object), len(columns)
         return self
@@ -86,6 +89,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _new_rows(self, X: Any) -> Any:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
+        if is_streamed(X):
+            return X
         if hasattr(self, "feature_names_in_"):
             if tables.is_frame(X):
                 return X
@@ -95,6 +100,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _truth(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
         """The target and the weights that a score compares predictions with."""
+        if is_streamed(X):
+            raise ValueError("score needs its rows in memory, and X is streamed. Load the rows to score.")
         if sample_weight is not None:
             sample_weight = self.fit_.path.schema.per_row(X, sample_weight, "sample_weight")
         return target_values(X, y), sample_weight

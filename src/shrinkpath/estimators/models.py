@@ -12,6 +12,7 @@ from shrinkpath import checks, families, tables
 from shrinkpath.api.table_inputs import require_length, target_values
 from shrinkpath.arrays import Array
 from shrinkpath.design import Rows, as_matrix
+from shrinkpath.design.rows import is_streamed
 from shrinkpath.estimators.base import Selecting, WithAnyPenalty, WithIntercept
 from shrinkpath.selection.scoring import concordance
 
@@ -54,7 +55,7 @@ class Ridge(_Regressor):
     lam: Any = "loo"
 
     def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
-        has_folds = arguments["cv"] is not None or arguments["groups"] is not None
+        has_folds = arguments["cv"] is not None or arguments["groups"] is not None or is_streamed(X)
         if has_folds and isinstance(self.lam, str) and self.lam == "loo":
             arguments["lam"] = "cv"
         return arguments | {"penalty": "ridge"}
@@ -108,6 +109,11 @@ class Logistic(ClassifierMixin, WithIntercept, WithAnyPenalty):  # type: ignore[
     """
 
     def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
+        if is_streamed(X):
+            raise ValueError(
+                "Logistic counts the classes in memory, and X is streamed. "
+                'Use shrinkpath.fit with family="binomial" or "multinomial".'
+            )
         labels = checks.one_per_row(target_values(X, y), "y")
         labels = labels[~tables.missing_rows(labels)]
         if labels.dtype.kind == "f" and (labels != labels.round()).any():
