@@ -34,7 +34,8 @@ def test_no_skill_on_noise(way):
         )
         ratios.append([cv.mean.min() / cv.null_score, cv.mean[-1] / cv.null_score])
     best, last = np.mean(ratios, axis=0)
-    assert best > 0.9 and last > 1.1
+    assert best > 0.9
+    assert last > 1.1
 
 
 @each_way
@@ -48,7 +49,8 @@ def test_less_bias_and_fewer_false_features_on_a_sparse_truth(way, family):
         fits = [shrink.fit(X, y, family=family, cv=4, n_lambdas=25, **own) for own in ({}, way)]
         figures.append([[1 - fit.coef[:4].mean(), np.count_nonzero(fit.coef[4:])] for fit in fits])
     plain, ours = np.abs(np.mean(figures, axis=0))
-    assert ours[0] < 0.6 * plain[0] and ours[1] < 0.5 * plain[1]
+    assert ours[0] < 0.6 * plain[0]
+    assert ours[1] < 0.5 * plain[1]
 
 
 @each_way
@@ -77,7 +79,8 @@ def test_the_units_of_y_and_the_order_of_lambdas_do_not_matter(way):
 def test_the_grid_grows_until_it_reaches_the_noise(way):
     X = np.random.default_rng(0).normal(size=(60, 100))
     fit = shrink.fit(X, X[:, :3] @ [1, 1e-2, 1e-4] + 1e-7 * X[:, 50] ** 2, cv=3, n_lambdas=20, **way)
-    assert len(fit.path) > 20 and fit.coef[2] == pytest.approx(1e-4, rel=0.2)
+    assert len(fit.path) > 20
+    assert fit.coef[2] == pytest.approx(1e-4, rel=0.2)
 
 
 @each_way

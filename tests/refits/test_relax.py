@@ -46,7 +46,8 @@ def test_every_family_is_unpenalized_on_its_support(family, store):
         assert_array_equal(fit.coef != 0, selected)
         assert_allclose(fit.coef[selected], direct.coef, atol=1e-5)
         assert_allclose(fit.intercept, direct.intercept, atol=1e-5)
-        assert fit.deviance == pytest.approx(direct.deviance) and fit.gap <= 1e-6
+        assert fit.deviance == pytest.approx(direct.deviance)
+        assert fit.gap <= 1e-6
 
 
 def test_multinomial_keeps_its_zeros_and_solves_the_score_equations():
@@ -74,13 +75,16 @@ def test_separated_classes_get_a_weak_ridge():
 def test_more_selected_columns_than_rows_stay_finite(family):
     X, y = sample(family, n=24, p=80)
     path = shrink.fit_path(X, y, family=family, l1_ratio=0.2, relax=True, n_lambdas=20)
-    assert path.df.max() > 24 and np.isfinite(path.predict(X)).all() and path.gaps.max() <= 1e-6
+    assert path.df.max() > 24
+    assert np.isfinite(path.predict(X)).all()
+    assert path.gaps.max() <= 1e-6
 
 
 def test_classes_that_are_separated_only_in_part():
     case = problem(1_000_308)
     path = shrink.fit_path(case.X, case.y, relax=True, **case.options)
-    assert path.gaps.max() <= path.options.tol and np.isfinite(path.values).all()
+    assert path.gaps.max() <= path.options.tol
+    assert np.isfinite(path.values).all()
 
 
 def test_several_targets_that_select_more_columns_than_there_are_rows():

@@ -5,9 +5,6 @@ from numpy.testing import assert_allclose
 from samples import sample, weights_for
 
 import shrinkpath as shrink
-from shrinkpath.api.assess import assess
-from shrinkpath.api.stability import stability
-from shrinkpath.streams.scan import scan
 
 
 def both(family, folder):
@@ -16,7 +13,7 @@ def both(family, folder):
     table = pl.DataFrame(X).with_columns(y=y, w=weights_for(200))
     table[:70].write_parquet(folder / "a.parquet")
     table[70:].write_parquet(folder / "b.parquet")
-    return table, scan(folder / "*.parquet")
+    return table, shrink.scan(folder / "*.parquet")
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "multinomial", "poisson"])
@@ -38,6 +35,12 @@ def test_estimators_pass_a_stream_on(tmp_path):
 def test_what_needs_the_rows_says_so(tmp_path):
     stream = both("binomial", tmp_path)[1]
     score = shrink.Lasso(0.1).fit(stream, "y").score
-    for call in (stability, assess, shrink.Logistic().fit, score, lambda X, y: shrink.fit(X, y, "loo")):
+    for call in (
+        shrink.stability,
+        shrink.assess,
+        shrink.Logistic().fit,
+        score,
+        lambda X, y: shrink.fit(X, y, "loo"),
+    ):
         with pytest.raises(ValueError, match="in memory"):
             call(stream, "y")

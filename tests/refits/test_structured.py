@@ -6,8 +6,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import FAMILIES, sample
 
 import shrinkpath as shrink
-from shrinkpath.api.assess import assess
-from shrinkpath.api.stability import stability
 
 GROUPS = np.array([0, 0, 1, 2, 1, 2, 3, 3, 4, 4, 5, 6])
 X, y = sample(n=120, p=12)
@@ -40,7 +38,8 @@ def test_an_adaptive_group_has_one_factor(family):
     fit = shrink.fit(X, y, 0.02, adaptive=True, **options)
     factors = fit.path.adaptive_factors
     assert_array_equal(factors, factors[np.unique(GROUPS, return_index=True)[1]][GROUPS])
-    assert factors[0] == 1 and factors[-1] > 2
+    assert factors[0] == 1
+    assert factors[-1] > 2
     assert_allclose(fit.coef, shrink.fit(X, y, 0.02, penalty_factor=factors, **options).coef, atol=1e-4)
     relaxed = shrink.fit(X, y, 0.02, adaptive=True, relax=True, **options)
     assert_array_equal(relaxed.coef != 0, fit.coef != 0)
@@ -49,7 +48,8 @@ def test_an_adaptive_group_has_one_factor(family):
 
 def test_adaptive_with_several_targets_and_not_with_mcp():
     plain, adaptive = (shrink.fit(X, Y, 0.2, adaptive=adaptive) for adaptive in (False, True))
-    assert adaptive.path.adaptive_factors[3:].min() > 4 and not adaptive.coef[:, 3:].any()
+    assert adaptive.path.adaptive_factors[3:].min() > 4
+    assert not adaptive.coef[:, 3:].any()
     assert_allclose(adaptive.coef, shrink.fit(X, Y, 0.2, penalty_factor=adaptive.path.adaptive_factors).coef)
     assert plain.path.adaptive_factors is None
     with pytest.raises(ValueError, match="one or the other"):
@@ -59,10 +59,12 @@ def test_adaptive_with_several_targets_and_not_with_mcp():
 @pytest.mark.parametrize("name", CASES)
 def test_stability_and_assess(name):
     target, options = CASES[name]
-    result = stability(X, target, n_samples=8, n_lambdas=30, **options)
-    assert "x0" in result.selected and result.n_candidates == (7 if "group" in name else 12)
-    verdict = assess(X, target, cv=3, n_lambdas=10, **options)
-    assert verdict.gain > 0 and verdict.predictions.shape == target.shape
+    result = shrink.stability(X, target, n_samples=8, n_lambdas=30, **options)
+    assert "x0" in result.selected
+    assert result.n_candidates == (7 if "group" in name else 12)
+    verdict = shrink.assess(X, target, cv=3, n_lambdas=10, **options)
+    assert verdict.gain > 0
+    assert verdict.predictions.shape == target.shape
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -80,4 +82,5 @@ def test_files_and_reports_say_what_was_fitted(name, tmp_path):
     assert ("Duality gap" in summary, "Stationarity" in summary) == (adaptive, not adaptive)
     fit.report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
-    assert "refitted without it" in page and "pulls them toward 0" not in page
+    assert "refitted without it" in page
+    assert "pulls them toward 0" not in page

@@ -59,7 +59,7 @@ class Refits:
             before = self._last
             fits = self._together(supports[:_BATCH]) if is_creeping else None
             fits = fits or (self._newton(supports[0]) if supports[0].any() else problem.null)
-            is_creeping = np.linalg.norm((self._last - before) * self._sizes) < _CREEP * len(fits.gaps)
+            is_creeping = float(np.linalg.norm((self._last - before) * self._sizes)) < _CREEP * len(fits.gaps)
             yield fits
             supports = supports[len(fits.gaps) :]
 
@@ -128,7 +128,7 @@ class Refits:
         gaps = problem.goal.relative(figures[1], figures[0])
         if not (count := int(np.append((sizes <= _SETTLED) & (gaps <= problem.tol), False).argmin())):
             return None
-        table = np.zeros((count, len(used)))
+        table = np.zeros((count, len(self._last)))
         table[:, used] = coefs[:count]
         self._last = table[-1]
         return Solutions(self._coordinates, table, figures[0, :count], gaps[:count])
