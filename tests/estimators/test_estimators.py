@@ -108,6 +108,31 @@ def test_several_targets_share_their_features():
         assert model.score(X, Y) == pytest.approx(peer.score(X, Y))
 
 
+@pytest.mark.parametrize("K", [3, 20])
+def test_a_lambda_for_each_target(K, tmp_path):
+    own = np.random.default_rng(K)
+    Y = X @ own.normal(size=(4, K)) + own.normal(size=(90, K)) * np.geomspace(0.3, 10, K)
+    grid = np.geomspace(1e3, 0.01, 20)
+    options = {"lambdas": grid, "objective": "sum", "standardize": False, "per_target": True}
+    ours, theirs = Ridge(**options).fit(X, Y), RidgeCV(grid, alpha_per_target=True).fit(X, Y)
+    assert len(set(ours.lam_)) > 2
+    assert_allclose(ours.lam_, theirs.alpha_)
+    assert_allclose(ours.predict(X), theirs.predict(X))
+
+    fit = shrink.fit(X, Y, "loo", penalty="ridge", **options)
+    fit.save(tmp_path / "model.json")
+    loaded = shrink.load(tmp_path / "model.json")
+    assert_array_equal(loaded.lam, ours.lam_)
+    assert_array_equal(loaded.predict(X), fit.predict(X))
+    assert f"{-theirs.best_score_.sum():.4g}" in str(loaded.summary())
+    assert " to " in repr(loaded)
+    fit.report(tmp_path / "report.html")
+    assert "Each target has its own lambda" in (tmp_path / "report.html").read_text()
+    assert shrink.assess(X, Y, "loo", penalty="ridge", cv=3, **options).lams.shape == (3, K)
+    with pytest.raises(ValueError, match="per_target=True needs"):
+        shrink.fit(X, Y, per_target=True)
+
+
 def test_cox_scores_by_concordance():
     model = Cox(0.01).fit(X, lives)
     risk, (time, event) = model.predict(X), lives.T

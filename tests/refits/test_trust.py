@@ -121,7 +121,7 @@ def test_assess_repeats_fit_under_any_rule(lam):
 def test_no_skill_on_golub_with_shuffled_labels(data):
     X, y = public(data, "golub")
     options = {"family": "binomial", "scoring": "auc", "cv": 4, "n_lambdas": 15}
-    results = [assess(X, np.random.default_rng(seed).permutation(y), **options) for seed in range(5)]
+    results = [shrink.assess(X, np.random.default_rng(seed).permutation(y), **options) for seed in range(5)]
     outer, inner = np.mean([[result.score, result.inner_score] for result in results], axis=0)
     assert abs(outer - 0.5) < 0.07
     assert inner > outer + 0.04

@@ -28,6 +28,7 @@ def assess(
     groups: Any = None,
     scoring: Any = None,
     random_state: Any = 0,
+    per_target: bool = False,
     **options: Any,
 ) -> Assessment:
     """Estimate how well `fit` with these arguments predicts new rows, by nested cross-validation.
@@ -53,7 +54,9 @@ def assess(
 
     def fit_on(train: Array) -> Fit:
         own = Inputs(rows.take(train), quiet, inputs.schema, None, None if labels is None else labels[train])
-        return fit_by_rule(own, quiet_variants, rule, cv, scoring, random_state, rows.total_weight)
+        return fit_by_rule(
+            own, quiet_variants, rule, cv, scoring, random_state, per_target, rows.total_weight
+        )
 
     with jobs(quiet.n_jobs):
         centre = Problem(rows, quiet, inputs.schema).scaling.centre  # this also checks X, by its own rows

@@ -16,11 +16,12 @@ from shrinkpath.runtime.threads import jobs
 from shrinkpath.selection.budgets import Budget, fit_within
 from shrinkpath.selection.cross_validation import CrossValidation
 from shrinkpath.selection.elbow import select_elbow
+from shrinkpath.selection.per_target import fit_per_target, require_per_target
 from shrinkpath.selection.rules import FOLD_RULES, SCORING_RULES, as_rule, best_of, select_on_path
 from shrinkpath.selection.scoring import as_scorer
 
 _CV_ARGUMENTS = ("cv", "groups", "scoring", "random_state")
-FIT_ARGUMENTS = ("lam", *_CV_ARGUMENTS)
+FIT_ARGUMENTS = ("lam", "per_target", *_CV_ARGUMENTS)
 
 
 def fit_path(X: Any, y: Any, **options: Any) -> Path:
@@ -92,6 +93,7 @@ def fit(
     groups: Any = None,
     scoring: Any = None,
     random_state: Any = 0,
+    per_target: bool = False,
     **options: Any,
 ) -> Fit:
     """Fit one model. Takes the options of `fit_path` and `cross_validate`, and:
@@ -102,6 +104,7 @@ def fit(
         "gcv", "aic", "bic": the training error with a charge for the effective degrees of freedom.
         "elbow": the corner of the L-curve.
         `MaxPenalty(tau)`, `MaxResidual(epsilon)`, `MaxFeatures(k)`: where that limit is just met.
+    per_target: for ridge with lam="loo", a lambda of its own for each column of y; `fit.lam` is then (K,).
     """
     if isinstance(lam, str) and lam == "loo" and is_streamed(X):
         raise ValueError('lam="loo" needs all rows in memory, and the data is streamed. Use "cv" or "bic".')
@@ -114,7 +117,7 @@ def fit(
         if scoring is not None:
             _require_use(rule, "scoring", (*FOLD_RULES, "loo"))
     with jobs(inputs.options.n_jobs):
-        return fit_by_rule(inputs, variants, rule, cv, scoring, random_state)
+        return fit_by_rule(inputs, variants, rule, cv, scoring, random_state, per_target)
 
 
 def checked_rule(lam: Any, inputs: Inputs, variants: list[Options]) -> float | str | Budget:
@@ -138,10 +141,20 @@ def fit_by_rule(
     cv: Any,
     scoring: Any,
     random_state: Any,
+    per_target: bool,
     total_weight: float | None = None,
 ) -> Fit:
     """With the `total_weight` of more rows than these, a number or a budget keeps its meaning per row."""
     options = inputs.options
+    if not isinstance(per_target, bool | np.bool_):
+        raise ValueError(f"per_target must be True or False, not {per_target!r}.")
+    if per_target:
+        if variants:
+            raise ValueError('per_target=True needs penalty="ridge", not a list of l1_ratio.')
+        problem = problem_for(inputs.rows, options, inputs.schema)
+        require_per_target(problem, rule, scoring)
+        scorer = as_scorer(None, inputs.rows, inputs.schema)
+        return fit_per_target(problem, select_on_path(problem, problem.solve(problem.grid()), "loo", scorer))
     if isinstance(rule, Budget):
         return fit_within(rule, *_solve(inputs, options, total_weight))
     if not isinstance(rule, str):

@@ -1,6 +1,6 @@
 """The six estimators."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -53,6 +53,7 @@ class Ridge(_Regressor):
     """
 
     lam: Any = "loo"
+    per_target: bool = field(default=False, kw_only=True)
 
     def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
         has_folds = arguments["cv"] is not None or arguments["groups"] is not None or is_streamed(X)

@@ -133,11 +133,15 @@ def _name(values: Any, default: str) -> str:
     return as_text(names[0] or default, 40)
 
 
+def _lambda_of(fit: Fit) -> str:
+    return "one per target" if np.ndim(fit.lam) else f"{fit.lam:.3g}"
+
+
 def _sorted_out(fits: Any) -> tuple[dict[Any, Fit], dict[Any, Any]]:
     """The fits by name, and whatever else was given to compare them with."""
     fits = [fits] if isinstance(fits, Fit) else fits
     if isinstance(fits, list | tuple) and all(isinstance(fit, Fit) for fit in fits):
-        names = [f"{penalty_name(fit)}, λ = {fit.lam:.3g}" for fit in fits]
+        names = [f"{penalty_name(fit)}, λ = {_lambda_of(fit)}" for fit in fits]
         if len(set(names)) < len(names):
             names = [f"{i}: {name}" for i, name in enumerate(names)]
         fits = dict(zip(names, fits, strict=True))

@@ -52,7 +52,11 @@ def selection(selection: Selection, ax: Axes | None = None) -> Axes:
         ax.plot(lambdas[~is_finite], edge, "x", color=GREY, ms=3, transform=along, label="no finite score")
 
     choices = [("chosen", selection.lam, ORANGE)]
-    if has_bar.any():
+    if (scores := selection.target_scores) is not None:
+        own, choices = selection.lambdas[scores.argmin(axis=0)], []
+        along = ax.get_xaxis_transform()
+        ax.plot(own, np.full(len(own), 0.02), "|", color=ORANGE, transform=along, label="each target's λ")
+    elif has_bar.any():
         choices = [("best", selection.lam_min, ORANGE), ("within 1 SE", selection.lam_1se, GREEN)]
     for name, lam, colour in choices:
         style = "--" if lam == selection.lam else ":"

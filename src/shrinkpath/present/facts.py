@@ -3,7 +3,7 @@
 import numpy as np
 
 from shrinkpath.families import Cox, Gaussian, Tweedie
-from shrinkpath.present.text import Table, counted, number, printable
+from shrinkpath.present.text import Table, counted, extent, number, printable
 from shrinkpath.present.training import encoding_of
 from shrinkpath.results import Fit, Selection
 
@@ -78,7 +78,7 @@ def facts(fit: Fit) -> list[tuple[str, str]]:
         lines.append(("Classes", shown + (f"; predicts the chance of {labels[1]}" * (fit.coef.ndim == 1))))
     rule = "as given" if selection is None else _RULES[selection.rule].format(limit=selection.limit)
     scale = ' (objective "sum")' if path.options.objective == "sum" else ""
-    lines.append(("Lambda", f"{number(fit.lam)}{scale}, {rule}"))
+    lines.append(("Lambda", f"{extent(fit.lam)}{scale}, {rule}" + " for each target" * np.ndim(fit.lam)))
     if selection is not None and selection.candidates:
         ratios = ", ".join(f"{candidate.l1_ratio:g}" for candidate in selection.candidates)
         lines.append(("l1_ratio", f"{fit.l1_ratio:g}, the best of {ratios}"))
@@ -128,6 +128,8 @@ def score_name(scoring: str) -> str:
 def _scores(selection: Selection) -> list[tuple[str, str]]:
     name = score_name(selection.scoring)
     mean, se = selection.mean[selection.index], selection.se[selection.index]
+    if selection.target_scores is not None:
+        mean, se = selection.target_scores.min(axis=0).sum(), 0.0
     text = f"{name} {number(mean)}" + (f" +/- {number(se)}" if se else "")
     if is_validated(selection):
         lines = [("Validation", f"{text} (used for tuning, so a little optimistic)")]

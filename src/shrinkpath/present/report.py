@@ -34,18 +34,19 @@ def write_report(fit: Fit, file: str | os.PathLike[str]) -> None:
 
 def _page(fit: Fit) -> str:
     rows, selection, family = training_rows(fit), fit.selection, fit.path.schema.family.name
-    path = _whole_path(fit)
+    path, marked = _whole_path(fit), None if np.ndim(fit.lam) else fit.lam
     return render(
         "report.html",
         fit=fit,
         options=fit.path.options,
+        is_marked=marked is not None,
         is_penalized=bool(np.any(fit.lam)),
         summary=Summary(fit, _MOST_COEFFICIENTS),
         scale=_SCALES.get(family, "the log of the prediction"),
         ratio=facts.RATIOS.get(family),
         is_validated=selection is not None and facts.is_validated(selection),
         selection_plot=image(selection.plot) if selection is not None and len(fit.path) > 1 else None,
-        path_plot=image(lambda ax: path.plot(ax, lam=fit.lam)) if len(path) > 1 else None,
+        path_plot=image(lambda ax: path.plot(ax, lam=marked)) if len(path) > 1 else None,
         checked=None if rows is None else check_predictions(fit, rows),
         target=None if rows is None else describe_target(fit, rows),
         columns=describe_columns(fit, rows),

@@ -2,7 +2,9 @@
 
 import math
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 # Control characters, line separators, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -27,6 +29,12 @@ def number(value: float) -> str:
     if math.isfinite(value) and 999.95 <= abs(value) < 1e12:
         return f"{value:,.0f}"
     return f"{value + 0.0:.4g}"
+
+
+def extent(values: Any) -> str:
+    """One number, or the range of several."""
+    low, high = number(np.min(values)), number(np.max(values))
+    return low if low == high else f"{low} to {high}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.present.facts import score_name
 from shrinkpath.present.summary import aligned, labelled
-from shrinkpath.present.text import Table, counted, number, printable
+from shrinkpath.present.text import Table, counted, extent, number, printable
 from shrinkpath.results.assessment import Assessment
 from shrinkpath.results.stability import Stability
 
@@ -72,5 +72,4 @@ def describe_assessment(result: Assessment) -> Digest:
 
 
 def _spread(values: Array) -> str:
-    low, middle, high = map(number, np.quantile(values, [0, 0.5, 1]))
-    return low if low == high else f"{low} to {high}, median {middle}"
+    return extent(values) + f", median {number(np.median(values))}" * bool(np.ptp(values))

@@ -36,8 +36,9 @@ class Fit:
 
     def __repr__(self) -> str:
         used = np.count_nonzero(np.atleast_2d(self.coef).any(axis=0))
+        lam = f"{np.min(self.lam):.4g} to {np.max(self.lam):.4g}" if np.ndim(self.lam) else f"{self.lam:.4g}"
         return (
-            f"Fit({self.path.schema.family.name} {self.path.options.penalty}, lam={self.lam:.4g}, "
+            f"Fit({self.path.schema.family.name} {self.path.options.penalty}, lam={lam}, "
             f"{used} of {self.coef.shape[-1]} features, gap={self.gap:.1e})"
         )
 

@@ -63,8 +63,10 @@ class NestedValidation(CrossValidation):
 def _tuned(fit: Fit) -> float:
     """The held-out score that chose the fit's lambda; NaN if none did."""
     selection = fit.selection
-    if selection is None or selection.rule not in ("cv", "1se", "loo") or np.ndim(fit.lam):
+    if selection is None or selection.rule not in ("cv", "1se", "loo"):
         return np.nan
+    if selection.target_scores is not None:
+        return float(selection.target_scores.min(axis=0).sum())
     return float(selection.mean[selection.index])
 
 
