@@ -1,23 +1,26 @@
 """Python threads over serial BLAS calls and kernels, which all release the GIL.
 
 Splitting rows or folds over threads scales better than threaded BLAS on the thin products used
-here, so BLAS is held to one thread while ours run.
+here, so BLAS is held to one thread once ours have run: its idle threads would spin on the same cores.
 """
 
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+_CORES = os.cpu_count() or 1
+
 
 class _ThreadState(threading.local):
     n_jobs = -1
+    hold: ExitStack | None = None  # keeps BLAS serial until the enclosing `jobs` ends
     cancelled: threading.Event | None = None
 
 
@@ -30,7 +33,7 @@ class _Process:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.pool = ThreadPoolExecutor(os.cpu_count(), "shrinkpath")
+        self.pool = ThreadPoolExecutor(_CORES, "shrinkpath")
         self.holders = 0
         self.blas_threads: list[int] = []
 
@@ -82,16 +85,21 @@ def serial_blas() -> Iterator[None]:
 @contextmanager
 def jobs(n_jobs: int) -> Iterator[None]:
     """Let the enclosed work use `n_jobs` threads; -1 is all, -2 all but one."""
-    outer = _state.n_jobs
-    _state.n_jobs = n_jobs if outer == -1 else outer
+    outer = _state.n_jobs, _state.hold
+    _state.n_jobs, _state.hold = n_jobs if outer[0] == -1 else outer[0], ExitStack()
     try:
         if n_jobs == 1:
-            with serial_blas():
-                yield
-        else:
-            yield
+            _state.hold.enter_context(serial_blas())
+        yield
     finally:
-        _state.n_jobs = outer
+        _state.hold.close()
+        _state.n_jobs, _state.hold = outer
+
+
+def release_blas() -> None:
+    """Give BLAS its threads back, ahead of a decomposition that is long enough to need them."""
+    if _state.hold is not None and _state.n_jobs != 1:
+        _state.hold.close()
 
 
 def workers() -> int:
@@ -100,7 +108,7 @@ def workers() -> int:
         return _state.n_jobs
     with _process.lock:
         counts = _process.blas_threads if _process.holders else [lib.get_num_threads() for lib in _blas()]
-    return max(1, min(counts, default=os.cpu_count() or 1) + 1 + _state.n_jobs)
+    return max(1, min(counts, default=_CORES) + 1 + _state.n_jobs)
 
 
 def checkpoint() -> None:
@@ -139,7 +147,8 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], most: int | None 
         finally:
             _state.n_jobs, _state.cancelled = outer
 
-    with serial_blas():
+    with ExitStack() as own_hold:
+        (_state.hold or own_hold).enter_context(serial_blas())
         helpers = [_process.pool.submit(work) for _ in range(count - 1)]
         try:
             work()

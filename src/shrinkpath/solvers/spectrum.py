@@ -19,11 +19,12 @@ import numpy as np
 from shrinkpath.arrays import EPS, Array
 from shrinkpath.design import Rows, Scaling
 from shrinkpath.runtime import memory
-from shrinkpath.runtime.threads import chunks, thread_reduce
+from shrinkpath.runtime.threads import chunks, release_blas, thread_reduce
 from shrinkpath.solvers.factored import Factored, low_rank
 from shrinkpath.solvers.solutions import Solutions, coordinates_of
 
 _MANY_TARGETS = 16
+_WORTH_THREADS = 700  # rows of a matrix to decompose
 _RANK_CUT = 1e-13  # relative to columns of unit uncentred norm
 
 
@@ -117,6 +118,12 @@ def root_of(rows: Rows, scaling: Scaling, columns: Array, centred: bool) -> tupl
     return triangle[:, : len(columns)], triangle[:, len(columns) :]
 
 
+def _eigh(matrix: Array) -> tuple[Array, Array]:
+    if len(matrix) > _WORTH_THREADS:
+        release_blas()
+    return np.linalg.eigh(matrix)
+
+
 def _triangle(matrix: Array) -> Array:
     return np.asarray(np.linalg.qr(matrix, mode="r"))
 
@@ -135,6 +142,8 @@ def _smallest_safe_lambda(eigenvalues: Array, threshold: float) -> float:
 
 def _ranked_svd(matrix: Array) -> tuple[Array, Array, Array]:
     """The SVD of columns of unit uncentred norm, less the directions that are only rounding."""
+    if min(matrix.shape) > _WORTH_THREADS:
+        release_blas()
     left, values, right = np.linalg.svd(matrix, full_matrices=False)
     keep = values > _RANK_CUT
     return left[:, keep], values[keep], right[keep]
@@ -175,7 +184,7 @@ class _GramSpectrum(_ColumnSpectrum):
         p, second = rows.X.shape[1], rows.moments.second(centred)
         units = scaling.scale[columns] * np.sqrt(factors)
         gram = second.take(columns, axis=0).take(columns, axis=1) / (units[:, None] * units)
-        eigenvalues, vectors = np.linalg.eigh(gram)
+        eigenvalues, vectors = _eigh(gram)
         self.costs = 1 / np.maximum(eigenvalues, EPS * eigenvalues[-1])
         vectors *= np.sqrt(self.costs)
         self.projections = second[p:, columns] / units @ vectors
@@ -243,7 +252,7 @@ class _RowSpectrum(Spectrum):
             kernel -= fixed @ (fixed.T @ kernel)
             # The fixed directions get a negative eigenvalue, which tells them from the null space.
             kernel -= (kernel @ fixed + fixed * kernel.trace() / len(rows)) @ fixed.T
-            eigenvalues, vectors = (part[..., fixed.shape[1] :] for part in np.linalg.eigh(kernel))
+            eigenvalues, vectors = (part[..., fixed.shape[1] :] for part in _eigh(kernel))
             self.smallest_lambda = (
                 _smallest_safe_lambda(eigenvalues, threshold) if eigenvalues[-1] > 0 else np.inf
             )
