@@ -15,7 +15,6 @@ from typer.testing import CliRunner
 
 import shrinkpath as shrink
 from shrinkpath.cli.commands import app
-from shrinkpath.streams.scan import scan
 
 CHUNKS = tuple(np.diff(CUTS).tolist())
 
@@ -72,7 +71,7 @@ def test_files_on_the_cluster(client, tmp_path):
     frame = table()
     pattern, expected = write(frame, tmp_path), shrink.fit(frame, "y")
     client.get_task_stream()
-    assert_same(shrink.fit(scan(pattern, client=client), "y"), expected)
+    assert_same(shrink.fit(shrink.scan(pattern, client=client), "y"), expected)
     before = len(client.get_task_stream())
     flags = ["--target", "y", "--json", "--scheduler", client.scheduler.address]
     result = CliRunner().invoke(app, ["fit", pattern, *flags])

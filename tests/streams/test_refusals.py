@@ -6,7 +6,6 @@ import pytest
 from streaming import parts, table, write
 
 import shrinkpath as shrink
-from shrinkpath.streams.scan import scan
 from shrinkpath.tables import batches
 
 
@@ -30,7 +29,7 @@ from shrinkpath.tables import batches
 )
 def test_options(tmp_path, options, message):
     with pytest.raises(ValueError, match=message):
-        shrink.fit(scan(write(table("multinomial"), tmp_path)), "y", **options)
+        shrink.fit(shrink.scan(write(table("multinomial"), tmp_path)), "y", **options)
 
 
 def spoiled(name, value):
@@ -55,7 +54,7 @@ def test_the_file_at_fault_is_named(tmp_path, change, message):
     pattern = write(frame, tmp_path)
     change(parts(frame)[5]).write_parquet(tmp_path / "part05.parquet")
     with pytest.raises(ValueError, match=message):
-        shrink.fit(scan(pattern), "y", sample_weight="w", groups="shop")
+        shrink.fit(shrink.scan(pattern), "y", sample_weight="w", groups="shop")
 
 
 @pytest.mark.parametrize(
@@ -65,7 +64,7 @@ def test_damaged_parquet(tmp_path, damage):
     pattern, file = write(table(), tmp_path), tmp_path / "part05.parquet"
     file.write_bytes(damage(file.read_bytes()))
     with pytest.raises(ValueError, match=r"part05.parquet'.* damaged"):
-        shrink.fit(scan(pattern), "y")
+        shrink.fit(shrink.scan(pattern), "y")
 
 
 @pytest.mark.parametrize(
@@ -82,35 +81,39 @@ def test_a_bad_line_in_a_later_batch(tmp_path, monkeypatch, line, message):
     frame = table()
     (tmp_path / "sales.csv").write_text(frame.write_csv() + line.format(frame["x0"].sum()) + "\n")
     with pytest.raises(ValueError, match=f"sales.csv'.*{message}"):
-        shrink.fit(scan(tmp_path / "sales.csv"), "y")
+        shrink.fit(shrink.scan(tmp_path / "sales.csv"), "y")
 
 
 def test_limits(tmp_path):
     pl.DataFrame(np.ones((2, 5002))).write_parquet(tmp_path / "wide")
     with pytest.raises(ValueError, match="5,001 features, and the limit for streamed data is 5,000"):
-        shrink.fit(scan(tmp_path / "wide"), "column_0", lam=1)
+        shrink.fit(shrink.scan(tmp_path / "wide"), "column_0", lam=1)
     pl.DataFrame({"id": [f"n{i}" for i in range(5001)], "y": 1.0}).write_parquet(tmp_path / "levels")
     with pytest.raises(ValueError, match="'id' has over 5,000 different values"):
-        shrink.fit(scan(tmp_path / "levels"), "y")
+        shrink.fit(shrink.scan(tmp_path / "levels"), "y")
 
 
 def test_names_that_are_no_files(tmp_path):
     with pytest.raises(ValueError, match="No file matches"):
-        scan(tmp_path / "*.csv")
+        shrink.scan(tmp_path / "*.csv")
     with pytest.raises(ValueError, match="is a folder"):
-        scan(tmp_path)
+        shrink.scan(tmp_path)
 
 
 def test_a_file_that_changes_between_passes(tmp_path):
     frame = table()
-    path = shrink.fit_path(scan(write(frame, tmp_path, "csv")), "y")
+    path = shrink.fit_path(shrink.scan(write(frame, tmp_path, "csv")), "y")
     frame[:20].write_csv(tmp_path / "part05.csv")
     with pytest.raises(ValueError, match=r"part05.csv': The rows have changed"):
         path.at(0)
 
 
 def test_a_failed_pass_ends_every_fold(tmp_path, monkeypatch):
-    files, original, calls = scan(write(table(), tmp_path, cuts=[0, 600])), batches.ParquetRun.batches, []
+    files, original, calls = (
+        shrink.scan(write(table(), tmp_path, cuts=[0, 600])),
+        batches.ParquetRun.batches,
+        [],
+    )
 
     def third_time_interrupted(run, columns):
         calls.append(columns)

@@ -10,7 +10,6 @@ import pytest
 from streaming import assert_same, table, write
 
 import shrinkpath as shrink
-from shrinkpath.streams.scan import scan
 from shrinkpath.tables import batches, read_table
 
 ROLES = {"sample_weight": "w", "groups": "shop"}
@@ -37,7 +36,6 @@ def small_batches(monkeypatch):
         {"lam": "bic"},
         {"lam": "aic", "l1_ratio": 0.5},
         {"lam": "gcv", "penalty": "ridge", "objective": "sum"},
-        {"lam": "elbow"},
         {"adaptive": True, "relax": True, "sample_weight": "w", "n_lambdas": 10},
         {"penalty": "mcp", "n_lambdas": 10, "tol": 1e-10},
         {"feature_groups": "columns", "n_lambdas": 10, "tol": 1e-13},
@@ -49,7 +47,8 @@ def small_batches(monkeypatch):
 def test_least_squares(tmp_path, kind, options):
     frame = table()
     assert_same(
-        shrink.fit(scan(write(frame, tmp_path, kind)), "y", **options), shrink.fit(frame, "y", **options)
+        shrink.fit(shrink.scan(write(frame, tmp_path, kind)), "y", **options),
+        shrink.fit(frame, "y", **options),
     )
 
 
@@ -72,7 +71,7 @@ def test_least_squares(tmp_path, kind, options):
 def test_other_families(tmp_path, family, options):
     frame = table(family)
     options = options | {"family": family, "tol": 1e-11, "n_lambdas": 6, "cv": 3}
-    streamed = shrink.fit(scan(write(frame, tmp_path, cuts=[0, 1, 1, 250, 600])), "y", **options)
+    streamed = shrink.fit(shrink.scan(write(frame, tmp_path, cuts=[0, 1, 1, 250, 600])), "y", **options)
     memory = shrink.fit(frame, "y", **options)
     assert_same(streamed, memory, 2e-5)
     np.testing.assert_allclose(streamed.predict(frame), memory.predict(frame), rtol=1e-4)
@@ -80,7 +79,7 @@ def test_other_families(tmp_path, family, options):
 
 def test_several_targets(tmp_path):
     frame, options = table(), {"penalty": "ridge", "n_lambdas": 8}
-    files = scan(write(frame, tmp_path))
+    files = shrink.scan(write(frame, tmp_path))
     assert_same(shrink.fit(files, ["y", "x1"], **options), shrink.fit(frame, ["y", "x1"], **options))
 
 
@@ -93,7 +92,7 @@ def test_each_fold_imputes_its_own_means(tmp_path, scoring):
         x2=pl.when(row == 7).then("x2"),  # absent from one training set
     )
     options = {"missing": "impute", "sample_weight": "w", "scoring": scoring}
-    streamed = shrink.fit(scan(write(frame, tmp_path)), "y", **options)
+    streamed = shrink.fit(shrink.scan(write(frame, tmp_path)), "y", **options)
     memory = shrink.fit(frame, "y", **options)
     assert_same(streamed, memory)
     np.testing.assert_allclose(streamed.path.schema.fill, memory.path.schema.fill, rtol=1e-12)
@@ -104,20 +103,25 @@ def test_each_fold_imputes_its_own_means(tmp_path, scoring):
 def test_orthogonal_design_by_hand(tmp_path, size):
     """Soft thresholding of the least-squares coefficients 2 and 1."""
     frame = pl.DataFrame({"x1": [1, 1, -1, -1], "x2": [1, -1, 1, -1], "y": [6, 4, 2, 0]})
-    fit = shrink.fit(scan(write(frame, tmp_path, cuts=[*range(0, 4, size), 4])), "y", lam=0.5)
+    fit = shrink.fit(shrink.scan(write(frame, tmp_path, cuts=[*range(0, 4, size), 4])), "y", lam=0.5)
     np.testing.assert_allclose([fit.intercept, *fit.coef], [3, 1.5, 0.5], atol=1e-12)
 
 
 def test_ill_conditioned_columns_keep_their_digits(tmp_path):
     x = np.linspace(1, 2, 600)
     frame = pl.DataFrame({f"x{k}": x**k for k in range(1, 8)} | {"y": sum(x**k for k in range(8))})
-    np.testing.assert_allclose(shrink.fit(scan(write(frame, tmp_path)), "y", lam=0).coef, 1, rtol=1e-5)
+    np.testing.assert_allclose(shrink.fit(shrink.scan(write(frame, tmp_path)), "y", lam=0).coef, 1, rtol=1e-5)
+    frame = frame.with_columns(pl.col("y") + np.random.default_rng(0).normal(size=600))
+    files, options = shrink.scan(write(frame, tmp_path)), {"lam": "elbow", "penalty": "ridge"}
+    assert shrink.fit(files, "y", **options).lam == pytest.approx(shrink.fit(frame, "y", **options).lam, 1e-3)
 
 
 def test_many_levels(tmp_path):
     frame = table().with_columns(town="no" + (pl.int_range(pl.len()) % 120).cast(pl.String))
     options = {"l1_ratio": 0.5, "n_lambdas": 10, "tol": 1e-10}
-    assert_same(shrink.fit(scan(write(frame, tmp_path)), "y", **options), shrink.fit(frame, "y", **options))
+    assert_same(
+        shrink.fit(shrink.scan(write(frame, tmp_path)), "y", **options), shrink.fit(frame, "y", **options)
+    )
 
 
 def reads_of_each_column(monkeypatch, fit):
@@ -133,7 +137,7 @@ def reads_of_each_column(monkeypatch, fit):
 
 
 def test_cross_validation_reads_the_numbers_once(tmp_path, monkeypatch):
-    files = scan(write(table(), tmp_path, cuts=[0, 600]))
+    files = shrink.scan(write(table(), tmp_path, cuts=[0, 600]))
     reads = reads_of_each_column(
         monkeypatch,
         lambda: shrink.fit(files, "y", missing="impute", l1_ratio=[0.5, 1], **ROLES).summary().text(),
@@ -142,7 +146,7 @@ def test_cross_validation_reads_the_numbers_once(tmp_path, monkeypatch):
 
 
 def test_folds_and_lambdas_share_passes(tmp_path, monkeypatch):
-    files = scan(write(table("binomial"), tmp_path, cuts=[0, 600]))
+    files = shrink.scan(write(table("binomial"), tmp_path, cuts=[0, 600]))
     reads = reads_of_each_column(monkeypatch, lambda: shrink.fit(files, "y", family="binomial"))
     assert reads["x0"] < 200  # for 11 paths of 100 lambdas
 
@@ -161,12 +165,12 @@ def test_text_files_as_they_are_saved(tmp_path, form):
     }.get(form, frame.write_csv())
     content = text.encode(layout.get("encoding", "utf-8-sig"))
     file.write_bytes(gzip.compress(content) if form == "gzip" else content)
-    assert_same(shrink.fit(scan(file, **layout), "y"), shrink.fit(read_table(file, **layout), "y"))
+    assert_same(shrink.fit(shrink.scan(file, **layout), "y"), shrink.fit(read_table(file, **layout), "y"))
 
 
 def test_a_streamed_fit_predicts_reports_and_saves(tmp_path):
     frame = table("poisson")
-    files = scan(write(frame, tmp_path, "csv"), drop="shop")
+    files = shrink.scan(write(frame, tmp_path, "csv"), drop="shop")
     fit = shrink.fit(files, "y", offset="x3")
     assert "shop" not in fit.feature_names
     expected = fit.predict(frame)

@@ -1,16 +1,21 @@
-"""fit, predict, show and demo."""
+"""The commands."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Any
 
 import typer
 
 import shrinkpath
 from shrinkpath.cli import flags
-from shrinkpath.cli.data import DataFile, Roles, diabetes, training_data
-from shrinkpath.cli.messages import friendly, working
-from shrinkpath.cli.options import choice_options, model_options
-from shrinkpath.cli.outputs import Outputs, check_outputs
-from shrinkpath.cli.predictions import predictions, write_csv
+from shrinkpath.cli.data import Roles, diabetes, training_data
+from shrinkpath.cli.files import DataFiles
+from shrinkpath.cli.groups import with_flags
+from shrinkpath.cli.messages import working
+from shrinkpath.cli.options import Choice, model_options
+from shrinkpath.cli.outputs import Outputs, check_outputs, print_assessment, print_stability
+from shrinkpath.cli.predictions import Predictions
+
+_IN_MEMORY = ("stream", "scheduler")
 
 app = typer.Typer(
     help="Ridge, lasso and elastic net: from a table to a checked model, with lambda chosen for you.",
@@ -37,119 +42,82 @@ def _program(
 
 
 @app.command(epilog="Example: shrinkpath fit houses.csv --target price --drop id --out model.json")
-def fit(
-    data: flags.Data,
-    target: flags.Target = None,
-    drop: flags.Drop = None,
-    categorical: flags.Categorical = None,
-    missing: flags.Missing = None,
-    weights: flags.Weights = None,
-    offset: flags.Offset = None,
-    strata: flags.Strata = None,
-    event: flags.Event = None,
-    out: flags.OutModel = None,
-    report: flags.Report = None,
-    json: flags.Json = False,
-    show_all: flags.All = False,
-    family: flags.Family = "gaussian",
-    power: flags.Power = None,
-    ties: flags.Ties = None,
-    penalty: flags.Penalty = None,
-    l1_ratio: flags.L1Ratio = None,
-    objective: flags.Objective = None,
-    no_standardize: flags.NoStandardize = False,
-    no_intercept: flags.NoIntercept = False,
-    tol: flags.Tol = None,
-    jobs: flags.Jobs = None,
-    lam: flags.Lam = None,
-    max_features: flags.MaxFeatures = None,
-    max_penalty: flags.MaxPenalty = None,
-    max_residual: flags.MaxResidual = None,
-    folds: flags.Folds = None,
-    seed: flags.Seed = None,
-    groups: flags.Groups = None,
-    time: flags.Time = None,
-    time_format: flags.TimeFormat = None,
-    scoring: flags.Scoring = None,
-    separator: flags.Separator = None,
-    decimal: flags.Decimal = None,
-    encoding: flags.Encoding = None,
-    skip_rows: flags.SkipRows = 0,
-    header: flags.Header = None,
-    sheet: flags.Sheet = None,
-    svmlight: flags.Svmlight = False,
-) -> None:
+@with_flags(files=DataFiles, roles=Roles, outputs=Outputs, model=model_options, choice=Choice)
+def fit(roles: Roles, outputs: Outputs, model: dict[str, Any], choice: Choice, files: DataFiles) -> None:
     """Fit a model of one column from all the others, and print its summary."""
-    with friendly():
-        outputs = Outputs(out, report, json, show_all)
-        outputs.check([data])
-        file = DataFile(data, separator, decimal, encoding, skip_rows, header, sheet, svmlight)
-        roles = Roles(target, drop, categorical, weights, offset, strata, event, groups, time, time_format)
-        options = model_options(
-            family=family,
-            power=power,
-            l1_ratio=l1_ratio,
-            ties=ties,
-            penalty=penalty,
-            objective=objective,
-            missing=missing,
-            standardize=not no_standardize,
-            fit_intercept=not no_intercept,
-            tol=tol,
-            n_jobs=jobs,
-        )
-        options |= choice_options(lam, max_features, max_penalty, max_residual, folds, seed, scoring, roles)
-        with working("Reading the data"):
-            X, y, columns = training_data(file, roles, family)
+    outputs.check(files.names)
+    options = model | choice.options(roles)
+    X, y, columns = _read(files, roles, model)
+    with files.on_cluster(X) as X:
         outputs.deliver(shrinkpath.fit(X, y, **options, **columns))
 
 
 @app.command(epilog="Example: shrinkpath predict model.json new.csv --keep id --out predictions.csv")
+@with_flags(["scheduler"], files=DataFiles, wanted=Predictions)
 def predict(
-    model: flags.Model,
-    data: flags.Data,
-    out: flags.OutPredictions = None,
-    keep: flags.Keep = None,
-    link: flags.Link = False,
-    survival_at: flags.SurvivalAt = None,
-    offset: flags.Offset = None,
-    strata: flags.Strata = None,
-    separator: flags.Separator = None,
-    decimal: flags.Decimal = None,
-    encoding: flags.Encoding = None,
-    skip_rows: flags.SkipRows = 0,
-    header: flags.Header = None,
-    sheet: flags.Sheet = None,
-    svmlight: flags.Svmlight = False,
+    model: flags.Model, wanted: Predictions, files: DataFiles, out: flags.OutPredictions = None
 ) -> None:
     """Predict each row of a file, as CSV. Columns are matched by name, and others are ignored."""
-    with friendly():
-        out = None if out == "-" else out
-        check_outputs({"--out": out}, [model, data])
-        file = DataFile(data, separator, decimal, encoding, skip_rows, header, sheet, svmlight)
-        with working("Predicting"):
-            table = predictions(_load(model), file, keep, link, survival_at, offset, strata)
-        write_csv(table, out)
+    out = None if out == "-" else out
+    check_outputs({"--out": out}, [model, *files.names])
+    wanted.write(_load(model), files, out)
 
 
-@app.command()
-def show(
-    model: flags.Model, report: flags.Report = None, json: flags.Json = False, show_all: flags.All = False
+@app.command(epilog="Example: shrinkpath assess houses.csv --target price --drop id --lam 1se")
+@with_flags(_IN_MEMORY, files=DataFiles, roles=Roles, model=model_options, choice=Choice)
+def assess(
+    roles: Roles,
+    model: dict[str, Any],
+    choice: Choice,
+    files: DataFiles,
+    outer_folds: flags.OuterFolds = None,
+    json: flags.Json = False,
 ) -> None:
-    """Print a saved model's summary."""
-    with friendly():
-        outputs = Outputs(None, report, json, show_all)
-        outputs.check([model])
-        outputs.deliver(_load(model))
+    """Estimate how well fit, with these flags, predicts new rows: by nested cross-validation."""
+    if roles.time is not None and outer_folds is not None:
+        raise ValueError("Give only one of --time and --outer-folds: time alone settles the folds.")
+    options = model | choice.options(roles, always_splits=True)
+    X, y, columns = _read(replace(files, stream=False), roles, model)
+    print_assessment(shrinkpath.assess(X, y, outer_cv=outer_folds, **options, **columns), json)
+
+
+@app.command(epilog="Example: shrinkpath stability genes.csv --target outcome --family binomial")
+@with_flags([*_IN_MEMORY, "time", "time_format"], files=DataFiles, roles=Roles, model=model_options)
+def stability(
+    roles: Roles,
+    model: dict[str, Any],
+    files: DataFiles,
+    samples: flags.Samples = 100,
+    threshold: flags.Threshold = 0.75,
+    max_features: flags.PerSample = None,
+    seed: flags.Seed = None,
+    json: flags.Json = False,
+) -> None:
+    """Count how often each feature is selected, over random halves of the rows."""
+    X, y, columns = _read(replace(files, stream=False), roles, model)
+    own: dict[str, Any] = {"n_samples": samples, "threshold": threshold, "max_features": max_features}
+    print_stability(shrinkpath.stability(X, y, random_state=seed or 0, **own, **model, **columns), json)
 
 
 @app.command()
-def demo(out: flags.OutModel = None, report: flags.Report = None, json: flags.Json = False) -> None:
+@with_flags(["out"], outputs=Outputs)
+def show(model: flags.Model, outputs: Outputs) -> None:
+    """Print a saved model's summary."""
+    outputs.check([model])
+    outputs.deliver(_load(model))
+
+
+@app.command()
+@with_flags(["show_all"], outputs=Outputs)
+def demo(outputs: Outputs) -> None:
     """Fit a cross-validated lasso to the diabetes data of Efron, Hastie, Johnstone and Tibshirani (2004)."""
-    with friendly():
-        outputs = Outputs(out, report, json)
-        outputs.check([])
-        outputs.deliver(shrinkpath.fit(diabetes(), "progression"))
+    outputs.check([])
+    outputs.deliver(shrinkpath.fit(diabetes(), "progression"))
+
+
+def _read(files: DataFiles, roles: Roles, model: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
+    with working("Reading the data"):
+        return training_data(files, roles, model["family"])
 
 
 def _load(model: str) -> shrinkpath.Fit:

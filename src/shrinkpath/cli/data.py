@@ -2,68 +2,39 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from shrinkpath import tables
+from shrinkpath.cli import flags
+from shrinkpath.cli.files import DataFiles
 from shrinkpath.cli.times import time_order
+from shrinkpath.families import as_family
+from shrinkpath.streams.scan import Scan
 from shrinkpath.tables.levels import LevelIndex, level_name, level_order
 from shrinkpath.tables.names import listing
 
 if TYPE_CHECKING:
     import polars as pl
 
-_SVMLIGHT_NAME = re.compile(r"\.(svm|svmlight|libsvm)(\.gz)?$", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class DataFile:
-    """A file, with the flags that say how to read it."""
-
-    name: str
-    separator: str | None
-    decimal: str | None
-    encoding: str | None
-    skip_rows: int
-    header: bool | None
-    sheet: str | None
-    svmlight: bool
-
-    @property
-    def is_svmlight(self) -> bool:
-        return self.svmlight or bool(_SVMLIGHT_NAME.search(self.name))
-
-    def read(self, text: Collection[str] = (), numbers: Collection[str] | None = None) -> pl.DataFrame:
-        return tables.read_table(
-            self.name,
-            separator=self.separator,
-            decimal=self.decimal,
-            encoding=self.encoding,
-            skip_rows=self.skip_rows,
-            header=self.header,
-            sheet=self.sheet,
-            text=text,
-            numbers=numbers,
-        )
-
 
 @dataclass(frozen=True)
 class Roles:
     """The flags about columns, as typed."""
 
-    target: list[str] | None
-    drop: list[str] | None
-    categorical: list[str] | None
-    weights: str | None
-    offset: str | None
-    strata: str | None
-    event: list[str] | None
-    groups: str | None
-    time: str | None
-    time_format: str | None
+    target: flags.Target = None
+    drop: flags.Drop = None
+    categorical: flags.Categorical = None
+    weights: flags.Weights = None
+    offset: flags.Offset = None
+    strata: flags.Strata = None
+    event: flags.Event = None
+    feature_groups: flags.FeatureGroups = None
+    groups: flags.Groups = None
+    time: flags.Time = None
+    time_format: flags.TimeFormat = None
 
 
 def readings(*typed: str | list[str] | None) -> set[str]:
@@ -94,13 +65,16 @@ def _tidy(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip())
 
 
-def training_data(file: DataFile, roles: Roles, family: str) -> tuple[Any, Any, dict[str, Any]]:
+def training_data(file: DataFiles, roles: Roles, family: Any) -> tuple[Any, Any, dict[str, Any]]:
     """X, y, and the options that name columns."""
+    family = as_family(family).name
     if file.is_svmlight:
         for name, value in vars(roles).items():
             if value is not None:
-                raise ValueError(f"--{name} does not apply: an svmlight file has no named columns.")
-        return *tables.read_svmlight(file.name), {}
+                raise ValueError(
+                    f"--{name.replace('_', '-')} does not apply: an svmlight file has no named columns."
+                )
+        return *file.read_svmlight(), {}
     if not roles.target:
         raise ValueError("Name the column to predict with --target. For an svmlight file, pass --svmlight.")
     if roles.event and family != "cox":
@@ -108,7 +82,10 @@ def training_data(file: DataFile, roles: Roles, family: str) -> tuple[Any, Any, 
     if roles.time_format and not roles.time:
         raise ValueError("--time-format describes the column that --time names. Give that too.")
 
-    frame = file.read(text=readings(roles.drop, roles.categorical, roles.groups, roles.strata))
+    data = file.open(text=readings(roles.drop, roles.categorical, roles.groups, roles.strata))
+    if isinstance(data, Scan) and family == "cox":
+        raise ValueError("--family cox needs all rows in memory. Pass --no-stream, or fit a sample.")
+    frame = next(filter(len, data.batches()), data.head) if isinstance(data, Scan) else data
     targets = resolve(roles.target, frame.columns, "--target")
     dropped = resolve(roles.drop, frame.columns, "--drop")
     categorical = resolve(roles.categorical, frame.columns, "--categorical")
@@ -124,12 +101,30 @@ def training_data(file: DataFile, roles: Roles, family: str) -> tuple[Any, Any, 
 
     keywords = {"weights": "sample_weight", "time": "groups"}
     columns: dict[str, Any] = {keywords.get(flag, flag): name for flag, name in named.items()}
-    if "time" in named:
-        frame = frame.with_columns(time_order(frame[named["time"]], roles.time_format))
-    frame = frame.drop([name for name in dropped if name not in named.values()])
     taken = {*targets, *dropped, *named.values()}
     columns["categorical"] = [name for name in categorical if name not in taken]
-    return frame, targets[0] if len(targets) == 1 else targets, columns
+    if roles.feature_groups:
+        columns["feature_groups"] = _feature_groups(roles.feature_groups, frame.columns)
+    unused = [name for name in dropped if name not in named.values()]
+    y = targets[0] if len(targets) == 1 else targets
+    if not isinstance(data, Scan):
+        if "time" in named:
+            frame = frame.with_columns(time_order(frame[named["time"]], roles.time_format))
+        return frame.drop(unused), y, columns
+    if "time" in named:
+        dtype = frame[named["time"]].dtype
+        if roles.time_format or not (dtype.is_numeric() or dtype.is_temporal()):
+            raise ValueError("Streamed, --time takes numbers or Parquet's dates. For text, pass --no-stream.")
+    return replace(data, drop=tuple(unused)), y, columns
+
+
+def _feature_groups(typed: list[str], columns: Collection[str]) -> str | dict[str, int]:
+    labels: dict[str, int] = {}
+    for label, value in enumerate(typed):
+        for name in [] if value == "columns" else resolve(value, columns, "--feature-groups"):
+            if labels.setdefault(name, label) != label:
+                raise ValueError(f"--feature-groups puts {name!r} in two groups, and groups cannot overlap.")
+    return labels or "columns"
 
 
 def _with_target(

@@ -11,6 +11,7 @@ _COLUMNS, _MODEL, _LAMBDA, _FILE, _OUTPUT = (
     "Reading the file",
     "Output",
 )
+_STABILITY = "Stability"
 
 
 def _flag(name: str, metavar: str, panel: str, text: str) -> Any:
@@ -18,10 +19,11 @@ def _flag(name: str, metavar: str, panel: str, text: str) -> Any:
 
 
 Data = Annotated[
-    str,
+    list[str],
     typer.Argument(
-        metavar="DATA",
-        help="CSV, TSV or aligned text (gzipped or not), Parquet, xlsx or svmlight; - for stdin.",
+        metavar="DATA...",
+        help="CSV, TSV or aligned text (gzipped or not), Parquet, xlsx or svmlight; - for stdin. "
+        "Several files, or a pattern such as 'sales/*.parquet', are one table.",
     ),
 ]
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="A file written by fit --out.")]
@@ -59,7 +61,24 @@ Family = Annotated[
 ]
 Power = Annotated[float | None, _flag("--power", "P", _MODEL, "Tweedie's power, from 1 to 2. Default 1.5.")]
 Ties = Annotated[str | None, _flag("--ties", "NAME", _MODEL, "Cox: efron (default) or breslow.")]
-Penalty = Annotated[str | None, _flag("--penalty", "NAME", _MODEL, "lasso (default), ridge or enet.")]
+Penalty = Annotated[
+    str | None, _flag("--penalty", "NAME", _MODEL, "lasso (default), ridge, enet, mcp or scad.")
+]
+Concavity = Annotated[
+    float | None, _flag("--concavity", "GAMMA", _MODEL, "For mcp (default 3) and scad (3.7).")
+]
+FeatureGroups = Annotated[
+    list[str] | None,
+    _flag(
+        "--feature-groups",
+        "A,B",
+        _MODEL,
+        "Columns that enter or leave together; repeat it for each group. "
+        "'columns' keeps each column's levels together.",
+    ),
+]
+Adaptive = Annotated[bool, _flag("--adaptive", " ", _MODEL, "Penalize less what a first fit finds large.")]
+Relax = Annotated[bool, _flag("--relax", " ", _MODEL, "Refit the selected features without the penalty.")]
 L1Ratio = Annotated[
     str | None, _flag("--l1-ratio", "A", _MODEL, "From 0 (ridge) to 1 (lasso), or several to choose among.")
 ]
@@ -108,6 +127,21 @@ Scoring = Annotated[
     ),
 ]
 
+OuterFolds = Annotated[
+    int | None, _flag("--outer-folds", "N", _LAMBDA, "Folds that score the procedure. Default: as --folds.")
+]
+
+Samples = Annotated[int, _flag("--samples", "N", _STABILITY, "Random halves of the rows. Default 100.")]
+Threshold = Annotated[
+    float, _flag("--threshold", "SHARE", _STABILITY, "The frequency that counts as stable. Default 0.75.")
+]
+PerSample = Annotated[
+    int | None,
+    _flag(
+        "--max-features", "K", _STABILITY, "What one half may select. Default: for at most 1 false selection."
+    ),
+]
+
 Separator = Annotated[
     str | None,
     _flag("--separator", "CHAR", _FILE, "One character, tab or space. Default: as the file has it."),
@@ -126,6 +160,16 @@ Header = Annotated[
 Sheet = Annotated[str | None, _flag("--sheet", "NAME", _FILE, "A workbook's sheet, by name or position.")]
 Svmlight = Annotated[
     bool, _flag("--svmlight", " ", _FILE, "DATA is svmlight. Implied by .svm, .svmlight and .libsvm.")
+]
+Stream = Annotated[
+    bool | None,
+    _flag(
+        "--stream/--no-stream", " ", _FILE, "Read in batches. Default: if the data is large for the memory."
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    _flag("--scheduler", "ADDRESS", _FILE, "Stream on this Dask cluster, whose workers see the files."),
 ]
 
 OutModel = Annotated[str | None, _flag("--out", "FILE", _OUTPUT, "Save the model, as JSON.")]

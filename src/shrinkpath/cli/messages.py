@@ -22,12 +22,18 @@ _FLAGS = {
     "l1_ratio": "--l1-ratio",
     **{name: f"--{name}" for name in ("lam", "family", "penalty", "scoring", "ties", "missing", "objective")},
     **{name: f"--{name}" for name in ("tol", "offset", "strata", "groups", "categorical")},
+    **{name: f"--{name}" for name in ("concavity", "threshold")},
+    "feature_groups": "--feature-groups",
+    "max_features": "--max-features",
+    "n_samples": "--samples",
 }
 _PHRASES = {
     "categorical= (--categorical)": "--categorical",
     "X is NaN": "A number is missing",
     "makes no use of scoring": "makes no use of --scoring",
     "a list of l1_ratio": "a list in --l1-ratio",
+    "adaptive=True": "--adaptive",
+    "relax=True": "--relax",
     "use groups.": "use --groups.",
     "lambda or tol": "lambda or --tol",
     "Drop it,": "Leave it out with --drop,",

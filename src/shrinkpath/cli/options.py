@@ -1,7 +1,9 @@
 """From flags to the options of `shrinkpath.fit`. What was not given is left to the library's default."""
 
+from dataclasses import dataclass
 from typing import Any
 
+from shrinkpath.cli import flags
 from shrinkpath.cli.data import Roles
 from shrinkpath.errors import suggest
 from shrinkpath.families import Tweedie
@@ -11,8 +13,35 @@ from shrinkpath.selection.rules import FOLD_RULES
 _FAMILIES = ("gaussian", "binomial", "multinomial", "poisson", "gamma", "tweedie", "cox")
 
 
-def model_options(*, family: str, power: float | None, l1_ratio: str | None, **same: Any) -> dict[str, Any]:
-    """`same` holds the options that go to the library as they are."""
+def model_options(
+    missing: flags.Missing = None,
+    family: flags.Family = "gaussian",
+    power: flags.Power = None,
+    ties: flags.Ties = None,
+    penalty: flags.Penalty = None,
+    l1_ratio: flags.L1Ratio = None,
+    concavity: flags.Concavity = None,
+    adaptive: flags.Adaptive = False,
+    relax: flags.Relax = False,
+    objective: flags.Objective = None,
+    no_standardize: flags.NoStandardize = False,
+    no_intercept: flags.NoIntercept = False,
+    tol: flags.Tol = None,
+    jobs: flags.Jobs = None,
+) -> dict[str, Any]:
+    same: dict[str, Any] = {
+        "missing": missing,
+        "ties": ties,
+        "penalty": penalty,
+        "concavity": concavity,
+        "adaptive": adaptive,
+        "relax": relax,
+        "objective": objective,
+        "standardize": not no_standardize,
+        "fit_intercept": not no_intercept,
+        "tol": tol,
+        "n_jobs": jobs,
+    }
     if family == "tweedie":
         same["family"] = Tweedie() if power is None else Tweedie(power)
     elif power is not None:
@@ -27,34 +56,37 @@ def model_options(*, family: str, power: float | None, l1_ratio: str | None, **s
     return _given(same)
 
 
-def choice_options(
-    lam: str | None,
-    max_features: int | None,
-    max_penalty: float | None,
-    max_residual: float | None,
-    folds: int | None,
-    seed: int | None,
-    scoring: str | None,
-    roles: Roles,
-) -> dict[str, Any]:
-    """How lambda is chosen. A flag that the rule would ignore is refused."""
-    rules = {
-        "--lam": None if lam is None else _rule(lam),
-        "--max-features": None if max_features is None else MaxFeatures(max_features),
-        "--max-penalty": None if max_penalty is None else MaxPenalty(max_penalty),
-        "--max-residual": None if max_residual is None else MaxResidual(max_residual),
-    }
-    flag, rule = _at_most_one(rules, "each chooses lambda") or ("--lam", "cv")
-    splits = {"--folds": folds, "--groups": roles.groups}
-    for other, value in splits.items():
-        _at_most_one({"--time": roles.time, other: value}, "time alone settles the folds")
-    if rule not in FOLD_RULES:
-        for unused in _given(splits | {"--time": roles.time}):
-            raise ValueError(
-                f"{unused} needs cross-validation (--lam cv or 1se), which this {flag} replaces."
-            )
-    cv = folds if roles.time is None else "forward"
-    return _given({"lam": rule, "cv": cv, "random_state": seed, "scoring": scoring})
+@dataclass(frozen=True)
+class Choice:
+    """How lambda is chosen."""
+
+    lam: flags.Lam = None
+    max_features: flags.MaxFeatures = None
+    max_penalty: flags.MaxPenalty = None
+    max_residual: flags.MaxResidual = None
+    folds: flags.Folds = None
+    seed: flags.Seed = None
+    scoring: flags.Scoring = None
+
+    def options(self, roles: Roles, always_splits: bool = False) -> dict[str, Any]:
+        """A flag that the rule would ignore is refused."""
+        rules = {
+            "--lam": None if self.lam is None else _rule(self.lam),
+            "--max-features": None if self.max_features is None else MaxFeatures(self.max_features),
+            "--max-penalty": None if self.max_penalty is None else MaxPenalty(self.max_penalty),
+            "--max-residual": None if self.max_residual is None else MaxResidual(self.max_residual),
+        }
+        flag, rule = _at_most_one(rules, "each chooses lambda") or ("--lam", "cv")
+        splits = {"--folds": self.folds, "--groups": roles.groups}
+        for other, value in splits.items():
+            _at_most_one({"--time": roles.time, other: value}, "time alone settles the folds")
+        if rule not in FOLD_RULES and not always_splits:
+            for unused in _given(splits | {"--time": roles.time}):
+                raise ValueError(
+                    f"{unused} needs cross-validation (--lam cv or 1se), which this {flag} replaces."
+                )
+        cv = self.folds if roles.time is None else "forward"
+        return _given({"lam": rule, "cv": cv, "random_state": self.seed, "scoring": self.scoring})
 
 
 def to_number(text: str, flag: str) -> float:

@@ -11,26 +11,29 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.cli import flags
 from shrinkpath.cli.messages import tell, working
 from shrinkpath.present.facts import output_labels
 from shrinkpath.present.summary import Summary
 from shrinkpath.results import Fit
+from shrinkpath.results.assessment import Assessment
+from shrinkpath.results.stability import Stability
 
 
 @dataclass(frozen=True)
 class Outputs:
-    model: str | None
-    report: str | None
-    as_json: bool
-    show_all: bool = False
+    out: flags.OutModel = None
+    report: flags.Report = None
+    as_json: flags.Json = False
+    show_all: flags.All = False
 
     def check(self, inputs: Iterable[str]) -> None:
-        check_outputs({"--out": self.model, "--report": self.report}, inputs)
+        check_outputs({"--out": self.out, "--report": self.report}, inputs)
 
     def deliver(self, fit: Fit) -> None:
         """Files come first, so that a reader who closes the pipe early does not lose them."""
-        if self.model is not None:
-            fit.save(os.path.expanduser(self.model))
+        if self.out is not None:
+            fit.save(os.path.expanduser(self.out))
         if self.report is not None:
             with working("Writing the report"):
                 fit.report(os.path.expanduser(self.report))
@@ -39,7 +42,7 @@ class Outputs:
         print(text, flush=True)
         if summary.notes:
             print(f"\n{summary.notes_text()}", file=sys.stderr)
-        for what, file in (("model", self.model), ("report", self.report)):
+        for what, file in (("model", self.out), ("report", self.report)):
             if file is not None:
                 tell(f"Wrote the {what} to {file}")
 
@@ -104,4 +107,26 @@ def as_json(fit: Fit) -> dict[str, Any]:
         "gap": fit.gap,
         "score": score,
         "notes": fit.notes,
+    }
+
+
+def print_stability(result: Stability, as_json: bool) -> None:
+    frequencies = dict(zip(result.feature_names, result.frequencies.tolist(), strict=True))
+    figures = _figures(result, "selected", "threshold", "bound", "n_samples", "mean_selected")
+    print(json.dumps(figures | {"frequencies": frequencies}, indent=2) if as_json else result)
+
+
+def print_assessment(result: Assessment, as_json: bool) -> None:
+    names = "scoring", "score", "se", "null_score", "gain", "gain_se", "inner_score", "fold_scores", "lams"
+    print(json.dumps(_figures(result, *names, "n_selected"), indent=2) if as_json else result)
+
+
+def _figures(result: Any, *names: str) -> dict[str, Any]:
+    """JSON has no NaN or infinity, so those are null."""
+    arrays = {name: np.asarray(getattr(result, name)) for name in names}
+    return {
+        name: (
+            np.where(np.isfinite(array), array, np.array(None)) if array.dtype.kind == "f" else array
+        ).tolist()
+        for name, array in arrays.items()
     }

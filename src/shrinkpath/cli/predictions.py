@@ -4,19 +4,27 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
 from shrinkpath import tables
 from shrinkpath.api.expansion import Expansion
-from shrinkpath.cli.data import DataFile, readings, resolve, resolve_one
-from shrinkpath.cli.messages import tell
+from shrinkpath.cli import flags
+from shrinkpath.cli.data import readings, resolve, resolve_one
+from shrinkpath.cli.files import DataFiles
+from shrinkpath.cli.messages import tell, working
 from shrinkpath.cli.options import to_number
 from shrinkpath.present.facts import output_labels
 from shrinkpath.present.text import printable
 from shrinkpath.present.training import encoding_of
 from shrinkpath.results import Fit
 from shrinkpath.runtime.files import replacing
+from shrinkpath.streams.predict import predict_batches
+from shrinkpath.streams.scan import Scan
+from shrinkpath.tables import Encoding
 from shrinkpath.tables.levels import level_name
 from shrinkpath.tables.spelling import is_number
 
@@ -24,26 +32,43 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def predictions(
-    fit: Fit,
-    file: DataFile,
-    keep: list[str] | None,
-    link: bool,
-    survival_at: list[str] | None,
-    offset: str | None,
-    strata: str | None,
+@dataclass(frozen=True)
+class Predictions:
+    """What is wanted for each row."""
+
+    keep: flags.Keep = None
+    link: flags.Link = False
+    survival_at: flags.SurvivalAt = None
+    offset: flags.Offset = None
+    strata: flags.Strata = None
+
+    def write(self, fit: Fit, files: DataFiles, out: str | None) -> None:
+        schema, typed = fit.path.schema, self.survival_at or []
+        times = {part.strip(): to_number(part, "--survival-at") for t in typed for part in t.split(",")}
+        if self.strata is not None and not times:
+            raise ValueError("--strata matters only for --survival-at.")
+        roles = {
+            "offset": self.offset or schema.roles.get("offset"),
+            "strata": (self.strata or schema.roles.get("strata")) if times else None,
+        }
+        with working("Reading the data"):
+            data = _open(fit, files, self.keep, roles)
+        with _csv_writer(out) as write:
+
+            def predict(batch: Any) -> None:
+                rows = (batch, [], {}) if files.is_svmlight else _new_rows(fit, batch, self.keep, roles)
+                write(_table(fit, *rows, self.link, times))
+
+            if isinstance(data, Scan):
+                predict_batches(data, predict)
+            else:
+                predict(data)
+
+
+def _table(
+    fit: Fit, X: Any, kept: list[pl.Series], per_row: dict[str, Any], link: bool, times: dict[str, float]
 ) -> pl.DataFrame:
     import polars as pl
-
-    schema = fit.path.schema
-    times = {
-        part.strip(): to_number(part, "--survival-at") for t in survival_at or [] for part in t.split(",")
-    }
-    if strata is not None and not times:
-        raise ValueError("--strata matters only for --survival-at.")
-    offset = offset or schema.roles.get("offset")
-    strata = (strata or schema.roles.get("strata")) if times else None
-    X, kept, per_row = _new_rows(fit, file, keep, {"offset": offset, "strata": strata})
 
     eta = fit.predict(X, offset=per_row.get("offset"), kind="link")
     columns = _named(fit, eta, link)
@@ -55,23 +80,32 @@ def predictions(
     return pl.DataFrame([*kept, *(pl.Series(name, values) for name, values in columns.items())])
 
 
+def _encoding(fit: Fit) -> Encoding | None:
+    encoder = fit.path.schema.encoder
+    return encoder.encoding if isinstance(encoder, Expansion) else encoding_of(fit)
+
+
+def _open(fit: Fit, files: DataFiles, keep: list[str] | None, roles: dict[str, str | None]) -> Any:
+    """A frame, a scan, or an svmlight file's matrix."""
+    if files.is_svmlight:
+        if fit.path.schema.encoder is not None or keep or any(roles.values()):
+            raise ValueError("An svmlight file has no named columns, which this model or these flags need.")
+        return files.read_svmlight(fit.path.schema.n_features)[0]
+    if (encoding := _encoding(fit)) is None:
+        return files.open(text=readings(keep, roles["strata"]))
+    data = files.open(numbers={*encoding.number_columns, *readings(roles["offset"])})
+    if all(name.startswith("column_") for name in data.columns):
+        tell("Note: The file has no header, so its columns must stand where they did in training.")
+    return data
+
+
 def _new_rows(
-    fit: Fit, file: DataFile, keep: list[str] | None, roles: dict[str, str | None]
+    fit: Fit, frame: pl.DataFrame, keep: list[str] | None, roles: dict[str, str | None]
 ) -> tuple[Any, list[pl.Series], dict[str, Any]]:
     """What the model takes as X, the columns to copy, and the values of the offset and strata."""
     import polars as pl
 
     encoder, width = fit.path.schema.encoder, fit.path.schema.n_features
-    encoding = encoder.encoding if isinstance(encoder, Expansion) else encoding_of(fit)
-    if file.is_svmlight:
-        if encoder is not None or keep or any(roles.values()):
-            raise ValueError("An svmlight file has no named columns, which this model or these flags need.")
-        return tables.read_svmlight(file.name, n_features=width)[0], [], {}
-
-    if encoding is None:
-        frame = file.read(text=readings(keep, roles["strata"]))
-    else:
-        frame = file.read(numbers={*encoding.number_columns, *readings(roles["offset"])})
     named = {role: resolve_one(name, frame.columns, f"--{role}") for role, name in roles.items() if name}
     kept = resolve(keep, frame.columns, "--keep")
     per_row: dict[str, Any] = dict(zip(named, tables.take_columns(frame, named.values())[0], strict=True))
@@ -81,7 +115,7 @@ def _new_rows(
         per_row["strata"] = [labels.get(level_name(cell), cell) for cell in per_row["strata"]]
 
     X: Any = frame
-    if encoding is None:
+    if _encoding(fit) is None:
         X = frame.drop({*kept, *named.values()})
         if pl.String in X.dtypes or (encoder is None and X.width != width):
             raise ValueError(
@@ -89,8 +123,6 @@ def _new_rows(
                 "order. For an svmlight file, pass --svmlight."
             )
         X = X.to_numpy()
-    elif all(name.startswith("column_") for name in frame.columns):
-        tell("Note: The file has no header, so its columns must stand where they did in training.")
     return X, [frame[name] for name in kept], per_row
 
 
@@ -109,16 +141,22 @@ def _named(fit: Fit, eta: Any, link: bool) -> dict[str, Any]:
     return columns
 
 
-def write_csv(table: pl.DataFrame, file: str | None) -> None:
-    """To the file, or to standard output, where a terminal may be watching."""
+@contextmanager
+def _csv_writer(file: str | None) -> Iterator[Callable[[pl.DataFrame], None]]:
+    """Appends tables to the file, or to standard output, where a terminal may be watching."""
+    headers = chain([True], repeat(False))
     if file is None:
-        for start in range(0, table.height, 100_000):
-            part = _with_text(table.slice(start, 100_000), lambda cell: printable(_no_formula(cell)))
-            sys.stdout.write(part.write_csv(include_header=not start))
-        sys.stdout.flush()
+
+        def show(table: pl.DataFrame) -> None:
+            for part in table.iter_slices(100_000):
+                part = _with_text(part, lambda cell: printable(_no_formula(cell)))
+                sys.stdout.write(part.write_csv(include_header=next(headers)))
+            sys.stdout.flush()
+
+        yield show
         return
-    with replacing(os.path.expanduser(file)) as draft, draft.open("wb") as stream:
-        _with_text(table, _no_formula).write_csv(stream)
+    with replacing(os.path.expanduser(file)) as draft, draft.open("wb") as stream, working("Predicting"):
+        yield lambda table: _with_text(table, _no_formula).write_csv(stream, include_header=next(headers))
     tell(f"Wrote the predictions to {file}")
 
 

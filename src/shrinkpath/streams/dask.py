@@ -78,7 +78,10 @@ def cut_like(X: Any, values: Any, name: str) -> Any:
     import dask.array
 
     values = values.to_dask_array() if is_dask_frame(values) else values
-    values = values if isinstance(values, dask.array.Array) else dask.array.from_array(np.asarray(values))
+    if not isinstance(values, dask.array.Array):
+        values = np.asarray(values)
+        fits = values.shape[:1] == X.shape[:1]
+        values = dask.array.from_array(values, (X.chunks[0], *values.shape[1:]) if fits else -1)
     if values.ndim not in (1, 2):
         raise ValueError(f"{name} must have one value per row, but its shape is {values.shape}.")
     values = values if values.ndim == 1 else whole_rows(values)

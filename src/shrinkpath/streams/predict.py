@@ -1,5 +1,6 @@
 """Predictions for streamed rows."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -9,6 +10,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.results import Schema
+from shrinkpath.results.schema import UnseenLevelWarning
 from shrinkpath.streams import dask
 from shrinkpath.streams.passes import visit_batches
 from shrinkpath.streams.scan import Scan
@@ -21,18 +23,30 @@ def predict_streamed(predict: Callable[..., Array], schema: Schema, X: Any, offs
         return _lazily(predict, X, offset, empty)
     if not np.isscalar(0 if offset is None else offset):
         raise ValueError("With a scan, offset must be a column's name or one number.")
-    X, parts = for_model(X, schema, offset or schema.roles.get("offset")), [empty]
-    for piece in X.pieces:
-        visit_batches(piece, X.columns, lambda batch: parts.append(predict(batch, offset=offset)))
+    encoding, column = (
+        getattr(schema.encoder, "encoding", schema.encoder),
+        offset or schema.roles.get("offset"),
+    )
+    if isinstance(encoding, Encoding):  # the types of training, whichever rows come first
+        X = replace(X, numbers={*encoding.number_columns, *([column] if isinstance(column, str) else [])})
+    parts = [empty]
+    predict_batches(X, lambda batch: parts.append(predict(batch, offset=offset)))
     return np.concatenate(parts)
 
 
-def for_model(scan: Scan, schema: Schema, offset: Any) -> Scan:
-    """The scan with the types of training, whichever rows come first."""
-    encoding = getattr(schema.encoder, "encoding", schema.encoder)
-    if not isinstance(encoding, Encoding):
-        return scan
-    return replace(scan, numbers={*encoding.number_columns, *([offset] if isinstance(offset, str) else [])})
+def predict_batches(scan: Scan, predict: Callable[[Any], None]) -> None:
+    """Call `predict` on each batch in order. Only the first warning about unseen levels is passed on."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UnseenLevelWarning)
+        for piece in scan.pieces:
+            visit_batches(piece, scan.columns, predict)
+    unseen = [own for own in caught if own.category is UnseenLevelWarning]
+    for own in caught:
+        if own not in unseen[1:]:
+            more = f" That is for the first of {len(unseen):,} batches with such levels."
+            warnings.warn(
+                f"{own.message}{more * (own in unseen and len(unseen) > 1)}", own.category, stacklevel=4
+            )
 
 
 def _lazily(predict: Callable[..., Array], X: Any, offset: Any, empty: Array) -> Any:

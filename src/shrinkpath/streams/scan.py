@@ -108,6 +108,12 @@ class Scan:
         for piece in self.pieces:
             yield from piece.batches(columns)
 
+    def collect(self) -> pl.DataFrame:
+        """Every row, in memory."""
+        import polars as pl
+
+        return pl.concat(self.batches(), how="vertical_relaxed")
+
     @cached_property
     def _opened(self) -> tuple[pl.DataFrame, list[Piece]]:
         sources = {file: Source(Path(file).absolute()) for file in self.files}

@@ -31,13 +31,17 @@ class Source:
 
     def open(self) -> IO[bytes]:
         """The bytes from their start, decompressed."""
-        if self._start().startswith(b"\x1f\x8b"):
+        if self.is_gzipped:
             packed = self.content if isinstance(self.content, Path) else io.BytesIO(self.content)
             return cast(IO[bytes], gzip.open(packed))
         return self._open_raw()
 
     def open_text(self, encoding: str | None) -> IO[str]:
         return io.TextIOWrapper(self.open(), encoding or "utf-8-sig", newline="")
+
+    @property
+    def is_gzipped(self) -> bool:
+        return self._start().startswith(b"\x1f\x8b")
 
     @property
     def format(self) -> Literal["parquet", "workbook", "text"]:
