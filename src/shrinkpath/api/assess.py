@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.api.calls import FIT_ARGUMENTS, checked_rule, fit_by_rule, read_for_resampling, row_groups
-from shrinkpath.api.inputs import Inputs
+from shrinkpath.api.inputs import Inputs, as_seed
 from shrinkpath.arrays import Array
 from shrinkpath.driver import Problem
 from shrinkpath.results import Fit
@@ -47,8 +47,7 @@ def assess(
             "cv names rows of the whole data, so it cannot split each fold's training rows. Give those "
             'splits as outer_cv, and cv as a count, a share, "forward" or a splitter.'
         )
-    if not isinstance(random_state, int | np.integer):  # threads must not race for a generator
-        random_state = int.from_bytes((random_state or np.random.default_rng()).bytes(7))
+    random_state = as_seed(random_state)  # threads must not race for a generator
     rows, labels = inputs.rows, row_groups(inputs)
     quiet, *quiet_variants = (replace(own, progress=False) for own in (inputs.options, *variants))
 

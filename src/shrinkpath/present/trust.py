@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from shrinkpath.arrays import Array
 from shrinkpath.present.facts import score_name
@@ -52,7 +53,9 @@ def describe_stability(result: Stability) -> Digest:
 
 def describe_assessment(result: Assessment) -> Digest:
     verdict = "no clear evidence of skill"
-    if abs(result.gain) > 2 * result.gain_se + 1e-9 * abs(result.null_score):
+    folds = len(result.fold_scores)
+    margin = stdtrit(folds - 1 or 9, 0.975)  # a single validation set is scored in ten parts
+    if abs(result.gain) > margin * result.gain_se + 1e-9 * abs(result.null_score):
         verdict = "better than the null model" if result.gain > 0 else "worse than the null model"
     facts = [
         ("Score", f"{number(result.score)} +/- {number(result.se)} (on rows that had no part in the fit)"),
@@ -65,7 +68,7 @@ def describe_assessment(result: Assessment) -> Digest:
         )
     facts += [("Lambda", _spread(result.lams)), ("Features", _spread(result.n_selected))]
     title = (
-        f"Nested cross-validation over {counted(len(result.fold_scores), 'fold')}: "
+        f"Nested cross-validation over {counted(folds, 'fold')}: "
         f"{score_name(result.scoring)}, {'higher' if result.greater_is_better else 'lower'} is better"
     )
     return Digest(printable(title), facts)
