@@ -129,3 +129,10 @@ def test_calibration_and_survival_curves_match_a_count_by_hand():
     np.testing.assert_allclose([x, y, counts], [[0.135, 1], [0.25, 1], [2, 1]])
     times, shares = predictions.kaplan_meier(np.array([[1, 1], [2, 0], [3, 1], [3, 0.0]]), np.ones(4))
     np.testing.assert_allclose([times, shares], [[1, 2, 3], [0.75, 0.75, 0.375]])
+
+
+def test_many_targets_do_not_flood_the_summary():
+    table = np.random.default_rng(0).normal(size=(20, 103))
+    text = str(shrink.fit(table[:, :3], table[:, 3:], 1.0, penalty="ridge").summary())
+    assert text.count("(intercept)") == 30
+    assert "70 more intercepts not shown." in text

@@ -153,10 +153,12 @@ def coefficients(fit: Fit, limit: int | None) -> Table:
     ks, js = coef.nonzero()
     order = np.argsort(-np.abs(standard[ks, js]), kind="stable")[:limit]
 
-    rows = []
+    rows, footer = [], []
     if fit.path.options.fit_intercept and not isinstance(family, Cox):
-        for k, value in enumerate(np.atleast_1d(fit.intercept)):
+        for k, value in enumerate(np.atleast_1d(fit.intercept)[:limit]):
             rows.append(["(intercept)", outputs[k], number(value), "", "", ""])
+        if more := len(coef) - len(rows):
+            footer.append(f"{counted(more, 'more intercept')} not shown.")
     for k, j in zip(ks[order], js[order], strict=True):
         figures = number(coef[k, j]), number(standard[k, j]), _ratio(coef[k, j])
         count = f"{counts[names[j]]:,}" if names[j] in counts else ""
@@ -167,7 +169,7 @@ def coefficients(fit: Fit, limit: int | None) -> Table:
     header = ["feature", output, "coef", "coef_std", RATIOS.get(family.name, ""), "rows" * has_levels]
     kept = [position for position, name in enumerate(header) if name]
     hidden, zeros = len(js) - len(order), coef.size - len(js)
-    footer = [f"{counted(hidden, 'smaller coefficient')} not shown."] * bool(hidden)
+    footer += [f"{counted(hidden, 'smaller coefficient')} not shown."] * bool(hidden)
     footer += [f"{counted(zeros, 'coefficient')} {'is' if zeros == 1 else 'are'} exactly 0."] * bool(zeros)
     header, *rows = ([row[position] for position in kept] for row in [header, *rows])
     return Table(header, rows, 1 + bool(output), " ".join(footer))
