@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks import ROOT, Unavailable, command_line, interfaces
+from benchmarks import ROOT, Unavailable, command_line, interfaces, large_data
 from benchmarks.process import Crashed
 from benchmarks.workloads import ROWS
 
@@ -106,5 +106,6 @@ GROUPS = {
     "start-up": {"import": (import_time, 0.5, "s"), "first-lasso": (first_lasso, 10, "s")},
     "interfaces": interfaces.LIMITS,
     **command_line.GROUPS,
+    **large_data.GROUPS,
 }
 LIMITS = {name: limit for group in GROUPS.values() for name, limit in group.items()}

@@ -10,9 +10,9 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.api import per_row
-from shrinkpath.api.table_inputs import Table, split_frame
+from shrinkpath.api.table_inputs import Table, as_features, split_frame
 from shrinkpath.arrays import Array
-from shrinkpath.design import Rows, as_matrix
+from shrinkpath.design import Rows
 from shrinkpath.errors import TooLargeError
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily
@@ -124,7 +124,7 @@ class Reader:
         if not len(table.y):
             return None
         y, _, weights, offset = self._checked(table, schema.classes)
-        X = as_matrix(schema.encoder.transform(table.X) if schema.encoder else table.X)
+        X = as_features(table.X, schema.encoder)
         rows, kept = Rows(X, y, weights, offset), np.full(len(y), True) if weights is None else weights > 0
         if not kept.all():
             rows = rows.take(np.flatnonzero(kept))

@@ -13,6 +13,7 @@ from shrinkpath.api.expansion import Expansion
 from shrinkpath.api.per_row import ZERO_WEIGHTS, checked_offset, checked_weights, target, vector
 from shrinkpath.api.table_inputs import (
     Table,
+    as_features,
     by_feature,
     group_labels,
     read_array,
@@ -20,7 +21,7 @@ from shrinkpath.api.table_inputs import (
     require_length,
 )
 from shrinkpath.arrays import Array
-from shrinkpath.design import Rows, as_matrix
+from shrinkpath.design import Rows
 from shrinkpath.design.rows import is_streamed
 from shrinkpath.errors import UnknownOptionError, suggest
 from shrinkpath.families import Cox, as_family
@@ -130,7 +131,7 @@ def _checked(table: Table, given: dict[str, Any], roles: dict[str, str]) -> tupl
     encoder: Encoding | Expansion | None = table.encoding
     if (basis := given.pop("basis", None)) is not None:
         encoder = Expansion.learn(basis, table.X, table.encoding)
-    matrix = as_matrix(encoder.transform(table.X) if encoder else table.X)
+    matrix = as_features(table.X, encoder)
     n, p = matrix.shape
     if n == 0 or p == 0:
         raise ValueError(f"X has no {'columns' if n else 'rows'}: its shape is {matrix.shape}.")

@@ -9,9 +9,13 @@ import numpy as np
 from shrinkpath import tables
 from shrinkpath.arrays import Array
 from shrinkpath.checks import as_values
-from shrinkpath.results.schema import Schema, require_same_order
+from shrinkpath.design import Matrix, as_matrix
+from shrinkpath.design.deferred import Deferred, Loader
+from shrinkpath.results.schema import Encoder, Schema, require_same_order
 from shrinkpath.tables import Encoding
 from shrinkpath.tables.frames import as_frame
+
+_WORTH_DEFERRING = 2**21  # values
 
 
 @dataclass(eq=False)
@@ -79,6 +83,16 @@ def split_frame(frame: Any, y: Any, per_row: dict[str, Any]) -> Table:
         )
         per_row = {name: _with_target(values, name, present) for name, values in per_row.items()}
     return Table(predictors, y, per_row, None, targets, present)
+
+
+def as_features(X: Any, encoder: Encoder | None) -> Matrix:
+    """Polars keeps each column apart, so a tall frame of numbers is copied only if the fit needs that."""
+    if isinstance(encoder, Encoding) and X.implementation.is_polars():
+        (n, p), frame = X.shape, X.to_native()
+        is_tall = n * p > _WORTH_DEFERRING and n > 20 * p and encoder.number_columns == tuple(frame.columns)
+        if is_tall and all(dtype.is_float() or dtype.is_integer() for dtype in set(frame.dtypes)):
+            return Deferred(Loader(lambda rows: np.asarray(frame[rows].to_numpy(), np.float64), (n, p)))
+    return as_matrix(encoder.transform(X) if encoder else X)
 
 
 def target_values(X: Any, y: Any) -> Array:

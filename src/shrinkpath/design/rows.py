@@ -10,12 +10,15 @@ import numpy as np
 
 from shrinkpath import kernels
 from shrinkpath.arrays import Array
+from shrinkpath.design.deferred import Deferred
 from shrinkpath.design.dense import Dense
 from shrinkpath.design.matrix import Index, Matrix
 from shrinkpath.design.moments import Moments, shifted_sums, typical_values
 from shrinkpath.runtime.threads import checkpoint, chunks, split, thread_reduce, workers
 
 R = TypeVar("R")
+
+_WINDOW = 2**20  # values of a table that are made into an array at once
 
 
 def is_streamed(X: object) -> bool:
@@ -128,14 +131,23 @@ class Rows:
             sums = np.zeros((len(sets), len(shift) + 1, len(shift) + 1))
             edges = [*range(share.start, share.stop, height * len(sets)), share.stop]
             cuts = [np.searchsorted(own, edges).tolist() for own in sets]
+            window, first, stop = X, 0, 0  # the rows at hand, and where they start and stop
+            runs_per_window = max(_WINDOW // (p * height * len(sets)), 1)
             for run in range(len(edges) - 1):
                 checkpoint()
+                if isinstance(X, Deferred) and edges[run + 1] > stop:
+                    first, stop = edges[run], edges[min(run + runs_per_window, len(edges) - 1)]
+                    window, first = X.window(slice(first, stop))
                 for own_sums, own, cut in zip(sums, sets, cuts, strict=True):
                     for start in range(cut[run], cut[run + 1], height + 8):
                         index = own[start : min(start + height + 8, cut[run + 1])]
-                        rows = slice(index[0], index[-1] + 1) if len(sets) == 1 and not compiled else index
+                        rows: Index = index - first
+                        if len(sets) == 1 and not compiled:
+                            rows = slice(index[0] - first, index[-1] + 1 - first)
                         own_weights = None if weights is None else weights[index]
-                        own_sums += shifted_sums(X.take(rows), targets[index], own_weights, shift, compiled)
+                        own_sums += shifted_sums(
+                            window.take(rows), targets[index], own_weights, shift, compiled
+                        )
             return sums
 
         with np.errstate(over="ignore", invalid="ignore"):

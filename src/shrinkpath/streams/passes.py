@@ -28,6 +28,7 @@ def visit_batches(piece: Piece, columns: Sequence[str] | None, visit: Callable[[
             with renumbering(start.__add__, piece.name):
                 visit(batch)
         start += n
+        del batch  # before the next is read
 
 
 class Chunk(NamedTuple):

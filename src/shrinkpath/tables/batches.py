@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 _BLOCK_BYTES = 2**25
 _HEAD_BYTES = 2**22
-_BATCH_CELLS = 6_500_000
-_BATCHES_PER_RUN = 4
+_BATCH_CELLS = 2**22
+_BATCHES_PER_RUN = 8
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class ParquetRun:
         with naming_errors(file), reading_parquet():
             whole = pl.scan_parquet(path, glob=False).drop(PANDAS_INDEX, strict=False)
             head, n = pl.DataFrame(schema=whole.collect_schema()), whole.select(pl.len()).collect().item()
-        height = max(_BATCH_CELLS // max(head.width, 1), 8192)
+        height = max(_BATCH_CELLS >> head.width.bit_length(), 8192)  # a power of 2, as row groups often are
         step = height * _BATCHES_PER_RUN
         return head, [cls(file, path, at, min(at + step, n), height) for at in range(0, max(n, 1), step)]
 
