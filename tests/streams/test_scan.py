@@ -182,3 +182,16 @@ def test_a_streamed_fit_predicts_reports_and_saves(tmp_path):
     fit.report(tmp_path / "report.html")
     assert "town=a" in (tmp_path / "report.html").read_text()
     assert_same(fit.path.at(0.123), shrink.fit(frame.drop("shop"), "y", lam=0.123, offset="x3"))
+
+
+@pytest.mark.parametrize("row_group", [300, 1500, 10**6])
+def test_parquet_is_cut_at_its_row_groups(tmp_path, monkeypatch, row_group):
+    monkeypatch.setattr(batches, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(batches, "_PAGE", 1)
+    frame = table(n=10_001)
+    frame.write_parquet(tmp_path / "data", row_group_size=row_group)
+    files = shrink.scan(tmp_path / "data")
+    assert len(files.pieces) > 1
+    assert max(map(len, files.batches())) <= 1024
+    assert files.collect().equals(frame)
+    assert_same(shrink.fit(files, "y", sample_weight="w"), shrink.fit(frame, "y", sample_weight="w"))

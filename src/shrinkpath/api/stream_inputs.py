@@ -41,7 +41,7 @@ class _Opened:
     source: Source
     reader: Reader
     surveyed: list[str]  # the columns that the survey reads
-    columns: list[str] | None = None  # those that the other passes read, if not all
+    columns: list[str]  # those that the other passes read
     predictors: Any = None  # a frame with their names and types; None for an array
     targets: tuple[str, ...] = ()
 
@@ -96,7 +96,7 @@ def read_stream(X: Any, y: Any, given: dict[str, Any], per_row: dict[str, Any]) 
 def _open_array(X: Any, y: Any, per_row: dict[str, Any], family: Family) -> _Opened:
     arrays = {"y": y} | {name: value for name, value in per_row.items() if not _is_one_value(value)}
     constants = {name: None if name in arrays else value for name, value in per_row.items()}
-    return _Opened(dask.array_source(X, arrays), Reader(family, "y", constants), list(arrays))
+    return _Opened(dask.array_source(X, arrays), Reader(family, "y", constants), [*arrays], ["X", *arrays])
 
 
 def _open_table(X: Any, y: Any, per_row: dict[str, Any], chosen: list[str], family: Family) -> _Opened:
@@ -109,7 +109,7 @@ def _open_table(X: Any, y: Any, per_row: dict[str, Any], chosen: list[str], fami
         source, head, columns = Files(X.pieces, X.client), X.head, X.columns
     else:
         X, y, per_row = _with_columns(X if X.ndim == 2 else X.to_frame(), y, per_row)
-        source, head, columns = dask.Partitions(X.to_delayed()), X._meta_nonempty, None
+        source, head, columns = dask.Partitions(X.to_delayed()), X._meta_nonempty, list(X.columns)
     targets = named_targets(y, [], -1)
     named = [*targets, *(value for value in per_row.values() if isinstance(value, str))]
     predictors = as_frame(take_columns(head, named)[1])

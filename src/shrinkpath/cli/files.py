@@ -106,5 +106,5 @@ def _size_in_memory(name: str) -> int:
         kind = source.format
     if kind == "parquet":
         head, runs = ParquetRun.cover(name, path)
-        return 8 * head.width * runs[-1].stop
+        return 8 * head.width * runs[-1].cuts[-1]
     return 0 if kind == "workbook" else path.stat().st_size * (_GZIP_RATIO if source.is_gzipped else 1)

@@ -19,7 +19,7 @@ class _Partition:
     def __init__(self, position: int, rows: Any) -> None:
         self.name, self._rows = f"partition {position}", rows
 
-    def batches(self, columns: Sequence[str] | None = None) -> Iterator[Any]:
+    def batches(self, columns: Sequence[str]) -> Iterator[Any]:
         rows = self._rows
         if not isinstance(rows, dict):
             for part in chunks(len(rows), max(BATCH_CELLS // rows.shape[1], 8192)):
@@ -41,16 +41,12 @@ class Partitions(Source):
         self._parts = parts
 
     def reduce(
-        self,
-        function: Callable[[Piece, int], R],
-        merge: Callable[[R, R], R],
-        columns: Sequence[str] | None = None,
+        self, function: Callable[[Piece, int], R], merge: Callable[[R, R], R], columns: Sequence[str]
     ) -> R:
         parts = self._parts
         if isinstance(parts, dict):
-            names = list(columns or parts)
-            blocks = zip(*(parts[name] for name in names), strict=True)
-            parts = [dict(zip(names, own, strict=True)) for own in blocks]
+            blocks = zip(*(parts[name] for name in columns), strict=True)
+            parts = [dict(zip(columns, own, strict=True)) for own in blocks]
         return reduce_in_tree(lambda rows, i: function(_Partition(i, rows), i), merge, parts)
 
 

@@ -20,7 +20,7 @@ R = TypeVar("R")
 _PATIENCE = 1.0  # seconds
 
 
-def visit_batches(piece: Piece, columns: Sequence[str] | None, visit: Callable[[Any], None]) -> None:
+def visit_batches(piece: Piece, columns: Sequence[str], visit: Callable[[Any], None]) -> None:
     start = piece.first_row
     for batch in piece.batches(columns):
         checkpoint()
@@ -53,7 +53,7 @@ class Request(NamedTuple):
 @dataclass(eq=False)
 class Passes:
     source: Source
-    columns: Sequence[str] | None
+    columns: Sequence[str]
     read: Callable[[Any], Chunk | None]
     counts: Array  # (pieces, strata): the rows that the survey found
     label: Labeller | None = None
@@ -127,7 +127,7 @@ class Passes:
                 _require_unchanged((seen == counts[position]).all())
             return totals
 
-        return self.source.reduce(over_piece, merge)
+        return self.source.reduce(over_piece, merge, columns)
 
 
 def _next_or_none(inbox: SimpleQueue[Any]) -> Any:

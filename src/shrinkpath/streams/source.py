@@ -24,17 +24,14 @@ class Piece(Protocol):
     def first_row(self) -> int:
         """Where it starts in that."""
 
-    def batches(self, columns: Sequence[str] | None = None) -> Iterator[Any]:
+    def batches(self, columns: Sequence[str]) -> Iterator[Any]:
         """Frames, or arrays by name, with at least these columns."""
 
 
 class Source(ABC):
     @abstractmethod
     def reduce(
-        self,
-        function: Callable[[Piece, int], R],
-        merge: Callable[[R, R], R],
-        columns: Sequence[str] | None = None,
+        self, function: Callable[[Piece, int], R], merge: Callable[[R, R], R], columns: Sequence[str]
     ) -> R:
         """Merge `function(piece, its position)`, in order. `columns` are the only ones it will read."""
 
@@ -46,10 +43,7 @@ class Files(Source):
         self._pieces, self._client = pieces, client
 
     def reduce(
-        self,
-        function: Callable[[Piece, int], R],
-        merge: Callable[[R, R], R],
-        columns: Sequence[str] | None = None,
+        self, function: Callable[[Piece, int], R], merge: Callable[[R, R], R], columns: Sequence[str]
     ) -> R:
         if self._client is None:
             return thread_reduce(lambda i: function(self._pieces[i], i), merge, range(len(self._pieces)))

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from shrinkpath.runtime.threads import split
 
 from .cells import refuse_totals, type_cells
 from .delimited import TextFile
@@ -18,7 +21,10 @@ if TYPE_CHECKING:
 _BLOCK_BYTES = 2**25
 _HEAD_BYTES = 2**22
 _BATCH_CELLS = 2**22
+_MOST_CELLS = 2**25
+_PAGE = 2**17  # rows that Parquet commonly compresses together; a batch of fewer still decodes them all
 _BATCHES_PER_RUN = 8
+_LARGEST_GROUP = 2**21  # rows
 
 
 @dataclass(frozen=True)
@@ -27,35 +33,42 @@ class ParquetRun:
 
     file: str
     path: Path
-    first_row: int
-    stop: int
-    height: int  # of a batch
+    cuts: list[int]  # the rows where its batches start, and where the last stops
 
     @classmethod
     def cover(cls, file: str, path: Path) -> tuple[pl.DataFrame, list[ParquetRun]]:
-        """The file's columns without rows, and at least one run. Only its footer is read."""
+        """The file's columns without rows, and at least one run."""
         import polars as pl
 
         with naming_errors(file), reading_parquet():
             whole = pl.scan_parquet(path, glob=False).drop(PANDAS_INDEX, strict=False)
             head, n = pl.DataFrame(schema=whole.collect_schema()), whole.select(pl.len()).collect().item()
-        height = max(_BATCH_CELLS >> head.width.bit_length(), 8192)  # a power of 2, as row groups often are
-        step = height * _BATCHES_PER_RUN
-        return head, [cls(file, path, at, min(at + step, n), height) for at in range(0, max(n, 1), step)]
+            width = max(head.width, 1)
+            height = group = max(_BATCH_CELLS // width, min(_PAGE, _MOST_CELLS // width), 1024)
+            if n > height:  # batches that straddle row groups decode much twice; a group is read as one chunk
+                group = whole.select(pl.nth(0)).head(_LARGEST_GROUP).collect().to_series().chunk_lengths()[0]
+        step = group * max(height // group, 1)
+        starts = [at + part.start for at in range(0, n, step) for part in split(step, -(-step // height))]
+        cuts = [0, *(start for start in starts[1:] if start < n), n]
+        runs = range(0, len(cuts) - 1, _BATCHES_PER_RUN)
+        return head, [cls(file, path, cuts[at : at + _BATCHES_PER_RUN + 1]) for at in runs]
 
     @property
     def name(self) -> str:
         return repr(self.file)
 
-    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
+    @property
+    def first_row(self) -> int:
+        return self.cuts[0]
+
+    def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         import polars as pl
 
-        height = self.height * (1 if columns is None else _BATCHES_PER_RUN)
+        is_small = (self.cuts[-1] - self.first_row) * len(columns) <= _BATCH_CELLS
         with naming_errors(self.file), reading_parquet():
-            whole = pl.scan_parquet(self.path, glob=False)
-            whole = whole.drop(PANDAS_INDEX, strict=False) if columns is None else whole.select(columns)
-            for start in range(self.first_row, max(self.stop, 1), height):
-                yield whole.slice(start, min(height, self.stop - start)).collect()
+            whole = pl.scan_parquet(self.path, glob=False).select(columns)
+            for start, stop in [(self.first_row, self.cuts[-1])] if is_small else pairwise(self.cuts):
+                yield whole.slice(start, stop - start).collect()
 
 
 @dataclass(frozen=True)
@@ -78,7 +91,7 @@ class TextRun:
         with naming_errors(self.file):
             return next(self._typed(_HEAD_BYTES))
 
-    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
+    def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         import polars as pl
 
         sums: list[pl.DataFrame] = []
@@ -88,7 +101,7 @@ class TextRun:
                 if frame.height:
                     sums.append(last.select(pl.selectors.numeric().cast(float).sum()))
                     last = frame
-                yield frame if columns is None else frame.select(columns)
+                yield frame.select(columns)
             if last.height:
                 refuse_totals(pl.concat([*sums, last], how="diagonal_relaxed"))
 
