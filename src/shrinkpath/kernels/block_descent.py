@@ -1,10 +1,11 @@
 """Block descent on a quadratic, for group norms and for concave penalties of single coefficients.
 
-The Hessian is A'A - u u', or is given whole. K outputs may share it. The state z holds, for each output,
-A d and then u'd, or else H d, where d is the move so far. It is linear in the coefficients, so that
-extrapolating, along the path or by Anderson's method, reads no column.
+The Hessian is A'A - u u', or is given whole; K outputs may share it. Each round lists the blocks that are
+active or near it, sweeps those with Anderson extrapolation, and then brings all gradients up to date.
+Within a round, z holds A d (or H d) and t holds u'd for each output, where d is the round's move. As that
+is a small correction, A and z may be in single precision.
 
-Coefficients are kept in the blocks' order: block i has the columns `members[edges[i]:edges[i + 1]]`.
+Coordinates are kept in the blocks' order and in their own units, in which a group's penalty is lam |c|.
 """
 
 import math
@@ -14,100 +15,136 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.kernels.jit import helper, kernel, unsigned
 
-_WORK_PER_CALL = 1e9  # multiplications before returning to Python, which can then notice Ctrl-C
-_DEPTH = 6
+_WORK_PER_CALL = 2e9  # multiplications before returning to Python, which can then notice Ctrl-C
+_DEPTH = 4
+# The lines of a table with one entry per coordinate.
+_VALUE, _GRADIENT, _INVERSE_UNIT, _RIDGE, _NORM, _WEIGHT, _LOWER, _UPPER = range(8)
 
 
 @helper
-def _dots(rows: Array, column: Array, z: Array, out: Array) -> None:
-    """A column's product with each row of z. `rows` is empty if the column is dense."""
-    whole = 0 if len(rows) else len(z) - len(z) % 4
+def _dots(starts: Array, rows: Array, values: Array, j: int, z: Array, out: Array, at: int) -> None:
+    """Column j's product with each row of z, to `out[at:]`. `rows` is empty if the columns are dense."""
+    start, stop = starts[unsigned(j)], starts[unsigned(j + 1)]
+    whole, zero = 0 if len(rows) else len(z) - len(z) % 4, values.dtype.type(0)
     for k in range(0, whole, 4):
-        a = b = c = d = 0.0
-        for i in range(len(column)):
-            x = column[i]
+        a = b = c = d = zero
+        for i in range(stop - start):
+            x = values[start + i]
             a, b, c, d = a + x * z[k, i], b + x * z[k + 1, i], c + x * z[k + 2, i], d + x * z[k + 3, i]
-        out[k], out[k + 1], out[k + 2], out[k + 3] = a, b, c, d
+        out[at + k], out[at + k + 1], out[at + k + 2], out[at + k + 3] = a, b, c, d
     for k in range(whole, len(z)):
-        total = 0.0
+        total = zero
         if len(rows):
-            for i in range(len(column)):
-                total += column[i] * z[k, rows[i]]
+            for i in range(start, stop):
+                total += values[i] * z[k, rows[i]]
         else:
-            for i in range(len(column)):
-                total += column[i] * z[k, i]
-        out[k] = total
+            for i in range(stop - start):
+                total += values[start + i] * z[k, i]
+        out[unsigned(at + k)] = total
 
 
 @helper
-def _spread(rows: Array, column: Array, times: float, z: Array) -> None:
+def _spread(starts: Array, rows: Array, values: Array, j: int, times: float, z: Array, k: int) -> None:
+    start, stop, factor = starts[unsigned(j)], starts[unsigned(j + 1)], z.dtype.type(times)
     if len(rows):
-        for i in range(len(column)):
-            z[rows[i]] += times * column[i]
+        for i in range(start, stop):
+            z[k, rows[i]] += factor * values[i]
     else:
-        for i in range(len(column)):
-            z[i] += times * column[i]
+        for i in range(stop - start):
+            z[k, i] += factor * values[start + i]
+
+
+@helper
+def _dots_of_five(values: Array, columns: Array, z: Array, out: Array) -> None:
+    """For up to five dense columns and one output, which is loaded once."""
+    n, last = unsigned(len(z)), len(columns) - 1
+    p, q, r = unsigned(columns[0]) * n, unsigned(columns[min(1, last)]) * n, unsigned(columns[min(2, last)]) * n
+    s, t = unsigned(columns[min(3, last)]) * n, unsigned(columns[last]) * n
+    a = b = c = d = e = values.dtype.type(0)
+    for i in range(n):
+        a, b, c = a + values[p + i] * z[i], b + values[q + i] * z[i], c + values[r + i] * z[i]
+        d, e = d + values[s + i] * z[i], e + values[t + i] * z[i]
+    out[0], out[min(1, last)], out[min(2, last)], out[min(3, last)], out[last] = a, b, c, d, e
+
+
+@helper
+def _spread_five(values: Array, columns: Array, times: Array, scale: Array, z: Array) -> None:
+    """For three to five dense columns and one output, which is stored once."""
+    n, last, kind = unsigned(len(z)), len(columns) - 1, z.dtype.type
+    p, q, r = unsigned(columns[0]) * n, unsigned(columns[1]) * n, unsigned(columns[2]) * n
+    s, t = unsigned(columns[min(3, last)]) * n, unsigned(columns[last]) * n
+    a, b, c = kind(times[0] * scale[0]), kind(times[1] * scale[1]), kind(times[2] * scale[2])
+    d, e = kind(times[3] * scale[3] if last > 2 else 0.0), kind(times[4] * scale[4] if last > 3 else 0.0)
+    for i in range(n):
+        z[i] += a * values[p + i] + b * values[q + i] + c * values[r + i] + d * values[s + i] + e * values[t + i]
 
 
 @kernel
-def block_grams(
-    starts: Array, rows: Array, values: Array, u: Array, n: int, blocks: Array, out: Array
-) -> None:
+def block_grams(starts: Array, rows: Array, values: Array, u: Array, n: int, blocks: Array, out: Array) -> None:
     """The Hessian among the columns in each row of `blocks`."""
-    z, product = np.zeros((1, n)), np.empty(1)
+    z, product = np.zeros((1, n), values.dtype), np.empty(1)
     for block in range(len(blocks)):
-        for a, j in enumerate(blocks[block]):
-            own_rows, own = rows[starts[j] : starts[j + 1]], values[starts[j] : starts[j + 1]]
-            _spread(own_rows, own, 1.0, z[0])
-            for b, k in enumerate(blocks[block, : a + 1]):
-                _dots(rows[starts[k] : starts[k + 1]], values[starts[k] : starts[k + 1]], z, product)
-                out[block, a, b] = out[block, b, a] = product[0] - u[j] * u[k]
-            _spread(own_rows, own, -1.0, z[0])
+        for a in range(blocks.shape[1]):
+            _spread(starts, rows, values, blocks[block, a], 1.0, z, 0)
+            for b in range(a + 1):
+                _dots(starts, rows, values, blocks[block, b], z, product, 0)
+                out[block, a, b] = out[block, b, a] = product[0] - u[blocks[block, a]] * u[blocks[block, b]]
+            _spread(starts, rows, values, blocks[block, a], -1.0, z, 0)
 
 
 @helper
-def _group_step(c: Array, g: Array, lam: float, Q: Array, bends: Array, shift: float, work: Array) -> None:
-    """Replace c, (columns, K), by the best for lam |c| and a quadratic with gradient g at c.
+def _group_step(c: Array, g: Array, lam: float, Q: Array, bends: Array, shift: float, work: Array) -> float:
+    """Overwrite g with the step from c that is best for lam |c| and a quadratic with gradient g.
 
     Its Hessian has the eigenvectors Q and the eigenvalues `bends + shift`. With q the pull at zero in that
     basis, the best norm t solves sum (q_i / (bend_i t + lam))^2 = 1; the sum's inverse root is concave.
+    Returns the square of the change in the gradient.
     """
-    size, K = c.shape
-    turned_c, turned_g, pulls = work[0], work[1], work[2]
-    pull = t = 0.0
+    size, K = unsigned(len(bends)), unsigned(len(c) // len(bends))
+    pull = t = change = 0.0
+    if size == 1:
+        bend = bends[0] + shift
+        for k in range(K):
+            pull += (bend * c[k] - g[k]) ** 2
+        kept = max(1 - lam / math.sqrt(pull + 1e-300), 0.0)
+        for k in range(K):
+            g[k] = (kept - 1) * c[k] - kept / bend * g[k]
+            change += (bend * g[k]) ** 2
+        return change
     for i in range(size):
-        pulls[i] = 0.0
+        work[2, i] = 0.0
         for k in range(K):
             along_c = along_g = 0.0
             for j in range(size):
-                along_c += Q[i * size + j] * c[j, k]
-                along_g += Q[i * size + j] * g[j, k]
-            turned_c[i * K + k], turned_g[i * K + k] = along_c, along_g
-            pulls[i] += ((bends[i] + shift) * along_c - along_g) ** 2
+                along_c += Q[i * size + j] * c[j * K + k]
+                along_g += Q[i * size + j] * g[j * K + k]
+            work[0, k * size + i], work[1, k * size + i] = along_c, along_g
+            work[2, i] += ((bends[i] + shift) * along_c - along_g) ** 2
             t += along_c**2
-        pull += pulls[i]
-    least = (math.sqrt(pull) - lam) / (bends[size - 1] + shift)
+        pull += work[2, i]
+    least = (math.sqrt(pull) - lam) / (bends[-1] + shift)
+    for i in range(len(c)):
+        g[i] = 0.0 if least > 0 else -c[i]
     if not least > 0:
-        for j in range(size):
-            for k in range(K):
-                c[j, k] = 0.0
-        return
-    t = max(math.sqrt(t), least) if size > 1 else least
-    for _ in range(60 if size > 1 and lam > 0 else 0):
+        return float(t * (bends[-1] + shift) ** 2)
+    t = max(math.sqrt(t), least)
+    for _ in range(60 if lam > 0 else 0):
         total = slope = 0.0
         for i in range(size):
             inverse = 1 / ((bends[i] + shift) * t + lam)
-            total += pulls[i] * inverse**2
-            slope += pulls[i] * inverse**3 * (bends[i] + shift)
+            total += work[2, i] * inverse**2
+            slope += work[2, i] * inverse**3 * (bends[i] + shift)
         before, t = t, max(t + (math.sqrt(total) - 1) * total / slope, least)
-        if abs(t - before) <= 1e-7 * t:
+        if abs(t - before) <= 1e-2 * t:  # the next error is far smaller, and later sweeps mend it
             break
     for i in range(size):
         inverse = 1 / ((bends[i] + shift) * t + lam)
         for k in range(K):
-            step = (t * turned_g[i * K + k] + lam * turned_c[i * K + k]) * inverse
+            step = (t * work[1, k * size + i] + lam * work[0, k * size + i]) * inverse
+            change += ((bends[i] + shift) * step) ** 2
             for j in range(size):
-                c[j, k] -= Q[i * size + j] * step
+                g[j * K + k] -= Q[i * size + j] * step
+    return change
 
 
 @helper
@@ -123,11 +160,11 @@ def _charge(size: float, lam: float, concavity: float, knee: float) -> float:
 
 
 @helper
-def _concave_step(b: float, g: float, h: float, lam: float, room: Array, shape: Array) -> float:
-    """The best value of one coefficient within `room`. Of two minima: the lower one, or the one downhill."""
+def _concave_step(b: float, g: float, h: float, lam: float, lower: float, upper: float, shape: Array) -> float:
+    """The best value of one coefficient within its bounds. Of two minima: the lower one, or the one downhill."""
     concavity, knee, leaps = shape[0], shape[1], shape[2]
     pull = h * b - g
-    size, most = abs(pull), room[1] if pull > 0 else -room[0]
+    size, most = abs(pull), upper if pull > 0 else -lower
     near, far = min(max(size - lam, 0.0) / h, most), min(size / h, most)
     has_near, has_far = size <= lam * (1 + h * knee), size >= h * concavity * lam
     if has_near and has_far and leaps:
@@ -143,15 +180,58 @@ def _concave_step(b: float, g: float, h: float, lam: float, room: Array, shape: 
 
 
 @helper
+def _is_no_worse(table: Array, edges: Array, step: Array, lam: float, shape: Array, change: float) -> bool:
+    """Whether a step is worth taking. The table's gradients leave out `change` of what it does to the loss."""
+    charged = 0.0
+    for i in range(edges[-1]):
+        change += step[i] * (table[_GRADIENT, i] + lam * table[_RIDGE, i] * (table[_VALUE, i] + step[i] / 2))
+    for block in range(len(edges) - 1):
+        low = unsigned(edges[block])
+        own, old, new = lam * table[_WEIGHT, low], 0.0, 0.0
+        if len(shape):
+            x = table[_VALUE, low] + step[low]
+            old = _charge(abs(table[_VALUE, low]), own, shape[0], shape[1])
+            new = _charge(abs(x), own, shape[0], shape[1]) if table[_LOWER, low] <= x <= table[_UPPER, low] else np.inf
+        else:
+            for i in range(low, unsigned(edges[block + 1])):
+                old, new = old + table[_VALUE, i] ** 2, new + (table[_VALUE, i] + step[i]) ** 2
+            old, new = own * math.sqrt(old), own * math.sqrt(new)
+        change, charged = change + (new - old), charged + old
+    return change <= 1e-15 * charged
+
+
+@helper
+def _violation(table: Array, low: int, high: int, lam: float, shape: Array, noise: float) -> tuple[float, bool]:
+    """How far a block is from its best, less the rounding; and whether it is active or near it."""
+    own, norm, pull, overlap, allowance = lam * table[_WEIGHT, low], 0.0, 0.0, 0.0, 0.0
+    if len(shape):
+        x, g, root = table[_VALUE, low], table[_GRADIENT, low], table[_NORM, low]
+        best = _concave_step(x, g, root**2, own, table[_LOWER, low], table[_UPPER, low], shape)
+        excess = abs(g + math.copysign(_slope(abs(x), own, shape[0], shape[1]), x if x else -g)) * (best != x)
+        if (x == 0) != (best == 0) and shape[2]:
+            excess = max(excess, root**2 * abs(best - x))
+        return excess / root - noise, x != 0 or best != 0 or abs(g) >= 0.9 * own
+    for i in range(unsigned(low), unsigned(high)):
+        x = table[_VALUE, i]
+        g = table[_GRADIENT, i] + lam * table[_RIDGE, i] * x
+        norm, pull, overlap = norm + x * x, pull + g * g, overlap + g * x
+        allowance += table[_NORM, i] ** 2
+    excess = math.sqrt(pull) - own
+    if norm > 0:  # the duality gap charges a wrong direction only to second order
+        excess = max(excess, own + overlap / math.sqrt(norm))
+    return excess - noise * math.sqrt(allowance) - 4e-15 * own, norm > 0 or excess >= -0.01 * own
+
+
+@helper
 def _anderson(past: Array, count: int, slot: int, move: Array, system: Array, step: Array) -> None:
-    """Write the step that best cancels the last sweep's move. A row of `past` has changes of (b, z, move)."""
+    """Write the step that best cancels the last move. A row of `past` has a change of the state, then of the move."""
     products, factor, weights = system[:_DEPTH], system[_DEPTH : 2 * _DEPTH], system[2 * _DEPTH]
     newest = past[slot, len(step) :]
     for i in range(count):
         other, overlap, along = past[i, len(step) :], 0.0, 0.0
         for j in range(len(move)):
-            overlap += other[j] * newest[j]
-            along += other[j] * move[j]
+            overlap += np.float64(other[j]) * newest[j]
+            along += np.float64(other[j]) * move[j]
         products[i, slot], products[slot, i], weights[i] = overlap, overlap, along
     for i in range(count):  # L D L'
         for j in range(i + 1):
@@ -183,7 +263,7 @@ def solve(
     K: int,
     members: Array,
     edges: Array,
-    table: Array,
+    terms: Array,
     vectors: Array,
     shape: Array,
     rounding: float,
@@ -198,173 +278,169 @@ def solve(
 ) -> int:
     """Solve in place for each row of `coefs` from `first` on; return the first row not yet finished.
 
-    `table` has a line per member: see `penalties.descent.Blocks`. `shape` is (concavity, knee, leaps), or
-    empty for group norms. A row is done when its worst violation is under `targets[row, 0]`, or under
-    `targets[row, 1]` times the one it started with. It may take `patience[0]` more sweeps, and later rows
-    `patience[1]`.
+    `penalties.descent.Blocks` explains `members` to `shape`. A row is done when its worst violation is under
+    `targets[row, 0]`, or under `targets[row, 1]` times the one it started with. It may take `patience[0]` more
+    sweeps, and later rows `patience[1]`.
     """
-    m, count, is_concave = len(members), len(edges) - 1, len(shape) > 0
-    weights, units, ridges, norms, bends = table[:, 0], table[:, 1], table[:, 2], table[:, 3], table[:, 4]
-    width, size = n // 8 * 8 + 8, (m * K + 7) // 8 * 8
-    length = size + K * width
-    store = np.zeros(4 * length + 8)
-    store = store[-store.ctypes.data % 64 // 8 :]  # loads across two cache lines take twice as long
-    state, step = store[:length], store[length : 2 * length]
-    solved, swept = store[2 * length : 3 * length], store[3 * length : 4 * length]
-    b, z, dz = state[: m * K].reshape(m, K), state[size:].reshape(K, width), step[size:].reshape(K, width)
-    db = step[: m * K].reshape(m, K)
-    start, g, c, move = np.empty((m, K)), np.empty((m, K)), np.empty((m, K)), np.zeros(m * K)
-    past, last_move = np.empty((_DEPTH, length + m * K)), np.empty(m * K)
-    system, work, pulls = np.empty((2 * _DEPTH + 1, _DEPTH)), np.empty((3, m * K)), np.empty(count)
-    effort = 0.0
+    m, count, bends = len(members) * K, len(edges) - 1, terms[6]
+    store = np.zeros(K * n + 16, values.dtype)
+    flat = store[(64 - store.ctypes.data % 64) // store.itemsize :][: K * n]  # aligned loads are twice as quick
+    z, whole, listed = flat.reshape(K, n), np.empty((8, m)), np.empty((8, m))
+    places, blocks, spans, cuts = np.zeros((4, count + 1), np.int64)
+    t, g, solved, work = np.zeros(K), np.empty(m), np.zeros((2, m)), np.empty((3, m))
+    most = m + K * n + K
+    step, swept, move, last_move = np.empty(most), np.zeros(most), np.empty(m), np.zeros(m)
+    past, system = np.empty((_DEPTH, most + m), values.dtype), np.empty((2 * _DEPTH + 1, _DEPTH))
+    for block in range(count):
+        places[block + 1] = places[block] + (edges[block + 1] - edges[block]) ** 2
+        spans[block + 1] = edges[block + 1] * K
+    for i in range(m):
+        for line in range(6):
+            whole[2 + line, i] = terms[line, i // K]
+    c, inverse_unit, effort = listed[_VALUE], listed[_INVERSE_UNIT], 0.0
 
     for row in range(first, len(coefs)):
-        lam, target = lambdas[row], targets[row, 0]
-        is_fresh = is_check = row == first or not chain
-        if is_fresh:
-            for i in range(length):
-                state[i] = 0.0
-            for at in range(m):
-                for k in range(K):
-                    b[at, k], start[at, k] = (
-                        coefs[row, members[at] * K + k],
-                        gradients[row, members[at] * K + k],
-                    )
-        stride = lambdas[row - 2] - lambdas[row - 1] if chain and row > first + 1 else 0.0
-        has_step = stride > 0
-        ahead = min((lambdas[row - 1] - lam) / stride, 2.0) if has_step else 0.0
-        noise = residual_size
-        for i in range(length):
-            step[i], solved[i] = ahead * (state[i] - solved[i]), state[i]
-        for at in range(m):
+        lam, noise = lambdas[row], residual_size
+        for at in range(len(members) if row == first or not chain else 0):
             for k in range(K):
-                noise += norms[at] * abs(b[at, k])
-        noise = rounding * min(noise, 1e8 * residual_size)
-        near = 0.98 * lam if is_fresh else min(0.98 * lam, 2 * lam - lambdas[row - 1])
-        sweeps = 0
+                whole[_VALUE, at * K + k] = coefs[row, members[at] * K + k] / terms[0, at]
+                whole[_GRADIENT, at * K + k] = gradients[row, members[at] * K + k] * terms[0, at]
+        stride = lambdas[row - 2] - lambdas[row - 1] if chain and row > first + 1 else 0.0
+        ahead, change = min((lambdas[row - 1] - lam) / stride, 2.0) if stride > 0 else 0.0, 0.0
+        for i in range(m):  # carry on along the path
+            step[i], g[i] = ahead * (whole[_VALUE, i] - solved[0, i]), ahead * (whole[_GRADIENT, i] - solved[1, i])
+            solved[0, i], solved[1, i] = whole[_VALUE, i], whole[_GRADIENT, i]
+            change, noise = change + step[i] * g[i] / 2, noise + whole[_NORM, i] * abs(whole[_VALUE, i])
+        for i in range(m if ahead and _is_no_worse(whole, spans, step, lam, shape, change) else 0):
+            whole[_VALUE, i], whole[_GRADIENT, i] = whole[_VALUE, i] + step[i], whole[_GRADIENT, i] + g[i]
+        noise, ease = rounding * min(noise, 1e8 * residual_size), 1.0 if len(shape) else 2.0
 
         while True:
-            if has_step:  # keep an extrapolation only if it is no worse
-                change = charged = 0.0
-                for block in range(count):
-                    old = new = 0.0
-                    for at in range(edges[block], edges[block + 1]):
-                        for k in range(K):
-                            x, d = b[at, k], db[at, k]
-                            slope = start[at, k] + lam * ridges[at] * (x + d / 2)
-                            if is_gram:
-                                slope += z[k, members[at]] + dz[k, members[at]] / 2
-                            change += d * slope
-                            old, new = old + (x * weights[at]) ** 2, new + ((x + d) * weights[at]) ** 2
-                    if old == new:
-                        continue
-                    pulls[block], at = np.inf, edges[block]
-                    if is_concave:
-                        x, own = b[at, 0] + db[at, 0], lam * weights[at]
-                        old = _charge(abs(b[at, 0]), own, shape[0], shape[1])
-                        new = _charge(abs(x), own, shape[0], shape[1])
-                    else:
-                        old, new = lam * math.sqrt(old), lam * math.sqrt(new)
-                    change, charged = change + (new - old), charged + old
-                for at in range(m if is_concave else 0):
-                    if not table[at, 5] <= b[at, 0] + db[at, 0] <= table[at, 6]:
-                        change = np.inf
-                for k in range(0 if is_gram else K):
-                    for i in range(n):
-                        change += dz[k, i] * (z[k, i] + dz[k, i] / 2)
-                    change -= dz[k, n] * (z[k, n] + dz[k, n] / 2)
-                if change <= 1e-15 * charged:
-                    for i in range(length):
-                        state[i] += step[i]
-                has_step = False
-
-            worst, place = 0.0, 0
+            worst, size, live = 0.0, 0, 0
             for block in range(count):
-                low, high = edges[block], edges[block + 1]
-                place += (high - low) ** 2
-                if not is_check and pulls[block] < near:
-                    for i in range(low * K, high * K):
-                        move[i] = 0.0
-                    continue
-                norm = pull = overlap = allowance = shift = 0.0
-                for at in range(low, high):
-                    j, inverse = unsigned(members[at]), 1 / units[at]
-                    if not (is_gram or is_fresh):
-                        _dots(rows[starts[j] : starts[j + 1]], values[starts[j] : starts[j + 1]], z, g[at])
-                        effort += K * (starts[j + 1] - starts[j])
-                    for k in range(K):
-                        moved = 0.0 if is_fresh else z[k, j] if is_gram else g[at, k] - u[j] * z[k, n]
-                        gradients[row, members[at] * K + k] = start[at, k] + moved
-                        g[at, k] = (start[at, k] + moved + lam * ridges[at] * b[at, k]) * inverse
-                        c[at, k], move[at * K + k] = b[at, k] * units[at], 0.0
-                        norm, pull = norm + c[at, k] ** 2, pull + g[at, k] ** 2
-                    allowance += K * (noise * norms[at] * inverse) ** 2
-                    shift = max(shift, lam * ridges[at] * inverse**2)
-                norm, pull = math.sqrt(norm), math.sqrt(pull)
-                own = lam * weights[low] / units[low]
-
-                if is_concave:
-                    x, slope = c[low, 0], g[low, 0]
-                    c[low, 0] = _concave_step(x, slope, bends[low], own, table[low, 5:], shape)
-                    slope += math.copysign(_slope(norm, own, shape[0], shape[1]), x if x else -slope)
-                    excess = abs(slope) if c[low, 0] != x else 0.0
-                    if (x == 0) != (c[low, 0] == 0) and shape[2]:
-                        excess = max(excess, bends[low] * abs(c[low, 0] - x))
-                    excess = excess / norms[low] - noise
-                    pull = np.inf if c[low, 0] or not own else pull / weights[low]
-                else:
-                    if norm > 0:
-                        rate = own / norm
-                        for at in range(low, high):
-                            for k in range(K):
-                                overlap += (g[at, k] + rate * c[at, k]) ** 2
-                    excess = (math.sqrt(overlap) if norm > 0 else pull - own) - math.sqrt(allowance)
+                excess, is_near = _violation(whole, spans[block], spans[block + 1], lam, shape, noise)
                 worst = max(worst, excess)
-                pulls[block] = np.inf if norm > 0 or not own else pull
-                if is_check or (norm == 0 and excess <= 0):
-                    continue
+                if is_near:
+                    for i in range(unsigned(spans[block]), unsigned(spans[block + 1])):
+                        for line in range(8 if len(shape) else 6):
+                            listed[line, size] = whole[line, i]
+                        size += 1
+                    blocks[live], cuts[live + 1], live = block, size, live + 1
+            target = max(targets[row, 0], targets[row, 1] * worst)
+            targets[row, 0], targets[row, 1] = target, 0.0
+            if worst <= target or patience[0] <= 0 or effort > _WORK_PER_CALL:
+                break
 
-                if not is_concave:
-                    Q = vectors[place - (high - low) ** 2 : place]
-                    _group_step(c[low:high], g[low:high], own, Q, bends[low:high], shift, work)
-                pulls[block] = np.inf
-                for at in range(low, high):
-                    j, inverse = unsigned(members[at]), 1 / units[at]
-                    for k in range(K):
-                        d = c[at, k] * inverse - b[at, k]
-                        if d != 0:
-                            _spread(
-                                rows[starts[j] : starts[j + 1]], values[starts[j] : starts[j + 1]], d, z[k]
-                            )
-                            z[k, n] += d * u[j]
-                            b[at, k], move[at * K + k] = c[at, k] * inverse, d * norms[at]
-                    effort += K * (starts[j + 1] - starts[j])
-
-            is_spent = patience[0] <= 0 or effort > _WORK_PER_CALL
-            if is_check:
-                if is_fresh:
-                    target = targets[row, 0] = max(target, targets[row, 1] * worst)
-                    targets[row, 1] = 0.0
-                if worst <= target or is_spent:
+            length = size + K * n + K
+            for sweep in range(200):
+                largest = 0.0
+                for position in range(live):
+                    block, low, high = blocks[position], cuts[position], cuts[position + 1]
+                    top, bottom, shift = edges[block], edges[block + 1], 0.0
+                    tiled = top  # columns before this one go five at a time
+                    while K == 1 and not len(rows) and bottom - tiled > 2:
+                        if not is_gram:
+                            _dots_of_five(values, members[tiled : min(tiled + 5, bottom)], flat, g[low + tiled - top :])
+                        tiled = min(tiled + 5, bottom)
+                    for at in range(top, bottom):
+                        j, offset = members[unsigned(at)], low + (at - top) * K
+                        if at >= tiled and not is_gram:
+                            _dots(starts, rows, values, j, z, g, offset)
+                        effort += 2 * K * (starts[unsigned(j + 1)] - starts[unsigned(j)])
+                        shift = max(shift, lam * listed[_RIDGE, unsigned(offset)])
+                        for k in range(unsigned(K)):
+                            i = unsigned(offset) + k
+                            moved = z[k, unsigned(j)] if is_gram else g[i] - u[unsigned(j)] * t[k]
+                            g[i] = listed[_GRADIENT, i] + moved * inverse_unit[i] + lam * listed[_RIDGE, i] * c[i]
+                    own = lam * listed[_WEIGHT, low]
+                    if len(shape):
+                        lower, upper = listed[_LOWER, low], listed[_UPPER, low]
+                        best = _concave_step(c[low], g[low], bends[top], own, lower, upper, shape)
+                        g[low], c[low] = best - c[low], best
+                        largest = max(largest, bends[top] * g[low] ** 2)
+                    else:
+                        Q = vectors[places[block] : places[block + 1]]
+                        change = _group_step(c[low:high], g[low:high], own, Q, bends[top:bottom], shift, work)
+                        largest = max(largest, change)
+                        for i in range(unsigned(low), unsigned(high)):
+                            c[i] += g[i]
+                    for at in range(top, tiled if change else top, 5):
+                        offset = low + at - top
+                        _spread_five(values, members[at : min(at + 5, tiled)], g[offset:], inverse_unit[offset:], flat)
+                    for at in range(top, bottom):
+                        j, offset = members[unsigned(at)], low + (at - top) * K
+                        for k in range(K):
+                            d = g[unsigned(offset + k)] * inverse_unit[unsigned(offset)]
+                            t[k] += d * u[unsigned(j)]
+                            if d != 0 and at >= tiled:
+                                _spread(starts, rows, values, j, d, z, k)
+                patience[0] -= 1
+                is_spent = patience[0] <= 0 or effort > 2 * _WORK_PER_CALL or sweep == 199
+                if math.sqrt(largest) <= max(ease * target, 1e-5 * worst, 1e-14 * lam) or is_spent:
                     break
-                is_fresh = is_check = False
-                continue
-            patience[0] -= 1
-            is_check = worst <= target or is_spent
-            slot = (sweeps - 1) % _DEPTH
-            for i in range(length):
-                past[slot, i], swept[i] = state[i] - swept[i], state[i]
-            moves = past[slot, length:]
-            for i in range(m * K):
-                moves[i], last_move[i] = move[i] - last_move[i], move[i]
-            if sweeps:
-                _anderson(past, min(sweeps, _DEPTH), slot, move, system, step)
-                has_step = not is_check
-            sweeps += 1
 
-        for at in range(m):
+                slot = (sweep - 1) % _DEPTH
+                changes, z_changes, moves = past[slot], past[slot, size:], past[slot, length:]
+                z_swept, dz = swept[size:], step[size:]
+                for i in range(size):
+                    changes[i], swept[i], move[i] = c[i] - swept[i], c[i], g[i] * listed[_NORM, i]
+                for i in range(size):
+                    moves[i], last_move[i] = move[i] - last_move[i], move[i]
+                for i in range(K * n):
+                    z_changes[i], z_swept[i] = flat[i] - z_swept[i], flat[i]
+                for k in range(K):
+                    z_changes[K * n + k], z_swept[K * n + k] = t[k] - z_swept[K * n + k], t[k]
+                if sweep == 0:
+                    continue
+                _anderson(past, min(sweep, _DEPTH), slot, move[:size], system, step[:length])
+                change = 0.0
+                for position in range(live if is_gram else 0):
+                    for at in range(edges[blocks[position]], edges[blocks[position] + 1]):
+                        offset = cuts[position] + (at - edges[blocks[position]]) * K
+                        for k in range(K):
+                            moved = z[k, members[at]] + dz[k * n + members[at]] / 2
+                            change += step[offset + k] * inverse_unit[offset] * moved
+                for i in range(0 if is_gram else K * n):
+                    change += dz[i] * (flat[i] + dz[i] / 2)
+                for k in range(K):
+                    change -= dz[K * n + k] * (t[k] + dz[K * n + k] / 2)
+                if _is_no_worse(listed, cuts[: live + 1], step, lam, shape, change):
+                    for i in range(size):
+                        c[i] += step[i]
+                    for i in range(K * n):
+                        flat[i] += dz[i]
+                    for k in range(K):
+                        t[k] += dz[K * n + k]
+
+            exact = swept[: K * n].reshape(K, n)  # z afresh, without the rounding that the sweeps left in it
+            for i in range(K * n):
+                swept[i] = 0.0
+            for position in range(live):
+                for at in range(edges[blocks[position]], edges[blocks[position] + 1]):
+                    for k in range(K):
+                        new = c[cuts[position] + (at - edges[blocks[position]]) * K + k]
+                        d, whole[_VALUE, at * K + k] = (new - whole[_VALUE, at * K + k]) * terms[0, at], new
+                        if d != 0:
+                            _spread(starts, rows, values, members[at], d, exact, k)
+            for i in range(K * n):
+                flat[i] = swept[i]
+            for at in range(len(members)):
+                j = members[at]
+                if not is_gram:
+                    _dots(starts, rows, values, j, z, g, 0)
+                for k in range(K):
+                    moved = z[k, j] if is_gram else g[k] - u[j] * t[k]
+                    whole[_GRADIENT, at * K + k] += moved * terms[0, at]
+            for i in range(K * n):
+                flat[i] = 0.0
             for k in range(K):
-                coefs[row, members[at] * K + k] = b[at, k]
+                t[k] = 0.0
+            ease /= 2
+
+        for at in range(len(members)):
+            for k in range(K):
+                coefs[row, members[at] * K + k] = whole[_VALUE, at * K + k] * terms[0, at]
+                gradients[row, members[at] * K + k] = whole[_GRADIENT, at * K + k] / terms[0, at]
         if worst > target:
             return row
         patience[0] = patience[1] if row + 1 < len(coefs) else patience[0]

@@ -105,6 +105,6 @@ class Concave(DescentPenalty):
         norms = curvature.norms
         weights, ridges, lower, upper = self.net.terms[:, : len(norms)]
         members = np.flatnonzero(lower < upper)
-        table = np.column_stack([weights, np.ones(len(norms)), ridges, norms, norms**2, lower, upper])
+        terms = np.array([np.ones(len(norms)), ridges, norms, weights, lower, upper, norms**2])
         shape = np.array([self.concavity, self.knee, self._bends is not None])
-        return Blocks(members, np.arange(len(members) + 1), table[members], np.empty(0), shape)
+        return Blocks(members, np.arange(len(members) + 1), terms.take(members, axis=1), np.empty(0), shape)

@@ -9,23 +9,25 @@ from shrinkpath import kernels
 from shrinkpath.arrays import Array
 from shrinkpath.penalties.elastic_net import ElasticNet
 from shrinkpath.penalties.penalty import ROUNDING, Curvature, Penalty, Quadratic
-from shrinkpath.runtime.threads import checkpoint
+from shrinkpath.runtime.threads import checkpoint, thread_map, workers
 
 _MOST_CALLS_PER_ROW = 2000
+_WORTH_A_THREAD = 200_000  # multiplications in a sweep
 
 
 class Blocks(NamedTuple):
     """The columns of a `Curvature`, arranged for `kernels.block_descent`.
 
-    `table` has a line per member: its weight in the penalty, the unit that the kernel measures it in, its
-    ridge factor, its norm, one eigenvalue of its block's Hessian, and its bounds.
+    Block i has the columns `members[edges[i]:edges[i + 1]]`. The first line of `terms` is what a member's
+    coefficient is divided by, to give it its own unit. The others are in that unit: its ridge factor, norm,
+    weight in the penalty, lower and upper bound, and one eigenvalue of its block's Hessian.
     """
 
     members: Array
     edges: Array
-    table: Array
+    terms: Array
     vectors: Array  # each block's eigenvectors, end to end
-    shape: Array
+    shape: Array  # concavity, knee and whether to leap; empty for group norms
 
 
 class DescentPenalty(Penalty):
@@ -54,33 +56,51 @@ class DescentPenalty(Penalty):
         self, model: Quadratic, coefs: Array, gradients: Array, lambdas: Array, precision: Array, chain: bool
     ) -> tuple[Array, Array]:
         targets = np.zeros((len(lambdas), 2))
-        targets[:, int(not chain)] = precision * (self._violation_scale(model, lambdas) if chain else 1)
-        lambdas = np.array(lambdas)
 
         def solve(curvature: Curvature, own: Array | None, coefs: Array, gradients: Array) -> bool:
             if not curvature.memo:
                 curvature.memo.append((self if own is None else self.restricted(own))._blocks(curvature))
-            patience = np.full(2, curvature.patience)
-            problem = coefs, gradients, lambdas, targets.copy(), chain, patience
-            data = *curvature.columns, curvature.rank_one, curvature.n, curvature.is_gram, curvature.n_outputs
-            data += (*curvature.memo[0], ROUNDING, model.residual_size)
-            row = rescues = calls = 0
-            while row < len(lambdas) and calls < _MOST_CALLS_PER_ROW:
-                checkpoint()
-                if (reached := kernels.block_descent.solve(*data, *problem, row)) > row:
-                    row, rescues, calls = reached, 0, 0
-                calls += 1
-                if row < len(lambdas) and patience[0] <= 0:
-                    if not curvature.is_gram:
-                        return False
-                    self._rescue(model, curvature, coefs[row], gradients[row], lambdas[row])
-                    patience[:] = max(patience[1] // 2, 20)  # it is likely to be needed again
-                    if (rescues := rescues + 1) == self.most_rescues:
-                        row, rescues = row + 1, 0
-                        if chain:
-                            coefs[row:], gradients[row:] = coefs[row - 1], gradients[row - 1]
-            return True
+            if chain:
+                scale = self._violation_scale(model, lambdas)
+                targets[:, 0] = scale * np.maximum(precision, 5e-7 * curvature.is_rough)
+            else:
+                targets[:, 1] = np.maximum(precision, 1e-4 * curvature.is_rough)
+            # Threads take the lambdas in turn, so that each has a path to follow.
+            is_large = self.is_convex and len(curvature.columns.values) * curvature.n_outputs > _WORTH_A_THREAD
+            count = min(workers(), 4, len(lambdas) // (1 + 2 * chain)) if is_large else 1
+
+            def share(first: int) -> bool:
+                rows = slice(first, None, max(count, 1))
+                b, g, *aims = (np.array(each[rows]) for each in (coefs, gradients, lambdas, targets))
+                is_finished = self._descend(model, curvature, b, g, aims[0], aims[1], chain)
+                coefs[rows], gradients[rows] = b, g
+                return is_finished
+
+            return all(thread_map(share, range(max(count, 1))))
 
         coefs, gradients = coefs.copy(), gradients.copy()
         model.descend(solve, coefs, gradients)
         return coefs, gradients
+
+    def _descend(
+        self, model: Quadratic, curvature: Curvature, coefs: Array, gradients: Array, lambdas: Array, targets: Array, chain: bool
+    ) -> bool:
+        patience = np.full(2, curvature.patience)
+        hessian = *curvature.columns, curvature.rank_one, curvature.n, curvature.is_gram, curvature.n_outputs
+        problem = ROUNDING, model.residual_size, coefs, gradients, lambdas, targets, chain, patience
+        row = rescues = calls = 0
+        while row < len(lambdas) and calls < _MOST_CALLS_PER_ROW:
+            checkpoint()
+            if (reached := kernels.block_descent.solve(*hessian, *curvature.memo[0], *problem, row)) > row:
+                row, rescues, calls = reached, 0, 0
+            calls += 1
+            if row < len(lambdas) and patience[0] <= 0:
+                if not curvature.is_gram:
+                    return False
+                self._rescue(model, curvature, coefs[row], gradients[row], lambdas[row])
+                patience[:] = max(patience[1] // 2, 20)  # it is likely to be needed again
+                if (rescues := rescues + 1) == self.most_rescues:
+                    row, rescues = row + 1, 0
+                    if chain:
+                        coefs[row:], gradients[row:] = coefs[row - 1], gradients[row - 1]
+        return True

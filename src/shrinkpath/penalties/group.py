@@ -15,7 +15,6 @@ from shrinkpath.penalties.elastic_net import ElasticNet
 from shrinkpath.penalties.group_newton import GroupNewton
 from shrinkpath.penalties.penalty import ROUNDING, Curvature, Points, Quadratic
 
-_FLAT = 1e-11  # of a block's largest eigenvalue; any that are smaller may be rounding
 
 
 class GroupNet(DescentPenalty):
@@ -26,6 +25,7 @@ class GroupNet(DescentPenalty):
         super().__init__(net)
         labels, self.groups = np.unique(groups, return_inverse=True)
         self._count = len(labels)
+        self.wander = (self._count / max(len(groups), 1)) ** 0.5  # a norm averages its terms
 
     def restricted(self, coordinates: Array) -> Self:
         return type(self)(self.net.restricted(coordinates), self.groups[coordinates])
@@ -79,7 +79,7 @@ class GroupNet(DescentPenalty):
         per_norm = (weights / curvature.norms).min(where=weights > 0, initial=1.0)
         units = np.where(weights > 0, weights, per_norm * curvature.norms)
 
-        sizes = np.diff(edges)
+        sizes, flat = np.diff(edges), 1e-6 if curvature.is_rough else 1e-11  # smaller eigenvalues are rounding
         places = np.append(0, np.cumsum(sizes**2))
         bends, vectors = (curvature.norms / units) ** 2, np.ones(places[-1])
         for size in np.unique(sizes[sizes > 1]):
@@ -87,21 +87,19 @@ class GroupNet(DescentPenalty):
             columns = members[edges[own, None] + np.arange(size)]
             scaled = curvature.among(columns) / units[columns, None] / units[columns][:, None]
             values, directions = np.linalg.eigh(scaled)
-            bends[columns] = np.maximum(values, _FLAT * bends[columns].max(axis=1, keepdims=True))
+            bends[columns] = np.maximum(values, flat * bends[columns].max(axis=1, keepdims=True))
             vectors[places[own, None] + np.arange(size**2)] = directions.mT.reshape(len(own), -1)
-        table = np.column_stack([weights, units, ridges, curvature.norms, bends, lower, upper])
-        return Blocks(members, edges, table[members], vectors, np.empty(0))
+        terms = np.array([1 / units, ridges / units**2, curvature.norms / units, weights > 0, lower, upper, bends])
+        return Blocks(members, edges, terms.take(members, axis=1), vectors, np.empty(0))
 
-    def _rescue(
-        self, model: Quadratic, curvature: Curvature, coefs: Array, gradients: Array, lam: float
-    ) -> None:
-        members, edges, table, *_ = curvature.memo[0]
+    def _rescue(self, model: Quadratic, curvature: Curvature, coefs: Array, gradients: Array, lam: float) -> None:
+        members, edges, terms, *_ = curvature.memo[0]
         hessian, K = curvature.gram, curvature.n_outputs
         b, g = coefs.reshape(-1, K), gradients.reshape(-1, K)
-        weights, units, ridges, norms = table.T[:4, :, None]
-        scaled = (hessian[np.ix_(members, members)] + np.diag(lam * ridges[:, 0])) / units / units.T
-        noise = ROUNDING * (model.residual_size + np.abs(b[members] * norms).sum()) * norms / units
-        newton = GroupNewton(scaled, edges, weights[edges[:-1], 0] > 0, lam, noise)
-        new = newton.solve(b[members] * units, (g[members] + lam * ridges * b[members]) / units) / units
+        scale, ridges, norms, weights = terms[:4, :, None]
+        c, scaled = b[members] / scale, hessian[np.ix_(members, members)] * scale * scale.T
+        noise = ROUNDING * (model.residual_size + np.abs(c * norms).sum()) * norms
+        newton = GroupNewton(scaled + np.diag(lam * ridges[:, 0]), edges, weights[edges[:-1], 0] > 0, lam, noise)
+        new = newton.solve(c, g[members] * scale + lam * ridges * c) * scale
         g += hessian[members].T @ (new - b[members])
         b[members] = new

@@ -41,6 +41,10 @@ class Curvature(NamedTuple):
     n_outputs: int = 1  # that share it
 
     @property
+    def is_rough(self) -> bool:
+        return bool(self.columns.values.dtype == np.float32)
+
+    @property
     def gram(self) -> Array:
         return self.columns.values.reshape(self.n, self.n)
 
@@ -77,6 +81,7 @@ class Quadratic(Protocol):
 
 class Penalty(ABC):
     is_convex: ClassVar[bool] = True  # if not, a solution depends on where the search began
+    wander: float = 1.0  # how far an `entry` strays from its course, against the lasso's
     rest: Array  # where an infinite lambda puts each coordinate: 0, or the bound nearest to it
     is_unpenalized: Array  # free at every lambda
     is_forced: Array  # may be nonzero at every lambda, so never screened out

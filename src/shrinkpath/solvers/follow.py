@@ -108,7 +108,7 @@ class _Screen:
         chosen = self._required.copy()
         chosen[last.coordinates[last.coefs[0] != 0]] = True
         outlook = np.maximum(self._entry + self._drift * (lam - self.lam), self._entry * (lam / self.lam))
-        near = max((lam / self.lam) ** 0.4, 0.7)
+        near = max((lam / self.lam) ** 0.4, 0.7) ** self._penalty.wander
         _choose(
             chosen,
             outlook,

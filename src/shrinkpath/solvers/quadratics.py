@@ -11,7 +11,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.design import Matrix
 from shrinkpath.design.matrix import Columns
 from shrinkpath.penalties.penalty import ROUNDING, Curvature, Descent, Quadratic
-from shrinkpath.runtime.threads import checkpoint
+from shrinkpath.runtime.threads import checkpoint, chunks, thread_map
 
 _MOST_CALLS_PER_ROW = 2000
 
@@ -91,7 +91,8 @@ class ColumnQuadratic:
         self.gave_up = False
         self._n, self._has_intercept = X.shape[0], has_intercept
         self._total = max(float(curvature.sum()), 1e-290)
-        self._columns, shift = X.packed(np.sqrt(curvature))
+        self._X, self._roots = X, np.sqrt(curvature)
+        self._stored, shift = X.packed(self._roots) if X.is_sparse else (None, 0.0)
         sums, squares = X.raw_moments(curvature)
         stored_means = sums / self._total * centred
         self._means = stored_means - shift
@@ -99,11 +100,18 @@ class ColumnQuadratic:
         self.norms = np.sqrt(diagonal + self._total * self._means**2)
         m = X.shape[1] - has_intercept
         self._rank_one, self._diagonal = stored_means[:m] * np.sqrt(self._total), diagonal[:m]
-        self._order = np.argsort(
-            np.diff(self._columns.starts)[:m], kind="stable"
-        )  # like lengths branch alike
+        self._squares = squares[:m]
         # Sweeps get about the time that factoring the Hessian would take.
-        self._patience = max(200, min(m**3 // (30 * len(self._columns.values) + 1), 5000))
+        self._patience = max(200, min(m**3 // (30 * X.n_stored + 1), 5000))
+
+    @cached_property
+    def _columns(self) -> Columns:
+        return self._stored or self._X.packed(self._roots)[0]
+
+    @cached_property
+    def _order(self) -> Array:
+        """Columns of like lengths branch alike."""
+        return np.argsort(np.diff(self._columns.starts)[: len(self._diagonal)], kind="stable")
 
     def minimize(
         self, coefs: Array, gradients: Array, strengths: Array, terms: Array, targets: Array, chain: bool
@@ -117,8 +125,13 @@ class ColumnQuadratic:
 
     @cached_property
     def _curvature(self) -> Curvature:
-        norms = np.sqrt(self._diagonal)
-        return Curvature(self._columns, self._rank_one, self._n, False, norms, 2 * self._patience, [])
+        norms, squares = np.sqrt(self._diagonal), self._squares
+        is_tame = (squares == 0) | ((norms > 1e-6) & (norms < 1e6) & (squares < 10 * self._diagonal))
+        if not self._X.is_sparse and is_tame.all() and 1e-9 < self.residual_size < 1e9:
+            columns, n = _in_single_precision(self._X.toarray().T, self._roots)
+        else:
+            columns, n = self._columns, self._n
+        return Curvature(columns, self._rank_one, n, False, norms, 2 * self._patience, [])
 
     def descend(self, solve: Descent, coefs: Array, gradients: Array, n_outputs: int = 1) -> None:
         with self._without_intercept(coefs, gradients, n_outputs):
@@ -135,6 +148,18 @@ class ColumnQuadratic:
         g -= g[:, -1:] * self._means[:, None]
         yield
         b[:, -1] += mean_before - self._means @ b
+
+
+def _in_single_precision(lines: Array, scale: Array) -> tuple[Columns, int]:
+    """`lines * scale`, and their length once zeros have padded them to whole, aligned vectors."""
+    m, n = len(lines), -(-len(scale) // 64) * 64
+    buffer = np.empty(m * n + 16, np.float32)
+    values = buffer[-buffer.ctypes.data % 64 // 4 :][: m * n]
+    table = values.reshape(m, n)
+    table[:, len(scale) :] = 0
+    scale = np.where(scale > 1e-10 * scale.max(), scale, 0.0)  # subnormal products would be slow
+    thread_map(lambda part: np.multiply(lines[part], scale, out=table[part, : len(scale)]), chunks(m, 2**19 // n + 1))
+    return Columns(np.arange(m + 1, dtype=np.uint64) * n, np.empty(0, np.uint32), values), n
 
 
 class SeparateQuadratics:
