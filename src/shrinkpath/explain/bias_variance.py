@@ -86,6 +86,8 @@ def bias_variance(
     no_target = np.zeros((X.shape if hasattr(X, "shape") else checks.numbers(X, "X").shape)[:1])
     known = ("at", "n_simulations", "random_state")
     inputs = read_inputs(X, no_target, options | {"lambdas": lambdas}, also_known=known)
+    if inputs.options.adaptive or inputs.options.relax:
+        raise ValueError("bias_variance does not apply to adaptive=True or relax=True. Leave them out.")
     coef = np.atleast_1d(checks.finite_floats(coef, "coef"))
     if coef.shape != (p := inputs.schema.n_features,):
         raise ValueError(f"coef must have one value for each of the {p} columns, not shape {coef.shape}.")

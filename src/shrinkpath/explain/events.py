@@ -1,12 +1,12 @@
 """Where features enter and leave a path, found by solving between the grid's lambdas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.driver import Problem
+from shrinkpath.driver import Problem, problem_for
 from shrinkpath.results import Path
 from shrinkpath.runtime.threads import jobs
 from shrinkpath.selection.search import DEPTH, Search
@@ -47,6 +47,9 @@ def path_events(path: Path) -> list[Event]:
     if not isinstance(problem, Problem) or path.options.concave:  # there, finer steps may take another way
         return _events(_falling(path.take(path.lambdas > 0)), exact=False)
     with jobs(path.options.n_jobs):
+        if path.options.relax:  # the events are those of the shrunk path
+            problem = problem_for(problem.rows, replace(path.options, relax=False, missing="error"), problem.schema)
+            path = problem.solve(path.lambdas)
         search = Search(problem)
         last = path.lambdas.min() or min(DEPTH * search.first, path.lambdas[path.lambdas > 0].min(initial=1))
         if last >= search.top:
@@ -67,7 +70,8 @@ def _falling(path: Path) -> Path:
 def _changes(path: Path) -> tuple[Array, Array, Array]:
     """Each change of a penalized coefficient's sign: the position before it, the output and the column."""
     signs = np.sign(by_output(path))
-    if path.options.is_grouped(signs.shape[1]):  # within a group, a coefficient passes through 0 freely
+    # In a group or a refit, a coefficient passes through 0 freely.
+    if path.options.relax or path.options.is_grouped(signs.shape[1]):
         signs = np.abs(signs)
     if path.options.penalty_factor is not None:
         signs *= path.options.penalty_factor[path.columns] > 0

@@ -14,6 +14,8 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.kernels.jit import helper, kernel, unsigned
+from shrinkpath.kernels.lane_sum import total
+from shrinkpath.kernels.lanes import largest, load, maximum, store, zeros
 
 _WORK_PER_CALL = 2e9  # multiplications before returning to Python, which can then notice Ctrl-C
 _DEPTH = 4
@@ -33,14 +35,14 @@ def _dots(starts: Array, rows: Array, values: Array, j: int, z: Array, out: Arra
             a, b, c, d = a + x * z[k, i], b + x * z[k + 1, i], c + x * z[k + 2, i], d + x * z[k + 3, i]
         out[at + k], out[at + k + 1], out[at + k + 2], out[at + k + 3] = a, b, c, d
     for k in range(whole, len(z)):
-        total = zero
+        a = zero
         if len(rows):
             for i in range(start, stop):
-                total += values[i] * z[k, rows[i]]
+                a += values[i] * z[k, rows[i]]
         else:
             for i in range(stop - start):
-                total += values[start + i] * z[k, i]
-        out[unsigned(at + k)] = total
+                a += values[start + i] * z[k, i]
+        out[unsigned(at + k)] = a
 
 
 @helper
@@ -93,58 +95,68 @@ def block_grams(starts: Array, rows: Array, values: Array, u: Array, n: int, blo
 
 
 @helper
-def _group_step(c: Array, g: Array, lam: float, Q: Array, bends: Array, shift: float, work: Array) -> float:
-    """Overwrite g with the step from c that is best for lam |c| and a quadratic with gradient g.
+def _row_step(c: Array, g: Array, lam: float, bend: float) -> float:
+    """As `_group_step`, for the outputs of one column."""
+    pull = change = 0.0
+    for k in range(len(c)):
+        pull += (bend * c[k] - g[k]) ** 2
+    kept = max(1 - lam / math.sqrt(pull + 1e-300), 0.0)
+    for k in range(len(c)):
+        g[k] = (kept - 1) * c[k] - kept / bend * g[k]
+        c[k], change = c[k] + g[k], change + (bend * g[k]) ** 2
+    return change
 
-    Its Hessian has the eigenvectors Q and the eigenvalues `bends + shift`. With q the pull at zero in that
-    basis, the best norm t solves sum (q_i / (bend_i t + lam))^2 = 1; the sum's inverse root is concave.
-    Returns the square of the change in the gradient.
+
+@helper
+def _group_step(c: Array, g: Array, K: int, size: int, lam: float, Q: Array, shift: float, work: Array) -> float:
+    """Move c to the best point for lam |c| and a quadratic with gradient g, and overwrite g with the step.
+
+    Q has the Hessian's eigenvectors, eight at a time, each eight followed by their eigenvalues less `shift`.
+    With q the pull at zero in that basis, the best norm t solves sum (q_i / (bend_i t + lam))^2 = 1; the
+    sum's inverse root is concave. Returns the square of the change in the gradient.
     """
-    size, K = unsigned(len(bends)), unsigned(len(c) // len(bends))
-    pull = t = change = 0.0
-    if size == 1:
-        bend = bends[0] + shift
+    parts, stride = (size + 7) // 8, 2 * K + 1
+    pull = squares = top = change = zeros()
+    for part in range(parts):
+        bend, own = load(Q, part * (size + 1) + size) + shift, zeros()
         for k in range(K):
-            pull += (bend * c[k] - g[k]) ** 2
-        kept = max(1 - lam / math.sqrt(pull + 1e-300), 0.0)
-        for k in range(K):
-            g[k] = (kept - 1) * c[k] - kept / bend * g[k]
-            change += (bend * g[k]) ** 2
-        return change
-    for i in range(size):
-        work[2, i] = 0.0
-        for k in range(K):
-            along_c = along_g = 0.0
+            along_c = along_g = zeros()
             for j in range(size):
-                along_c += Q[i * size + j] * c[j * K + k]
-                along_g += Q[i * size + j] * g[j * K + k]
-            work[0, k * size + i], work[1, k * size + i] = along_c, along_g
-            work[2, i] += ((bends[i] + shift) * along_c - along_g) ** 2
-            t += along_c**2
-        pull += work[2, i]
-    least = (math.sqrt(pull) - lam) / (bends[-1] + shift)
-    for i in range(len(c)):
-        g[i] = 0.0 if least > 0 else -c[i]
+                direction, i = load(Q, part * (size + 1) + j), unsigned(j * K + k)
+                along_c, along_g = along_c + direction * c[i], along_g + direction * g[i]
+            store(work, part * stride + 1 + 2 * k, along_c)
+            store(work, part * stride + 2 + 2 * k, along_g)
+            q = bend * along_c - along_g
+            own, squares = own + q * q, squares + along_c * along_c
+        store(work, part * stride, own)
+        pull, top = pull + own, maximum(top, bend)
+    t, least = math.sqrt(total(squares)), (math.sqrt(total(pull)) - lam) / largest(top)
     if not least > 0:
-        return float(t * (bends[-1] + shift) ** 2)
-    t = max(math.sqrt(t), least)
+        for i in range(len(c)):
+            g[i], c[i] = -c[i], 0.0
+        return float((t * largest(top)) ** 2)
+    t = max(t, least)
     for _ in range(60 if lam > 0 else 0):
-        total = slope = 0.0
-        for i in range(size):
-            inverse = 1 / ((bends[i] + shift) * t + lam)
-            total += work[2, i] * inverse**2
-            slope += work[2, i] * inverse**3 * (bends[i] + shift)
-        before, t = t, max(t + (math.sqrt(total) - 1) * total / slope, least)
+        terms = slopes = zeros()
+        for part in range(parts):
+            bend = load(Q, part * (size + 1) + size) + shift
+            inverse = 1.0 / (bend * t + lam)
+            term = load(work, part * stride) * inverse * inverse
+            terms, slopes = terms + term, slopes + term * inverse * bend
+        level = total(terms)
+        before, t = t, max(t + (math.sqrt(level) - 1) * (level / total(slopes)), least)
         if abs(t - before) <= 1e-2 * t:  # the next error is far smaller, and later sweeps mend it
             break
-    for i in range(size):
-        inverse = 1 / ((bends[i] + shift) * t + lam)
+    for part in range(parts):
+        bend = load(Q, part * (size + 1) + size) + shift
+        inverse = -1.0 / (bend * t + lam)
         for k in range(K):
-            step = (t * work[1, k * size + i] + lam * work[0, k * size + i]) * inverse
-            change += ((bends[i] + shift) * step) ** 2
+            step = (load(work, part * stride + 1 + 2 * k) * lam + load(work, part * stride + 2 + 2 * k) * t) * inverse
+            change += bend * step * (bend * step)
             for j in range(size):
-                g[j * K + k] -= Q[i * size + j] * step
-    return change
+                i, share = unsigned(j * K + k), total(load(Q, part * (size + 1) + j) * step)
+                g[i], c[i] = share + (g[i] if part else 0.0), c[i] + share
+    return float(total(change))
 
 
 @helper
@@ -235,10 +247,10 @@ def _anderson(past: Array, count: int, slot: int, move: Array, system: Array, st
         products[i, slot], products[slot, i], weights[i] = overlap, overlap, along
     for i in range(count):  # L D L'
         for j in range(i + 1):
-            total = products[i, j] * (1 + 1e-9 * (i == j)) + 1e-300 * (i == j)
+            rest = products[i, j] * (1 + 1e-9 * (i == j)) + 1e-300 * (i == j)
             for k in range(j):
-                total -= factor[i, k] * factor[j, k] * factor[k, k]
-            factor[i, j] = total if i == j else total / factor[j, j]
+                rest -= factor[i, k] * factor[j, k] * factor[k, k]
+            factor[i, j] = rest if i == j else rest / factor[j, j]
         for j in range(i):
             weights[i] -= factor[i, j] * weights[j]
     for j in range(len(step)):
@@ -283,16 +295,17 @@ def solve(
     sweeps, and later rows `patience[1]`.
     """
     m, count, bends = len(members) * K, len(edges) - 1, terms[6]
-    store = np.zeros(K * n + 16, values.dtype)
-    flat = store[(64 - store.ctypes.data % 64) // store.itemsize :][: K * n]  # aligned loads are twice as quick
+    room = np.zeros(K * n + 16, values.dtype)
+    flat = room[(64 - room.ctypes.data % 64) // room.itemsize :][: K * n]  # aligned loads are twice as quick
     z, whole, listed = flat.reshape(K, n), np.empty((8, m)), np.empty((8, m))
     places, blocks, spans, cuts = np.zeros((4, count + 1), np.int64)
-    t, g, solved, work = np.zeros(K), np.empty(m), np.zeros((2, m)), np.empty((3, m))
+    t, g, solved, work = np.zeros(K), np.empty(m), np.zeros((2, m)), np.empty(((len(members) + 7) // 8 * (2 * K + 1), 8))
     most = m + K * n + K
     step, swept, move, last_move = np.empty(most), np.zeros(most), np.empty(m), np.zeros(m)
     past, system = np.empty((_DEPTH, most + m), values.dtype), np.empty((2 * _DEPTH + 1, _DEPTH))
     for block in range(count):
-        places[block + 1] = places[block] + (edges[block + 1] - edges[block]) ** 2
+        size = edges[block + 1] - edges[block]
+        places[block + 1] = places[block] + (size + 7) // 8 * (size + 1) * (size > 1)
         spans[block + 1] = edges[block + 1] * K
     for i in range(m):
         for line in range(6):
@@ -333,7 +346,7 @@ def solve(
 
             length = size + K * n + K
             for sweep in range(200):
-                largest = 0.0
+                biggest = 0.0
                 for position in range(live):
                     block, low, high = blocks[position], cuts[position], cuts[position + 1]
                     top, bottom, shift = edges[block], edges[block + 1], 0.0
@@ -357,13 +370,13 @@ def solve(
                         lower, upper = listed[_LOWER, low], listed[_UPPER, low]
                         best = _concave_step(c[low], g[low], bends[top], own, lower, upper, shape)
                         g[low], c[low] = best - c[low], best
-                        largest = max(largest, bends[top] * g[low] ** 2)
+                        change = bends[top] * g[low] ** 2
+                    elif bottom - top == 1:
+                        change = _row_step(c[low:high], g[low:high], own, bends[top] + shift)
                     else:
-                        Q = vectors[places[block] : places[block + 1]]
-                        change = _group_step(c[low:high], g[low:high], own, Q, bends[top:bottom], shift, work)
-                        largest = max(largest, change)
-                        for i in range(unsigned(low), unsigned(high)):
-                            c[i] += g[i]
+                        Q = vectors[places[block] :]
+                        change = _group_step(c[low:high], g[low:high], K, bottom - top, own, Q, shift, work)
+                    biggest = max(biggest, change)
                     for at in range(top, tiled if change else top, 5):
                         offset = low + at - top
                         _spread_five(values, members[at : min(at + 5, tiled)], g[offset:], inverse_unit[offset:], flat)
@@ -376,7 +389,7 @@ def solve(
                                 _spread(starts, rows, values, j, d, z, k)
                 patience[0] -= 1
                 is_spent = patience[0] <= 0 or effort > 2 * _WORK_PER_CALL or sweep == 199
-                if math.sqrt(largest) <= max(ease * target, 1e-5 * worst, 1e-14 * lam) or is_spent:
+                if math.sqrt(biggest) <= max(ease * target, 1e-5 * worst, 1e-14 * lam) or is_spent:
                     break
 
                 slot = (sweep - 1) % _DEPTH

@@ -107,4 +107,4 @@ class Concave(DescentPenalty):
         members = np.flatnonzero(lower < upper)
         terms = np.array([np.ones(len(norms)), ridges, norms, weights, lower, upper, norms**2])
         shape = np.array([self.concavity, self.knee, self._bends is not None])
-        return Blocks(members, np.arange(len(members) + 1), terms.take(members, axis=1), np.empty(0), shape)
+        return Blocks(members, np.arange(len(members) + 1), terms.take(members, axis=1), np.empty((0, 8)), shape)

@@ -20,13 +20,13 @@ class Blocks(NamedTuple):
 
     Block i has the columns `members[edges[i]:edges[i + 1]]`. The first line of `terms` is what a member's
     coefficient is divided by, to give it its own unit. The others are in that unit: its ridge factor, norm,
-    weight in the penalty, lower and upper bound, and one eigenvalue of its block's Hessian.
+    weight in the penalty, lower and upper bound, and curvature.
     """
 
     members: Array
     edges: Array
     terms: Array
-    vectors: Array  # each block's eigenvectors, end to end
+    vectors: Array  # the eigenvectors and eigenvalues of blocks of several columns, in rows of 8
     shape: Array  # concavity, knee and whether to leap; empty for group norms
 
 

@@ -80,15 +80,17 @@ class GroupNet(DescentPenalty):
         units = np.where(weights > 0, weights, per_norm * curvature.norms)
 
         sizes, flat = np.diff(edges), 1e-6 if curvature.is_rough else 1e-11  # smaller eigenvalues are rounding
-        places = np.append(0, np.cumsum(sizes**2))
-        bends, vectors = (curvature.norms / units) ** 2, np.ones(places[-1])
+        places = np.append(0, np.cumsum((sizes + 7) // 8 * (sizes + 1) * (sizes > 1)))
+        bends, vectors = (curvature.norms / units) ** 2, np.empty((places[-1], 8))
         for size in np.unique(sizes[sizes > 1]):
-            own = np.flatnonzero(sizes == size)
+            own, parts = np.flatnonzero(sizes == size), (size + 7) // 8
             columns = members[edges[own, None] + np.arange(size)]
             scaled = curvature.among(columns) / units[columns, None] / units[columns][:, None]
-            values, directions = np.linalg.eigh(scaled)
-            bends[columns] = np.maximum(values, flat * bends[columns].max(axis=1, keepdims=True))
-            vectors[places[own, None] + np.arange(size**2)] = directions.mT.reshape(len(own), -1)
+            table = np.zeros((len(own), size + 1, 8 * parts))
+            table[:, -1, :size], table[:, :-1, :size] = np.linalg.eigh(scaled)
+            table[:, -1] = np.maximum(table[:, -1], flat * bends[columns].max(axis=1, keepdims=True))
+            rows = table.reshape(len(own), size + 1, parts, 8).swapaxes(1, 2).reshape(len(own), -1, 8)
+            vectors[places[own, None] + np.arange(rows.shape[1])] = rows
         terms = np.array([1 / units, ridges / units**2, curvature.norms / units, weights > 0, lower, upper, bends])
         return Blocks(members, edges, terms.take(members, axis=1), vectors, np.empty(0))
 

@@ -12,7 +12,7 @@ from shrinkpath.design.block import screening_product, working_columns
 from shrinkpath.families import Family, Gaussian
 from shrinkpath.penalties.penalty import Points, Quadratic
 from shrinkpath.runtime import memory
-from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce
+from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce, workers
 from shrinkpath.solvers.loss import FULL_EFFORT, Loss
 from shrinkpath.solvers.quadratics import ColumnQuadratic, GramQuadratic, SeparateQuadratics, for_each_output
 
@@ -120,7 +120,22 @@ class RowLoss(Loss):
 
         return thread_reduce(guarded, merge, self._parts)
 
+    def _shares(self, coefs: Array) -> list[Array]:
+        """Several outputs make products large enough to share out by lambda, if they are not by rows."""
+        is_large = self._n_outputs > 1 and len(self._parts) == 1 and coefs.size * len(self._rows) > 4e6
+        return np.array_split(coefs, min(workers(), len(coefs))) if is_large else [coefs]
+
     def evaluate(self, coefs: Array) -> Points:
+        if len(shares := self._shares(coefs)) == 1:
+            return self._evaluate(coefs)
+        return Points(*map(np.concatenate, zip(*thread_map(self._evaluate, shares), strict=True)))
+
+    def full_gradients(self, coefs: Array) -> Array:
+        if len(shares := self._shares(coefs)) == 1:
+            return self._full_gradients(coefs)
+        return np.concatenate(thread_map(self._full_gradients, shares))
+
+    def _evaluate(self, coefs: Array) -> Points:
         table = self._by_output(coefs)
 
         def evaluate(part: _Part, block: Matrix) -> tuple[Array, ...]:
@@ -134,7 +149,7 @@ class RowLoss(Loss):
             gradients = gradients.reshape(len(coefs), -1).take(flat, axis=1)
         return Points(coefs, losses, gradients, pearson)
 
-    def full_gradients(self, coefs: Array) -> Array:
+    def _full_gradients(self, coefs: Array) -> Array:
         table, (centre, scale, _) = self._by_output(coefs), self._scaling
 
         def correlate(part: _Part, block: Matrix) -> tuple[Array, ...]:
