@@ -319,6 +319,11 @@ class Objective:
         if self.concave:
             convex, tangent = copy(self), self.penalty(lam).tangent(B)
             convex.concave, convex.penalty = None, lambda _: tangent
+            eta = self.linear(B)
+            if getattr(self.loss, "power", None) != 0 and np.ptp(eta) > 20:
+                # The level part of the penalty lets separated rows run away, so only slopes can be small.
+                diagonal = (self.Z**2).T @ self.loss.curvature(eta) + 1e-300
+                return float((convex.violations(lam, B) ** 2 / diagonal).max())
             return convex.excess(lam, B, rounds)
         start = best = self.value(lam, B)
         for _ in range(rounds):

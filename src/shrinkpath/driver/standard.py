@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from shrinkpath.arrays import EPS, Array
-from shrinkpath.design import Dense, Rows, Scaling
+from shrinkpath.design import Rows, Scaling
 from shrinkpath.families import Family, Gaussian
 from shrinkpath.options import Options
 from shrinkpath.penalties import Concave, ElasticNet, GroupNet, Penalty
 from shrinkpath.penalties.concave import KNEES
+from shrinkpath.runtime.caching import cached_property
 from shrinkpath.runtime.threads import serial_blas
 from shrinkpath.solvers import orthogonal
 from shrinkpath.solvers.follow import follow, stepping_stones
@@ -182,7 +181,7 @@ class StandardProblem:
     def spectrum(self, smallest_lambda: float) -> Spectrum:
         if self._spectrum is None or self._spectrum.smallest_lambda > smallest_lambda:
             rows = self.rows
-            if not self.is_gaussian:  # only the basis is wanted, so any target will do
+            if not (self.is_gaussian or rows.is_streamed):  # only the basis is wanted, so any target will do
                 rows = Rows(rows.X, np.zeros(len(rows)), rows.weights)
             self._spectrum = decompose(rows, self.scaling, self.factors, self.centred, smallest_lambda)
         return self._spectrum
@@ -267,7 +266,7 @@ class StandardProblem:
     def _at_zero(self) -> Solutions:
         """The unpenalized fit; where that is not unique, the limit of ridge."""
         zero = np.zeros(1)
-        if self.bounds is None and (self.is_gaussian or not self.rows.is_streamed):
+        if self.bounds is None:
             return self._ridge(zero) if self.is_gaussian else next(self._on_basis(zero))
         ridge = StandardProblem(
             self.rows, self.family, self.scaling, self.centred, self.factors, 0.0, self.bounds, self.tol
@@ -298,9 +297,9 @@ class StandardProblem:
 
     def _on_basis(self, lambdas: Array) -> Iterator[Solutions]:
         """A smooth problem in the orthonormal basis: at most n columns, of full rank, and minimal in norm."""
-        spectrum = self.spectrum(lambdas[-1] / max(1.0, float(np.abs(self.rows.y).mean())))
+        spectrum = self.spectrum(lambdas[-1] / max(1.0, float(np.abs(self.rows.outcomes).mean())))
         r, K = len(spectrum.costs), self.n_outputs
-        rows = replace(self.rows, X=Dense(spectrum.basis(self.rows, slice(None))))
+        rows = self.rows.with_design(lambda part: spectrum.basis(part, slice(None)), r)
         unit = Scaling(np.zeros(r), np.ones(r), np.ones(r))
         costs = spectrum.costs * (lambdas[0] > 0)
         reduced = StandardProblem(rows, self.family, unit, self.centred, costs, 0.0, None, self.tol)

@@ -9,6 +9,7 @@ Coordinates are kept in the blocks' order and in their own units, in which a gro
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -264,6 +265,58 @@ def _anderson(past: Array, count: int, slot: int, move: Array, system: Array, st
             step[j] -= weight * past[i, j]
 
 
+@helper
+def _sweep(
+    hessian: Any, layout: Any, listing: Any, live: int, lam: float, shape: Array, z: Array, flat: Array, t: Array, g: Array, work: Array
+) -> float:
+    """Give each listed block its best value, and leave its step in g. Returns the largest squared change."""
+    starts, rows, values, u, is_gram = hessian
+    members, edges, bends, vectors, places = layout
+    listed, blocks, cuts = listing
+    c, inverse_unit, K = listed[_VALUE], listed[_INVERSE_UNIT], len(z)
+    biggest = 0.0
+    for position in range(live):
+        block, low, high = blocks[position], cuts[position], cuts[position + 1]
+        top, bottom, shift = edges[block], edges[block + 1], 0.0
+        tiled = top  # columns before this one go five at a time
+        while K == 1 and not len(rows) and bottom - tiled > 2:
+            if not is_gram:
+                _dots_of_five(values, members[tiled : min(tiled + 5, bottom)], flat, g[low + tiled - top :])
+            tiled = min(tiled + 5, bottom)
+        for at in range(top, bottom):
+            j, offset = members[unsigned(at)], low + (at - top) * K
+            if at >= tiled and not is_gram:
+                _dots(starts, rows, values, j, z, g, offset)
+            shift = max(shift, lam * listed[_RIDGE, unsigned(offset)])
+            for k in range(unsigned(K)):
+                i = unsigned(offset) + k
+                moved = z[k, unsigned(j)] if is_gram else g[i] - u[unsigned(j)] * t[k]
+                g[i] = listed[_GRADIENT, i] + moved * inverse_unit[i] + lam * listed[_RIDGE, i] * c[i]
+        own = lam * listed[_WEIGHT, low]
+        if len(shape):
+            lower, upper = listed[_LOWER, low], listed[_UPPER, low]
+            best = _concave_step(c[low], g[low], bends[top], own, lower, upper, shape)
+            g[low], c[low] = best - c[low], best
+            change = bends[top] * g[low] ** 2
+        elif bottom - top == 1:
+            change = _row_step(c[low:high], g[low:high], own, bends[top] + shift)
+        else:
+            Q = vectors[places[block] :]
+            change = _group_step(c[low:high], g[low:high], K, bottom - top, own, Q, shift, work)
+        biggest = max(biggest, change)
+        for at in range(top, tiled if change else top, 5):
+            offset = low + at - top
+            _spread_five(values, members[at : min(at + 5, tiled)], g[offset:], inverse_unit[offset:], flat)
+        for at in range(top, bottom):
+            j, offset = members[unsigned(at)], low + (at - top) * K
+            for k in range(K):
+                d = g[unsigned(offset + k)] * inverse_unit[unsigned(offset)]
+                t[k] += d * u[unsigned(j)]
+                if d != 0 and at >= tiled:
+                    _spread(starts, rows, values, j, d, z, k)
+    return biggest
+
+
 @kernel
 def solve(
     starts: Array,
@@ -294,7 +347,7 @@ def solve(
     `targets[row, 0]`, or under `targets[row, 1]` times the one it started with. It may take `patience[0]` more
     sweeps, and later rows `patience[1]`.
     """
-    m, count, bends = len(members) * K, len(edges) - 1, terms[6]
+    m, count = len(members) * K, len(edges) - 1
     room = np.zeros(K * n + 16, values.dtype)
     flat = room[(64 - room.ctypes.data % 64) // room.itemsize :][: K * n]  # aligned loads are twice as quick
     z, whole, listed = flat.reshape(K, n), np.empty((8, m)), np.empty((8, m))
@@ -311,6 +364,8 @@ def solve(
         for line in range(6):
             whole[2 + line, i] = terms[line, i // K]
     c, inverse_unit, effort = listed[_VALUE], listed[_INVERSE_UNIT], 0.0
+    hessian, layout = (starts, rows, values, u, is_gram), (members, edges, terms[6], vectors, places)
+    listing = listed, blocks, cuts
 
     for row in range(first, len(coefs)):
         lam, noise = lambdas[row], residual_size
@@ -346,47 +401,8 @@ def solve(
 
             length = size + K * n + K
             for sweep in range(200):
-                biggest = 0.0
-                for position in range(live):
-                    block, low, high = blocks[position], cuts[position], cuts[position + 1]
-                    top, bottom, shift = edges[block], edges[block + 1], 0.0
-                    tiled = top  # columns before this one go five at a time
-                    while K == 1 and not len(rows) and bottom - tiled > 2:
-                        if not is_gram:
-                            _dots_of_five(values, members[tiled : min(tiled + 5, bottom)], flat, g[low + tiled - top :])
-                        tiled = min(tiled + 5, bottom)
-                    for at in range(top, bottom):
-                        j, offset = members[unsigned(at)], low + (at - top) * K
-                        if at >= tiled and not is_gram:
-                            _dots(starts, rows, values, j, z, g, offset)
-                        effort += 2 * K * (starts[unsigned(j + 1)] - starts[unsigned(j)])
-                        shift = max(shift, lam * listed[_RIDGE, unsigned(offset)])
-                        for k in range(unsigned(K)):
-                            i = unsigned(offset) + k
-                            moved = z[k, unsigned(j)] if is_gram else g[i] - u[unsigned(j)] * t[k]
-                            g[i] = listed[_GRADIENT, i] + moved * inverse_unit[i] + lam * listed[_RIDGE, i] * c[i]
-                    own = lam * listed[_WEIGHT, low]
-                    if len(shape):
-                        lower, upper = listed[_LOWER, low], listed[_UPPER, low]
-                        best = _concave_step(c[low], g[low], bends[top], own, lower, upper, shape)
-                        g[low], c[low] = best - c[low], best
-                        change = bends[top] * g[low] ** 2
-                    elif bottom - top == 1:
-                        change = _row_step(c[low:high], g[low:high], own, bends[top] + shift)
-                    else:
-                        Q = vectors[places[block] :]
-                        change = _group_step(c[low:high], g[low:high], K, bottom - top, own, Q, shift, work)
-                    biggest = max(biggest, change)
-                    for at in range(top, tiled if change else top, 5):
-                        offset = low + at - top
-                        _spread_five(values, members[at : min(at + 5, tiled)], g[offset:], inverse_unit[offset:], flat)
-                    for at in range(top, bottom):
-                        j, offset = members[unsigned(at)], low + (at - top) * K
-                        for k in range(K):
-                            d = g[unsigned(offset + k)] * inverse_unit[unsigned(offset)]
-                            t[k] += d * u[unsigned(j)]
-                            if d != 0 and at >= tiled:
-                                _spread(starts, rows, values, j, d, z, k)
+                biggest = _sweep(hessian, layout, listing, live, lam, shape, z, flat, t, g, work)
+                effort += 2 * size * len(values) / len(u)
                 patience[0] -= 1
                 is_spent = patience[0] <= 0 or effort > 2 * _WORK_PER_CALL or sweep == 199
                 if math.sqrt(biggest) <= max(ease * target, 1e-5 * worst, 1e-14 * lam) or is_spent:

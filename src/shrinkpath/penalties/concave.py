@@ -66,12 +66,16 @@ class Concave(DescentPenalty):
             noise = np.minimum(model.residual_size + np.abs(b) @ model.norms, 1e8 * model.residual_size)
             worst = ((excess - 2 * ROUNDING * slopes) / model.norms).max(axis=1, initial=0) - ROUNDING * noise
             gaps = np.maximum(worst, 0) * np.sqrt(np.abs(objectives) / 2)
+            # Separated rows run away where the penalty is level, and leave next to nothing to gain.
+            gaps = np.minimum(gaps, np.abs(points.losses) + np.vecdot(slopes, np.abs(b)))
         is_finite = np.isfinite(objectives + gaps)
         return np.where(is_finite, objectives, np.inf), np.where(is_finite, gaps, np.inf)
 
     def minimize(
         self, model: Quadratic, coefs: Array, gradients: Array, lambdas: Array, precision: Array, chain: bool
     ) -> tuple[Array, Array]:
+        # Flat directions hold no penalty to steady them, so rough steps would crawl.
+        precision = precision if model.is_exact else precision**2 / 10
         trials, expected = super().minimize(model, coefs, gradients, lambdas, precision, chain)
         if model.is_exact:
             return trials, expected
@@ -99,7 +103,8 @@ class Concave(DescentPenalty):
             coefs[:], gradients[:] = self._tangent_step(model, coefs, gradients, lam)
 
     def _violation_scale(self, model: Quadratic, lambdas: Array) -> float:
-        return 0.03 * model.residual_size
+        # Small slopes can hide much on dependent columns, so more is asked where sweeps cost little.
+        return model.residual_size * (1e-5 if model.is_exact and len(model.norms) <= 100 else 0.03)
 
     def _blocks(self, curvature: Curvature) -> Blocks:
         norms = curvature.norms
