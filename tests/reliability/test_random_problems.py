@@ -3,7 +3,7 @@ from itertools import chain
 import numpy as np
 import pytest
 from oracle import Objective
-from reliability.problems import problem
+from reliability.problems import STRUCTURED, problem
 from reliability.run import check
 
 import shrinkpath as shrink
@@ -15,10 +15,12 @@ HARD = {
     "a shift of all classes changes nothing": [744, 1035, 1626, 2929],
     "dust at the first lambda": [285, 1116, 3770],
     "wide with large counts": [2487, 3871],
+    "a concave penalty lets separated rows run away": [1_000_169, 1_000_329],
+    "a concave penalty on dependent columns": [1_000_152],
 }
 
 
-@pytest.mark.parametrize("seed", [*range(150), *chain(*HARD.values())])
+@pytest.mark.parametrize("seed", [*range(150), *range(STRUCTURED, STRUCTURED + 45), *chain(*HARD.values())])
 def test_random_problem(seed):
     check(problem(seed))
 

@@ -246,7 +246,7 @@ class StandardProblem:
         columns = solved.coordinates // self.n_outputs
         sizes = np.abs(solved.coefs) @ (self.scaling.spread / self.scaling.scale)[columns]
         trusted = (solved.gaps <= self.tol) & (sizes**2 <= _CANCELLATION**2 * 2 * self.goal.null_objective)
-        return len(trusted) if self.n_outputs > 1 or trusted.all() else int(trusted.argmin())
+        return len(trusted) if trusted.all() else int(trusted.argmin())
 
     def _orthogonally(self, lambdas: Array, start: Solutions) -> Iterator[Solutions]:
         n, p = self.rows.X.shape
@@ -255,13 +255,15 @@ class StandardProblem:
             return
         columns = np.arange(p)
         root, targets = root_of(self.rows, self.scaling, columns, self.centred)
-        coefs = start.on(columns)
+        K = self.n_outputs
+        coordinates, terms = coordinates_of(columns, K), self.net.terms[:, ::K]
+        table = start.on(coordinates).reshape(p, K)
         for lam in lambdas[:, None]:
-            solution, gap = orthogonal.solve(root, targets[:, 0], self.net.terms, lam[0], coefs[0])
-            coefs = solution[None]
-            losses = ((targets.T - coefs @ root.T) ** 2).sum(axis=1) / 2
+            solved = [orthogonal.solve(root, targets[:, k], terms, lam[0], table[:, k]) for k in range(K)]
+            table, gap = np.column_stack([coefs for coefs, _ in solved]), sum(gap for _, gap in solved)
+            coefs, losses = table.reshape(1, -1), np.array([((targets - root @ table) ** 2).sum() / 2])
             gaps = self.goal.relative(np.array([gap]), losses + self.net.values(coefs, lam))
-            yield Solutions(columns, coefs, losses, gaps)
+            yield Solutions(coordinates, coefs, losses, gaps)
 
     def _at_zero(self) -> Solutions:
         """The unpenalized fit; where that is not unique, the limit of ridge."""

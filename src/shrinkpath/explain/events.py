@@ -48,7 +48,9 @@ def path_events(path: Path) -> list[Event]:
         return _events(_falling(path.take(path.lambdas > 0)), exact=False)
     with jobs(path.options.n_jobs):
         if path.options.relax:  # the events are those of the shrunk path
-            problem = problem_for(problem.rows, replace(path.options, relax=False, missing="error"), problem.schema)
+            problem = problem_for(
+                problem.rows, replace(path.options, relax=False, missing="error"), problem.schema
+            )
             path = problem.solve(path.lambdas)
         search = Search(problem)
         last = path.lambdas.min() or min(DEPTH * search.first, path.lambdas[path.lambdas > 0].min(initial=1))

@@ -61,7 +61,11 @@ def _spread(starts: Array, rows: Array, values: Array, j: int, times: float, z: 
 def _dots_of_five(values: Array, columns: Array, z: Array, out: Array) -> None:
     """For up to five dense columns and one output, which is loaded once."""
     n, last = unsigned(len(z)), len(columns) - 1
-    p, q, r = unsigned(columns[0]) * n, unsigned(columns[min(1, last)]) * n, unsigned(columns[min(2, last)]) * n
+    p, q, r = (
+        unsigned(columns[0]) * n,
+        unsigned(columns[min(1, last)]) * n,
+        unsigned(columns[min(2, last)]) * n,
+    )
     s, t = unsigned(columns[min(3, last)]) * n, unsigned(columns[last]) * n
     a = b = c = d = e = values.dtype.type(0)
     for i in range(n):
@@ -79,11 +83,15 @@ def _spread_five(values: Array, columns: Array, times: Array, scale: Array, z: A
     a, b, c = kind(times[0] * scale[0]), kind(times[1] * scale[1]), kind(times[2] * scale[2])
     d, e = kind(times[3] * scale[3] if last > 2 else 0.0), kind(times[4] * scale[4] if last > 3 else 0.0)
     for i in range(n):
-        z[i] += a * values[p + i] + b * values[q + i] + c * values[r + i] + d * values[s + i] + e * values[t + i]
+        z[i] += (
+            a * values[p + i] + b * values[q + i] + c * values[r + i] + d * values[s + i] + e * values[t + i]
+        )
 
 
 @kernel
-def block_grams(starts: Array, rows: Array, values: Array, u: Array, n: int, blocks: Array, out: Array) -> None:
+def block_grams(
+    starts: Array, rows: Array, values: Array, u: Array, n: int, blocks: Array, out: Array
+) -> None:
     """The Hessian among the columns in each row of `blocks`."""
     z, product = np.zeros((1, n), values.dtype), np.empty(1)
     for block in range(len(blocks)):
@@ -109,7 +117,9 @@ def _row_step(c: Array, g: Array, lam: float, bend: float) -> float:
 
 
 @helper
-def _group_step(c: Array, g: Array, K: int, size: int, lam: float, Q: Array, shift: float, work: Array) -> float:
+def _group_step(
+    c: Array, g: Array, K: int, size: int, lam: float, Q: Array, shift: float, work: Array
+) -> float:
     """Move c to the best point for lam |c| and a quadratic with gradient g, and overwrite g with the step.
 
     Q has the Hessian's eigenvectors, eight at a time, each eight followed by their eigenvalues less `shift`.
@@ -152,7 +162,9 @@ def _group_step(c: Array, g: Array, K: int, size: int, lam: float, Q: Array, shi
         bend = load(Q, part * (size + 1) + size) + shift
         inverse = -1.0 / (bend * t + lam)
         for k in range(K):
-            step = (load(work, part * stride + 1 + 2 * k) * lam + load(work, part * stride + 2 + 2 * k) * t) * inverse
+            step = (
+                load(work, part * stride + 1 + 2 * k) * lam + load(work, part * stride + 2 + 2 * k) * t
+            ) * inverse
             change += bend * step * (bend * step)
             for j in range(size):
                 i, share = unsigned(j * K + k), total(load(Q, part * (size + 1) + j) * step)
@@ -173,8 +185,10 @@ def _charge(size: float, lam: float, concavity: float, knee: float) -> float:
 
 
 @helper
-def _concave_step(b: float, g: float, h: float, lam: float, lower: float, upper: float, shape: Array) -> float:
-    """The best value of one coefficient within its bounds. Of two minima: the lower one, or the one downhill."""
+def _concave_step(
+    b: float, g: float, h: float, lam: float, lower: float, upper: float, shape: Array
+) -> float:
+    """One coefficient's best value within its bounds. Of two minima: the lower one, or the one downhill."""
     concavity, knee, leaps = shape[0], shape[1], shape[2]
     pull = h * b - g
     size, most = abs(pull), upper if pull > 0 else -lower
@@ -194,7 +208,7 @@ def _concave_step(b: float, g: float, h: float, lam: float, lower: float, upper:
 
 @helper
 def _is_no_worse(table: Array, edges: Array, step: Array, lam: float, shape: Array, change: float) -> bool:
-    """Whether a step is worth taking. The table's gradients leave out `change` of what it does to the loss."""
+    """Whether to take a step. The table's gradients leave out `change` of what it does to the loss."""
     charged = 0.0
     for i in range(edges[-1]):
         change += step[i] * (table[_GRADIENT, i] + lam * table[_RIDGE, i] * (table[_VALUE, i] + step[i] / 2))
@@ -204,7 +218,11 @@ def _is_no_worse(table: Array, edges: Array, step: Array, lam: float, shape: Arr
         if len(shape):
             x = table[_VALUE, low] + step[low]
             old = _charge(abs(table[_VALUE, low]), own, shape[0], shape[1])
-            new = _charge(abs(x), own, shape[0], shape[1]) if table[_LOWER, low] <= x <= table[_UPPER, low] else np.inf
+            new = (
+                _charge(abs(x), own, shape[0], shape[1])
+                if table[_LOWER, low] <= x <= table[_UPPER, low]
+                else np.inf
+            )
         else:
             for i in range(low, unsigned(edges[block + 1])):
                 old, new = old + table[_VALUE, i] ** 2, new + (table[_VALUE, i] + step[i]) ** 2
@@ -214,7 +232,9 @@ def _is_no_worse(table: Array, edges: Array, step: Array, lam: float, shape: Arr
 
 
 @helper
-def _violation(table: Array, low: int, high: int, lam: float, shape: Array, noise: float) -> tuple[float, bool]:
+def _violation(
+    table: Array, low: int, high: int, lam: float, shape: Array, noise: float
+) -> tuple[float, bool]:
     """How far a block is from its best, less the rounding; and whether it is active or near it."""
     own, norm, pull, overlap, allowance = lam * table[_WEIGHT, low], 0.0, 0.0, 0.0, 0.0
     if len(shape):
@@ -237,7 +257,7 @@ def _violation(table: Array, low: int, high: int, lam: float, shape: Array, nois
 
 @helper
 def _anderson(past: Array, count: int, slot: int, move: Array, system: Array, step: Array) -> None:
-    """Write the step that best cancels the last move. A row of `past` has a change of the state, then of the move."""
+    """Write the step that best cancels the last move. Rows of `past` hold changes of (state, move)."""
     products, factor, weights = system[:_DEPTH], system[_DEPTH : 2 * _DEPTH], system[2 * _DEPTH]
     newest = past[slot, len(step) :]
     for i in range(count):
@@ -267,7 +287,17 @@ def _anderson(past: Array, count: int, slot: int, move: Array, system: Array, st
 
 @helper
 def _sweep(
-    hessian: Any, layout: Any, listing: Any, live: int, lam: float, shape: Array, z: Array, flat: Array, t: Array, g: Array, work: Array
+    hessian: Any,
+    layout: Any,
+    listing: Any,
+    live: int,
+    lam: float,
+    shape: Array,
+    z: Array,
+    flat: Array,
+    t: Array,
+    g: Array,
+    work: Array,
 ) -> float:
     """Give each listed block its best value, and leave its step in g. Returns the largest squared change."""
     starts, rows, values, u, is_gram = hessian
@@ -343,8 +373,8 @@ def solve(
 ) -> int:
     """Solve in place for each row of `coefs` from `first` on; return the first row not yet finished.
 
-    `penalties.descent.Blocks` explains `members` to `shape`. A row is done when its worst violation is under
-    `targets[row, 0]`, or under `targets[row, 1]` times the one it started with. It may take `patience[0]` more
+    `penalties.descent.Blocks` explains `members` to `shape`. A row is done when no violation exceeds
+    `targets[row, 0]`, or `targets[row, 1]` times the worst at its start. It may take `patience[0]` more
     sweeps, and later rows `patience[1]`.
     """
     m, count = len(members) * K, len(edges) - 1
@@ -352,7 +382,12 @@ def solve(
     flat = room[(64 - room.ctypes.data % 64) // room.itemsize :][: K * n]  # aligned loads are twice as quick
     z, whole, listed = flat.reshape(K, n), np.empty((8, m)), np.empty((8, m))
     places, blocks, spans, cuts = np.zeros((4, count + 1), np.int64)
-    t, g, solved, work = np.zeros(K), np.empty(m), np.zeros((2, m)), np.empty(((len(members) + 7) // 8 * (2 * K + 1), 8))
+    t, g, solved, work = (
+        np.zeros(K),
+        np.empty(m),
+        np.zeros((2, m)),
+        np.empty(((len(members) + 7) // 8 * (2 * K + 1), 8)),
+    )
     most = m + K * n + K
     step, swept, move, last_move = np.empty(most), np.zeros(most), np.empty(m), np.zeros(m)
     past, system = np.empty((_DEPTH, most + m), values.dtype), np.empty((2 * _DEPTH + 1, _DEPTH))
@@ -376,7 +411,10 @@ def solve(
         stride = lambdas[row - 2] - lambdas[row - 1] if chain and row > first + 1 else 0.0
         ahead, change = min((lambdas[row - 1] - lam) / stride, 2.0) if stride > 0 else 0.0, 0.0
         for i in range(m):  # carry on along the path
-            step[i], g[i] = ahead * (whole[_VALUE, i] - solved[0, i]), ahead * (whole[_GRADIENT, i] - solved[1, i])
+            step[i], g[i] = (
+                ahead * (whole[_VALUE, i] - solved[0, i]),
+                ahead * (whole[_GRADIENT, i] - solved[1, i]),
+            )
             solved[0, i], solved[1, i] = whole[_VALUE, i], whole[_GRADIENT, i]
             change, noise = change + step[i] * g[i] / 2, noise + whole[_NORM, i] * abs(whole[_VALUE, i])
         for i in range(m if ahead and _is_no_worse(whole, spans, step, lam, shape, change) else 0):

@@ -14,7 +14,9 @@ def _total(_: Any, lanes: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         number = ir.DoubleType()
         kind = ir.FunctionType(number, [number, values[0].type])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{WIDTH}f64")
+        function = cgutils.get_or_insert_function(
+            builder.module, kind, f"llvm.vector.reduce.fadd.v{WIDTH}f64"
+        )
         return builder.call(function, [number(-0.0), values[0]], fastmath=["reassoc"])
 
     return types.float64(lanes), lower

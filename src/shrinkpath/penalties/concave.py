@@ -24,7 +24,7 @@ class Concave(DescentPenalty):
     most_rescues = 12
 
     def __init__(self, net: ElasticNet, concavity: float, knee: float, bends: Array | None) -> None:
-        """`net` is the lasso with the same slope at zero. `bends` is the Hessian's diagonal if it is constant.
+        """`net` is the lasso with the same slope at zero. `bends` is the Hessian's diagonal, if constant.
 
         Then each coefficient takes its best value given the others, even if a hill lies between.
         """
@@ -112,4 +112,6 @@ class Concave(DescentPenalty):
         members = np.flatnonzero(lower < upper)
         terms = np.array([np.ones(len(norms)), ridges, norms, weights, lower, upper, norms**2])
         shape = np.array([self.concavity, self.knee, self._bends is not None])
-        return Blocks(members, np.arange(len(members) + 1), terms.take(members, axis=1), np.empty((0, 8)), shape)
+        return Blocks(
+            members, np.arange(len(members) + 1), terms.take(members, axis=1), np.empty((0, 8)), shape
+        )

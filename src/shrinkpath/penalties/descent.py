@@ -66,7 +66,9 @@ class DescentPenalty(Penalty):
             else:
                 targets[:, 1] = np.maximum(precision, 1e-4 * curvature.is_rough)
             # Threads take the lambdas in turn, so that each has a path to follow.
-            is_large = self.is_convex and len(curvature.columns.values) * curvature.n_outputs > _WORTH_A_THREAD
+            is_large = (
+                self.is_convex and len(curvature.columns.values) * curvature.n_outputs > _WORTH_A_THREAD
+            )
             count = min(workers(), 4, len(lambdas) // (1 + 2 * chain)) if is_large else 1
 
             def share(first: int) -> bool:
@@ -83,7 +85,14 @@ class DescentPenalty(Penalty):
         return coefs, gradients
 
     def _descend(
-        self, model: Quadratic, curvature: Curvature, coefs: Array, gradients: Array, lambdas: Array, targets: Array, chain: bool
+        self,
+        model: Quadratic,
+        curvature: Curvature,
+        coefs: Array,
+        gradients: Array,
+        lambdas: Array,
+        targets: Array,
+        chain: bool,
     ) -> bool:
         patience = np.full(2, curvature.patience)
         hessian = *curvature.columns, curvature.rank_one, curvature.n, curvature.is_gram, curvature.n_outputs

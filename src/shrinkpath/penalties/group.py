@@ -16,12 +16,11 @@ from shrinkpath.penalties.group_newton import GroupNewton
 from shrinkpath.penalties.penalty import ROUNDING, Curvature, Points, Quadratic
 
 
-
 class GroupNet(DescentPenalty):
     most_rescues = 1
 
     def __init__(self, net: ElasticNet, groups: Array) -> None:
-        """`net` has the w and r, and no bounds but those that exclude. `groups` has a label per coordinate."""
+        """`net` has the w and r, and bounds only to exclude. `groups` has a label per coordinate."""
         super().__init__(net)
         labels, self.groups = np.unique(groups, return_inverse=True)
         self._count = len(labels)
@@ -51,7 +50,7 @@ class GroupNet(DescentPenalty):
 
     @cached_property
     def gradient_per_lambda(self) -> float:
-        return float(np.bincount(self.groups, self._rates**2).max(initial=0) + 1e-300) ** -0.5
+        return float((np.bincount(self.groups, self._rates**2).max(initial=0) + 1e-300) ** -0.5)
 
     def values(self, coefs: Array, lambdas: Array) -> Array:
         shares = 1 / np.bincount(self.groups)[self.groups]
@@ -79,7 +78,10 @@ class GroupNet(DescentPenalty):
         per_norm = (weights / curvature.norms).min(where=weights > 0, initial=1.0)
         units = np.where(weights > 0, weights, per_norm * curvature.norms)
 
-        sizes, flat = np.diff(edges), 1e-6 if curvature.is_rough else 1e-11  # smaller eigenvalues are rounding
+        sizes, flat = (
+            np.diff(edges),
+            1e-6 if curvature.is_rough else 1e-11,
+        )  # smaller eigenvalues are rounding
         places = np.append(0, np.cumsum((sizes + 7) // 8 * (sizes + 1) * (sizes > 1)))
         bends, vectors = (curvature.norms / units) ** 2, np.empty((places[-1], 8))
         for size in np.unique(sizes[sizes > 1]):
@@ -91,17 +93,23 @@ class GroupNet(DescentPenalty):
             table[:, -1] = np.maximum(table[:, -1], flat * bends[columns].max(axis=1, keepdims=True))
             rows = table.reshape(len(own), size + 1, parts, 8).swapaxes(1, 2).reshape(len(own), -1, 8)
             vectors[places[own, None] + np.arange(rows.shape[1])] = rows
-        terms = np.array([1 / units, ridges / units**2, curvature.norms / units, weights > 0, lower, upper, bends])
+        terms = np.array(
+            [1 / units, ridges / units**2, curvature.norms / units, weights > 0, lower, upper, bends]
+        )
         return Blocks(members, edges, terms.take(members, axis=1), vectors, np.empty(0))
 
-    def _rescue(self, model: Quadratic, curvature: Curvature, coefs: Array, gradients: Array, lam: float) -> None:
+    def _rescue(
+        self, model: Quadratic, curvature: Curvature, coefs: Array, gradients: Array, lam: float
+    ) -> None:
         members, edges, terms, *_ = curvature.memo[0]
         hessian, K = curvature.gram, curvature.n_outputs
         b, g = coefs.reshape(-1, K), gradients.reshape(-1, K)
         scale, ridges, norms, weights = terms[:4, :, None]
         c, scaled = b[members] / scale, hessian[np.ix_(members, members)] * scale * scale.T
         noise = ROUNDING * (model.residual_size + np.abs(c * norms).sum()) * norms
-        newton = GroupNewton(scaled + np.diag(lam * ridges[:, 0]), edges, weights[edges[:-1], 0] > 0, lam, noise)
+        newton = GroupNewton(
+            scaled + np.diag(lam * ridges[:, 0]), edges, weights[edges[:-1], 0] > 0, lam, noise
+        )
         new = newton.solve(c, g[members] * scale + lam * ridges * c) * scale
         g += hessian[members].T @ (new - b[members])
         b[members] = new

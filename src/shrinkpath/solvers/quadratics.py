@@ -92,6 +92,7 @@ class ColumnQuadratic:
         self._n, self._has_intercept = X.shape[0], has_intercept
         self._total = max(float(curvature.sum()), 1e-290)
         self._X, self._roots = X, np.sqrt(curvature)
+        self._stored: Columns | None
         self._stored, shift = X.packed(self._roots) if X.is_sparse else (None, 0.0)
         sums, squares = X.raw_moments(curvature)
         stored_means = sums / self._total * centred
@@ -158,7 +159,9 @@ def _in_single_precision(lines: Array, scale: Array) -> tuple[Columns, int]:
     table = values.reshape(m, n)
     table[:, len(scale) :] = 0
     scale = np.where(scale > 1e-10 * scale.max(), scale, 0.0)  # subnormal products would be slow
-    thread_map(lambda part: np.multiply(lines[part], scale, out=table[part, : len(scale)]), chunks(m, 2**19 // n + 1))
+    thread_map(
+        lambda part: np.multiply(lines[part], scale, out=table[part, : len(scale)]), chunks(m, 2**19 // n + 1)
+    )
     return Columns(np.arange(m + 1, dtype=np.uint64) * n, np.empty(0, np.uint32), values), n
 
 
