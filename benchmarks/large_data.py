@@ -17,7 +17,7 @@ from benchmarks.process import Crashed
 COLUMNS = 50
 FILES = 20
 ROWS_PER_FILE = 1_000_000
-CLUSTER_ROWS = 1_000_000
+CLUSTER_ROWS = 200_000
 
 
 def simulate(n, seed):

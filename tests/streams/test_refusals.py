@@ -84,6 +84,14 @@ def test_a_bad_line_in_a_later_batch(tmp_path, monkeypatch, line, message):
         shrink.fit(shrink.scan(tmp_path / "sales.csv"), "y")
 
 
+def test_a_third_value_among_true_and_false(tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "_HEAD_BYTES", 50)
+    (tmp_path / "a.csv").write_text("open,y\n" + "TRUE,1\nfalse,2\n" * 20 + "maybe,3\n")
+    with pytest.raises(ValueError, match="row 41 has 'maybe'"):
+        shrink.fit(shrink.scan(tmp_path / "a.csv"), "y")
+    assert "open=maybe" in shrink.fit(shrink.scan(tmp_path / "a.csv"), "y", categorical="open").feature_names
+
+
 def test_limits(tmp_path):
     pl.DataFrame(np.ones((2, 5002))).write_parquet(tmp_path / "wide")
     with pytest.raises(ValueError, match="5,001 features, and the limit for streamed data is 5,000"):

@@ -77,6 +77,20 @@ def test_other_families(tmp_path, family, options):
     np.testing.assert_allclose(streamed.predict(frame), memory.predict(frame), rtol=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_true_and_false_as_classes(tmp_path, kind):
+    frame, options = table("binomial").with_columns(pl.col("y") == "yes"), {"family": "binomial", "lam": 0.02}
+    fit = shrink.fit(shrink.scan(write(frame, tmp_path, kind)), "y", tol=1e-11, **options)
+    assert fit.classes.tolist() == [False, True]
+    assert_same(fit, shrink.fit(frame, "y", tol=1e-11, **options), 2e-5)
+
+
+def test_more_columns_than_rows(tmp_path):
+    frame = pl.DataFrame(np.random.default_rng(0).normal(size=(30, 50)))
+    files = shrink.scan(write(frame, tmp_path, cuts=[0, 7, 30]))
+    assert_same(shrink.fit(files, "column_0", cv=3), shrink.fit(frame, "column_0", cv=3))
+
+
 def test_several_targets(tmp_path):
     frame, options = table(), {"penalty": "ridge", "n_lambdas": 8}
     files = shrink.scan(write(frame, tmp_path))

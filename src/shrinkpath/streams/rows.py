@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from shrinkpath.design import Matrix, Moments, Rows
 from shrinkpath.errors import TooLargeError
 from shrinkpath.results import Schema
 from shrinkpath.runtime import memory
+from shrinkpath.runtime.caching import cached_property
 from shrinkpath.runtime.threads import workers
 from shrinkpath.selection.folds import members
 from shrinkpath.streams.passes import Labeller, Passes, Request

@@ -106,11 +106,19 @@ class TextRun:
                 refuse_totals(pl.concat([*sums, last], how="diagonal_relaxed"))
 
     def _typed(self, size: int) -> Iterator[pl.DataFrame]:
-        import polars as pl
-
         layout, row = self.settled.layout, 1
         words = set(self.text) if self.numbers is None else set(layout.names) - set(self.numbers)
         for frame in self.settled.blocks(words, size):
             frame = type_cells(frame, layout, text=self.text, numbers=self.numbers, first_row=row)
-            yield frame.with_columns(pl.col(name).str.to_lowercase() for name in self.booleans)
+            yield frame.with_columns([_truths(frame[name], row) for name in self.booleans])
             row += frame.height
+
+
+def _truths(cells: pl.Series, first_row: int) -> pl.Series:
+    words = cells.str.to_lowercase()
+    if len(others := (~words.is_in(["true", "false"])).arg_true()):
+        raise ValueError(
+            f"column {cells.name!r} holds true and false, but row {first_row + others[0]} has "
+            f"{cells[others[0]]!r}. Correct it, or name the column in --categorical."
+        )
+    return words == "true"
