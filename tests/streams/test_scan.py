@@ -91,6 +91,11 @@ def test_more_columns_than_rows(tmp_path):
     assert_same(shrink.fit(files, "column_0", cv=3), shrink.fit(frame, "column_0", cv=3))
 
 
+def test_progress(tmp_path, capsys):
+    shrink.fit(shrink.scan(write(table(), tmp_path)), "y", progress=True)
+    assert capsys.readouterr().err.count("Reading") == 2
+
+
 def test_several_targets(tmp_path):
     frame, options = table(), {"penalty": "ridge", "n_lambdas": 8}
     files = shrink.scan(write(frame, tmp_path))
@@ -162,7 +167,7 @@ def test_cross_validation_reads_the_numbers_once(tmp_path, monkeypatch):
 def test_folds_and_lambdas_share_passes(tmp_path, monkeypatch):
     files = shrink.scan(write(table("binomial"), tmp_path, cuts=[0, 600]))
     reads = reads_of_each_column(monkeypatch, lambda: shrink.fit(files, "y", family="binomial"))
-    assert reads["x0"] < 200  # for 11 paths of 100 lambdas
+    assert reads["x0"] < 100  # for 11 paths of 100 lambdas
 
 
 @pytest.mark.parametrize("form", ["quoted", "european", "gzip", "utf-16", "aligned"])

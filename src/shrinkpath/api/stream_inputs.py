@@ -68,7 +68,10 @@ def read_stream(X: Any, y: Any, given: dict[str, Any], per_row: dict[str, Any]) 
     reader, surveyed = opened.reader, opened.surveyed
     with jobs(early.n_jobs):
         survey = opened.source.reduce(
-            lambda piece, _: reader.survey(piece, surveyed), lambda a, b: a.merged(b, family), surveyed
+            lambda piece, _: reader.survey(piece, surveyed),
+            lambda a, b: a.merged(b, family),
+            surveyed,
+            early.progress,
         )
     counts = survey.table()
     if not counts.any():
@@ -89,7 +92,7 @@ def read_stream(X: Any, y: Any, given: dict[str, Any], per_row: dict[str, Any]) 
     )
     options = checked_options(given, schema)
     passes = Passes(opened.source, opened.columns, partial(reader.chunk, schema), counts)
-    rows = StreamedRows(Stream(passes, schema, options.missing == "impute"))
+    rows = StreamedRows(Stream(passes, schema, options.missing == "impute", options.progress))
     return StreamInputs(rows, options, schema, None, None, survey.group_table())
 
 

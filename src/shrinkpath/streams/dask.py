@@ -41,7 +41,11 @@ class Partitions(Source):
         self._parts = parts
 
     def reduce(
-        self, function: Callable[[Piece, int], R], merge: Callable[[R, R], R], columns: Sequence[str]
+        self,
+        function: Callable[[Piece, int], R],
+        merge: Callable[[R, R], R],
+        columns: Sequence[str],
+        show: bool | None = False,
     ) -> R:
         parts = self._parts
         if isinstance(parts, dict):

@@ -48,6 +48,7 @@ class Request(NamedTuple):
 
     function: Callable[[Rows, Array], Any]
     merge: Callable[[Any, Any], Any]
+    show: bool | None = False  # as for `Progress`
 
 
 @dataclass(eq=False)
@@ -127,7 +128,7 @@ class Passes:
                 _require_unchanged((seen == counts[position]).all())
             return totals
 
-        return self.source.reduce(over_piece, merge, columns)
+        return self.source.reduce(over_piece, merge, columns, requests[0].show)
 
 
 def _next_or_none(inbox: SimpleQueue[Any]) -> Any:

@@ -54,6 +54,7 @@ class Stream:
     passes: Passes
     schema: Schema
     has_gaps: bool
+    show: bool | None  # as for `Progress`
     n_sets: int = 1
 
     def divided(self, label: Labeller, n_sets: int) -> "Stream":
@@ -78,7 +79,7 @@ class Stream:
                 schema.refuse_not_finite(rows.X, allow_nan=has_gaps, is_whole=False)
             return dict(zip(sets, parts, strict=True))
 
-        return dict(self.passes.ask(Request(summarize, partial(merge_by_key, Summary.merge))))
+        return dict(self.passes.ask(Request(summarize, partial(merge_by_key, Summary.merge), self.show)))
 
 
 class StreamedRows(Rows):

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
+from shrinkpath.runtime.progress import Progress
 from shrinkpath.runtime.threads import jobs, thread_reduce
 
 R = TypeVar("R")
@@ -31,9 +32,16 @@ class Piece(Protocol):
 class Source(ABC):
     @abstractmethod
     def reduce(
-        self, function: Callable[[Piece, int], R], merge: Callable[[R, R], R], columns: Sequence[str]
+        self,
+        function: Callable[[Piece, int], R],
+        merge: Callable[[R, R], R],
+        columns: Sequence[str],
+        show: bool | None = False,
     ) -> R:
-        """Merge `function(piece, its position)`, in order. `columns` are the only ones it will read."""
+        """Merge `function(piece, its position)`, in order. `columns` are the only ones it will read.
+
+        `show` is as for `Progress`. A cluster has its dashboard instead.
+        """
 
 
 class Files(Source):
@@ -43,11 +51,23 @@ class Files(Source):
         self._pieces, self._client = pieces, client
 
     def reduce(
-        self, function: Callable[[Piece, int], R], merge: Callable[[R, R], R], columns: Sequence[str]
+        self,
+        function: Callable[[Piece, int], R],
+        merge: Callable[[R, R], R],
+        columns: Sequence[str],
+        show: bool | None = False,
     ) -> R:
-        if self._client is None:
-            return thread_reduce(lambda i: function(self._pieces[i], i), merge, range(len(self._pieces)))
-        return reduce_in_tree(function, merge, [_shipped(piece) for piece in self._pieces], self._client)
+        pieces = self._pieces
+        if self._client is not None:
+            return reduce_in_tree(function, merge, [_shipped(piece) for piece in pieces], self._client)
+        with Progress("Reading", len(pieces), show) as progress:
+
+            def visit(position: int) -> R:
+                result = function(pieces[position], position)
+                progress.advance()
+                return result
+
+            return thread_reduce(visit, merge, range(len(pieces)))
 
 
 def merge_by_key(merge: Callable[[R, R], R], first: dict[Any, R], second: dict[Any, R]) -> dict[Any, R]:

@@ -46,7 +46,9 @@ def as_frame(frame: Any) -> nw.DataFrame[Any]:
         return frame
     native = nw.to_native(frame, pass_through=True)
     if nw.dependencies.is_polars_lazyframe(native):
-        raise ValueError("The data is a lazy frame. Call its collect() first.")
+        raise ValueError(
+            "The data is a lazy frame. Call its collect() first, or stream files with shrinkpath.scan."
+        )
     if nw.dependencies.is_pandas_dataframe(native):
         names = list(map(str, native.columns.tolist()))
         require_distinct(names)
