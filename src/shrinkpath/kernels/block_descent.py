@@ -232,6 +232,20 @@ def _is_no_worse(table: Array, edges: Array, step: Array, lam: float, shape: Arr
 
 
 @helper
+def _solved_lambda(table: Array, edges: Array) -> float:
+    """The lambda that the table's point solves, if any: there the loss's pull balances the penalty's."""
+    pull = charge = 0.0
+    for block in range(len(edges) - 1):
+        square = 0.0
+        for i in range(edges[block], edges[block + 1]):
+            square += table[_VALUE, i] ** 2
+            pull -= table[_VALUE, i] * table[_GRADIENT, i]
+            charge += table[_RIDGE, i] * table[_VALUE, i] ** 2
+        charge += table[_WEIGHT, edges[block]] * math.sqrt(square)
+    return pull / charge if charge > 0 else 0.0
+
+
+@helper
 def _violation(
     table: Array, low: int, high: int, lam: float, shape: Array, noise: float
 ) -> tuple[float, bool]:
@@ -400,7 +414,7 @@ def solve(
             whole[2 + line, i] = terms[line, i // K]
     c, inverse_unit, effort = listed[_VALUE], listed[_INVERSE_UNIT], 0.0
     hessian, layout = (starts, rows, values, u, is_gram), (members, edges, terms[6], vectors, places)
-    listing = listed, blocks, cuts
+    listing, origin = (listed, blocks, cuts), 0.0
 
     for row in range(first, len(coefs)):
         lam, noise = lambdas[row], residual_size
@@ -408,7 +422,10 @@ def solve(
             for k in range(K):
                 whole[_VALUE, at * K + k] = coefs[row, members[at] * K + k] / terms[0, at]
                 whole[_GRADIENT, at * K + k] = gradients[row, members[at] * K + k] * terms[0, at]
-        stride = lambdas[row - 2] - lambdas[row - 1] if chain and row > first + 1 else 0.0
+        if row == 0 and chain and not len(shape):
+            origin = _solved_lambda(whole, spans)
+        stride = (lambdas[row - 2] if row > first + 1 else origin) - lambdas[row - 1]
+        stride *= chain and row > first
         ahead, change = min((lambdas[row - 1] - lam) / stride, 2.0) if stride > 0 else 0.0, 0.0
         for i in range(m):  # carry on along the path
             step[i], g[i] = (

@@ -30,6 +30,8 @@ def follow(
     trail = _Trail(start)
     span = 0.45 if screen else math.inf if loss.is_quadratic else 0.9  # of a block: log(first / last)
     coordinates, block, count = np.arange(loss.n_coordinates), None, 0
+    # Many groups lie near entering, and a wider block would have to carry them all.
+    widest = span if screen and loss.is_quadratic and penalty.wander < 1 else math.inf
     solve = solve_block if penalty.is_convex or loss.is_quadratic else solve_in_turn
 
     while len(lambdas):
@@ -64,6 +66,7 @@ def follow(
             trail.extend(done, batch[:count])
             lambdas, is_wanted = lambdas[count:], None if is_wanted is None else is_wanted[count:]
         span *= 0.8 if block.steps > 9 or count < len(batch) else 1.25 if block.steps < 8 else 1.0
+        span = min(span, widest)
 
 
 def _leading(passed: Array) -> int:
