@@ -13,7 +13,7 @@ from shrinkpath.tables import batches
     ("options", "message"),
     [
         ({"family": "cox"}, "cox family .* Streamed data takes gaussian"),
-        ({"lam": "loo"}, "What streams"),
+        ({"lam": "loo"}, "needs all rows in memory"),
         ({"lam": "bic", "family": "poisson", "penalty": "ridge"}, "What streams"),
         ({"scoring": lambda y, guess: 0.0}, "What streams"),
         ({"scoring": "auc", "family": "multinomial"}, "Use deviance"),

@@ -21,7 +21,7 @@ def _flag(name: str, metavar: str, panel: str, text: str) -> Any:
 Data = Annotated[
     list[str],
     typer.Argument(
-        metavar="DATA...",
+        metavar="DATA",
         help="CSV, TSV or aligned text (gzipped or not), Parquet, xlsx or svmlight; - for stdin. "
         "Several files, or a pattern such as 'sales/*.parquet', are one table.",
     ),

@@ -104,7 +104,7 @@ class StreamedRows(Rows):
         return Summary.merge(*(summaries[own] for own in (summaries if self._sets is None else self._sets)))
 
     @cached_property
-    def known_moments(self) -> Moments:  # type: ignore[override]
+    def known_moments(self) -> Moments:
         return self._summary.filled(self._fill)
 
     @property
