@@ -47,6 +47,14 @@ def _seconds(function, *arguments, **options):
     return time.perf_counter() - start
 
 
+def _into_page_cache(names):
+    """Whoever reads the files first would otherwise pay for the disk alone."""
+    for name in names:
+        with open(name, "rb") as file:
+            while file.read(2**22):
+                pass
+
+
 def read(names):
     """Polars alone, the quicker of two ways: a file at a time, or in slices that reuse their memory."""
     import polars as pl
@@ -55,6 +63,7 @@ def read(names):
         for start in range(0, ROWS_PER_FILE, 250_000):
             pl.scan_parquet(name).slice(start, 250_000).collect()
 
+    _into_page_cache(names)
     quicker = min([pl.read_parquet, sliced], key=lambda way: min(_seconds(way, names[0]) for _ in range(2)))
     return {"seconds": sum(_seconds(quicker, name) for name in names)}
 
@@ -63,6 +72,7 @@ def cross_validate(names):
     import shrinkpath as shrink
     from benchmarks.limits import _resident_bytes
 
+    _into_page_cache(names)
     shrink.fit(shrink.scan(names[0]), "y")  # loads the code
     seconds = _seconds(shrink.fit, shrink.scan(names), "y")
     return {"seconds": seconds, "peak": _resident_bytes("VmHWM")}
