@@ -113,3 +113,8 @@ def test_events_are_those_of_the_grid(penalty):
 def test_refusals(penalty, options, words):
     with pytest.raises(ValueError, match=words):
         shrink.fit(*sample(), penalty=penalty, **options)
+
+
+def test_one_lambda_at_which_the_classes_separate_is_refused(penalty):
+    with pytest.raises(shrink.SeparationError, match="does not hold them back"):
+        shrink.fit([-2, -1, 1, 2], [0, 0, 1, 1], 0.01, family="binomial", penalty=penalty)

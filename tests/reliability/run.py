@@ -61,7 +61,8 @@ def _explains(part, lam, error, whole):
         return words in str(error)
     if not isinstance(error, shrink.SeparationError):
         return False
-    return Objective(part.X, part.y, **part.options).is_separated(lam)
+    levels_off = part.options.get("penalty") in ("mcp", "scad")  # and so holds nothing back
+    return Objective(part.X, part.y, **part.options).is_separated(0 if levels_off else lam)
 
 
 def _check_grid(case, objective, path):

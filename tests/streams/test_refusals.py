@@ -25,7 +25,7 @@ from shrinkpath.tables import batches
         ({"groups": "town"}, r"more folds than there are groups \(3\)"),
         ({"family": "binomial"}, "takes two classes"),
     ],
-    ids=str,
+    ids=lambda value: ",".join(value) if isinstance(value, dict) else value,
 )
 def test_options(tmp_path, options, message):
     with pytest.raises(ValueError, match=message):

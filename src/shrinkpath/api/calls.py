@@ -160,7 +160,11 @@ def fit_by_rule(
     if not isinstance(rule, str):
         if options.lambdas is None:
             options = replace(options, lambdas=np.array([rule]))
-        return _solve(inputs, options, total_weight)[1].at(rule)
+        problem, path = _solve(inputs, options, total_weight)
+        fit = path.at(rule)
+        if options.concave:
+            problem.refuse_runaway(fit)
+        return fit
     selection = _select(inputs, variants, rule, cv, scoring, random_state)
     return replace(selection.path.at(selection.lam), selection=selection)
 

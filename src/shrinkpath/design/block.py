@@ -97,6 +97,21 @@ def screening_product(X: Matrix, vectors: Array) -> Array:
     return X.correlate(vectors)
 
 
+def compiled_raw_moments(X: Matrix, weights: Array) -> tuple[Array, Array]:
+    """`X.raw_moments(weights)`, in one pass where the kernel applies."""
+    if not (isinstance(X, Dense) and _suits_kernels(X.array)):
+        return X.raw_moments(weights)
+    array, spread = _frozen(X.array), np.require(X.spread(weights), np.float64, ["C", "W"])
+
+    def sums(rows: slice) -> Array:
+        out = np.zeros((2, X.shape[1]))
+        kernels.products.sum_powers(spread, array, rows.start, rows.stop, out)
+        return out
+
+    total, squares = thread_reduce(sums, operator.add, _shares(len(array), 5 * array.size))
+    return total, squares
+
+
 def line_products(lines: Array, scale: Array | None, dtype: Any) -> Array:
     """S S' for S = `lines * scale`, computed in `dtype` and returned in float64."""
     size = 1.0

@@ -67,10 +67,10 @@ class Matrix(ABC):
     def map_values(self, function: Any) -> "Matrix":
         """A copy with `function(values, their columns)` in place of the stored values."""
 
-    def column_moments(self, weights: Array) -> tuple[Array, Array]:
-        """Each column's mean and variance under weights that sum to 1."""
+    def column_moments(self, weights: Array, raw: tuple[Array, Array] | None = None) -> tuple[Array, Array]:
+        """Each column's mean and variance under weights that sum to 1, from their `raw` moments if known."""
         with np.errstate(over="ignore", invalid="ignore"):
-            mean, square = self.raw_moments(weights)
+            mean, square = raw or self.raw_moments(weights)
             variance = square - mean**2
             cancelled = np.flatnonzero(variance < 1e-3 * square)
         for part in chunks(len(cancelled), 2**20 // self.shape[0]) if len(cancelled) else ():

@@ -8,6 +8,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.design import Rows, Scaling
+from shrinkpath.design.block import compiled_raw_moments
 from shrinkpath.driver.grid import automatic_grid
 from shrinkpath.driver.standard import StandardProblem
 from shrinkpath.driver.units import in_user_units, nearest_solution
@@ -63,43 +64,26 @@ class Problem:
         factors = 1.0 if options.penalty_factor is None else options.penalty_factor
         factors = np.where(self.scaling.spread > 0, factors, np.inf)
         bounds = None if options.bounds is None else options.bounds * self.scaling.scale
-        self.standard = StandardProblem(
-            rows,
-            options.family,
-            self.scaling,
-            options.centred,
-            factors,
-            l1_ratio,
-            bounds,
-            options.tol,
-            options,
-        )
-        self._is_flat = self._has_constant_target() and (
-            bounds is None or not self.standard.penalty.rest.any()
-        )
+        fixed = rows, options.family, self.scaling, options.centred
+        self.standard = StandardProblem(*fixed, factors, l1_ratio, bounds, options.tol, options)
+        self._is_flat = self._has_constant_target() and not self.standard.penalty.rest.any()
         if self._is_flat:
-            self.standard = StandardProblem(
-                rows,
-                options.family,
-                self.scaling,
-                options.centred,
-                factors + np.inf,
-                l1_ratio,
-                bounds,
-                options.tol,
-            )
+            self.standard = StandardProblem(*fixed, factors + np.inf, l1_ratio, bounds, options.tol)
 
     def _learn_scaling(self) -> Scaling:
         rows, p = self.rows, self.schema.n_features
+        may_compile = self.options.l1_ratio > 0  # ridge promises to need no compilation
         memory.require(16 * p, f"A model of {p:,} columns", "Drop the columns that are empty.")
         if rows.known_moments is not None or suits_moments(rows, self.options):
             memory.require(4 * p * p, f"The Gram matrix of {p:,} columns", "Use fewer columns.")
-            if rows.known_moments is None:  # ridge promises to need no compilation
-                [rows.known_moments] = rows.moments_by_set([np.arange(len(rows))], self.options.l1_ratio > 0)
+            if rows.known_moments is None:
+                [rows.known_moments] = rows.moments_by_set([np.arange(len(rows))], may_compile)
             weight, mean, scatter = rows.known_moments
             mean, variance = mean[:p], scatter.diagonal()[:p] / weight
         else:
-            mean, variance = rows.X.column_moments(rows.shares)
+            with np.errstate(over="ignore", invalid="ignore"):
+                raw = compiled_raw_moments(rows.X, rows.shares) if may_compile else None
+            mean, variance = rows.X.column_moments(rows.shares, raw)
         if not variance.sum() < 1e300:
             if not rows.is_streamed:  # a stream checks its values as it reads them
                 self.schema.refuse_not_finite(rows.X)
@@ -176,12 +160,24 @@ class Problem:
         if self._is_flat or path.stop_reason:
             return True
         if self.schema.classes is not None:
-            fit, family = self.fit_at(path.lambdas[-1], path), self.options.family
-            return not self.rows.average(
-                lambda part: np.array(not family.separates(_linear(fit, part), part.y))
-            )
+            return self._separates(self.fit_at(path.lambdas[-1], path))
         explains_all = path.deviances[-1] <= (1 - _SATURATED) * path.null_deviance
         return bool(explains_all and path.df[-1] >= 0.8 * (len(self.rows) - 1))
+
+    def _separates(self, fit: Fit) -> bool:
+        family = self.options.family
+        return not self.rows.average(lambda part: np.array(not family.separates(_linear(fit, part), part.y)))
+
+    def refuse_runaway(self, fit: Fit) -> None:
+        """A concave penalty levels off, so it does not hold back features that separate the classes."""
+        if self.schema.classes is None or self.options.bounds is not None or self.options.relax:
+            return
+        if fit.deviance <= (1 - _SATURATED) * fit.path.null_deviance and self._separates(fit):
+            raise SeparationError(
+                f"Separation: at lam={fit.lam:g} the chosen features separate the classes, and "
+                f"{self.options.penalty} does not hold them back, so their coefficients are infinite. "
+                "Use a larger lambda, or the lasso."
+            )
 
     def linear(self, fit: Fit) -> Array:
         """A fit's linear predictor on the training rows, with the offset: (K, n)."""

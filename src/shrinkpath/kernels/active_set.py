@@ -142,7 +142,7 @@ def solve(
     With `chain`, each row starts from the solution before it. `state` holds R's size and its l2.
     """
     m = len(H)
-    size, work = int(state[0]), 0.0
+    size, work, steady = int(state[0]), 0.0, 0  # steady counts the rows since the active set changed
     b, g, before, sign = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
     x, slope, excess, origin = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
     l1, l2, lower, upper = np.empty(m), np.empty(m), terms[2], terms[3]
@@ -181,6 +181,21 @@ def solve(
                 work += size * size / 2
                 if work > _WORK_PER_CALL:
                     break
+
+        # While the active set holds, the lasso's path is a straight line, and needs no solve.
+        if steady > 0 and 0 < ahead <= 1 and strengths[row, 1] == 0:
+            fits = True
+            for position in range(size):
+                j = active[position]
+                x[position] = b[j] + ahead * (b[j] - coefs[row - 2, j])
+                fits &= x[position] * b[j] > 0 and lower[j] < x[position] < upper[j]
+            if fits:
+                for position in range(size):
+                    b[active[position]] = before[active[position]] = x[position]
+                for j in range(m):
+                    g[j] += ahead * trend[j]
+                ahead = 0.0
+        steady += 1
 
         idle = 0
         for attempt in range(100 + 10 * m):
@@ -232,7 +247,7 @@ def solve(
                         slope[size] = g[j] + l2[j] * b[j] + l1[j] * sign[j]
                         size += 1
                         added += 1
-            idle = 0 if added else idle + 1
+            idle, steady = (0, 0) if added else (idle + 1, steady)
             if (settled and not added) or idle > 5:
                 break
 
@@ -258,7 +273,7 @@ def solve(
                     break
                 b[active[blocked]], sign[active[blocked]] = stop, 0.0
                 _drop(R, active, size, blocked, x)
-                size -= 1
+                size, steady = size - 1, 0
                 for position in range(blocked, size):
                     slope[position] = slope[position + 1]
             _move(H, b, g, before, indices)

@@ -101,3 +101,16 @@ def gather_columns(
             shift, factor = centre[position], 1 / scale[position]
             for i in range(unsigned(top), unsigned(min(top + height, len(rows)))):
                 out[place, i] = (X[unsigned(rows[i]) + column] - shift) * factor
+
+
+@kernel
+def sum_powers(weights: Array, X: Array, start: int, stop: int, out: Array) -> None:
+    """Add `weights @ X` and `weights @ X**2`, over rows `start` to `stop`, to the two rows of `out`."""
+    for left in range(0, X.shape[1], 4 * _STRIP):
+        for a in range(start, stop, 4):
+            b, c, d = min(a + 1, stop - 1), min(a + 2, stop - 1), min(a + 3, stop - 1)
+            wa, wb, wc, wd = weights[a], weights[b] * (b > a), weights[c] * (c > b), weights[d] * (d > c)
+            for j in range(unsigned(left), unsigned(min(left + 4 * _STRIP, X.shape[1]))):
+                pa, pb, pc, pd = wa * X[a, j], wb * X[b, j], wc * X[c, j], wd * X[d, j]
+                out[0, j] += pa + pb + pc + pd
+                out[1, j] += pa * X[a, j] + pb * X[b, j] + pc * X[c, j] + pd * X[d, j]

@@ -1,6 +1,6 @@
 """Cross-validation: the whole procedure, from training rows to a path, once per fold."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 
@@ -24,6 +24,35 @@ _MOST_EXTENSIONS = 12
 _WORTH_THREADS = 50_000  # stored values; under that, threads only queue for the interpreter
 
 
+@dataclass(frozen=True)
+class FoldFit:
+    """What is kept of a fold's path: all of it or, if they are far smaller, its held-out predictors."""
+
+    path: Path  # only the last lambda if there is `eta`
+    levels: Array  # the linear predictor at the full data's centre, less the intercept
+    eta: Array | None = None
+
+    @classmethod
+    def of(cls, path: Path, test: Rows, centre: Array, may_thin: bool) -> "FoldFit":
+        levels = (
+            np.zeros(len(path)) if path.schema.family.has_intercept else path.values @ centre[path.columns]
+        )
+        if may_thin and not test.is_streamed and len(path.columns) > max(4 * len(test), 2000):
+            return cls(path.take(np.array([len(path) - 1])), levels, _linear(path, test))
+        return cls(path, levels)
+
+    def linear(self, index: slice, test: Rows) -> Array:
+        return _linear(self.path.take(index), test) if self.eta is None else self.eta[index].copy()
+
+    def followed_by(self, other: "FoldFit", test: Rows) -> "FoldFit":
+        levels = np.append(self.levels, other.levels)
+        if self.eta is None and other.eta is None:
+            return FoldFit(self.path.followed_by(other.path), levels)
+        return FoldFit(
+            other.path, levels, np.vstack([fit.linear(slice(None), test) for fit in (self, other)])
+        )
+
+
 class CrossValidation:
     """Folds of one data set, on which any number of options can be compared."""
 
@@ -45,19 +74,19 @@ class CrossValidation:
         grid, is_automatic = problem.grid(), options.lambdas is None
         with Progress("Cross-validating", (len(self._folds) + 1) * len(grid), options.progress) as progress:
             path = problem.solve(grid, may_stop=is_automatic, advance=progress.advance)
-            fold_paths, scores = self._validate(problem, path.lambdas, None, progress)
-            selection = self._summarize(rule, path, problem.scaling.centre, fold_paths, scores)
+            fold_fits, scores = self._validate(problem, path.lambdas, None, progress)
+            selection = self._summarize(rule, path, problem.scaling.centre, fold_fits, scores)
             for _ in range(_MOST_EXTENSIONS if is_automatic and len(grid) > 1 else 0):
                 if selection.lam_min > path.lambdas[-1] or problem.is_saturated(path):
                     break
                 steps = np.arange(1, np.ceil(_EXTENSION * len(grid)) + 1)
                 further = path.lambdas[-1] * (grid[1] / grid[0]) ** steps
                 more = problem.solve(further, start=path, may_stop=True, advance=progress.advance)
-                more_paths, more_scores = self._validate(problem, more.lambdas, fold_paths, progress)
+                more_fits, more_scores = self._validate(problem, more.lambdas, fold_fits, progress)
                 path, before = path.followed_by(more), selection.mean[-1]
-                fold_paths = [old.followed_by(new) for old, new in zip(fold_paths, more_paths, strict=True)]
+                fold_fits = list(map(FoldFit.followed_by, fold_fits, more_fits, self._tests))
                 scores = np.hstack([scores, more_scores[:, 1:]])
-                selection = self._summarize(rule, path, problem.scaling.centre, fold_paths, scores)
+                selection = self._summarize(rule, path, problem.scaling.centre, fold_fits, scores)
                 if abs(selection.mean[-1] - before) <= 1e-4 * abs(before):  # the curve has levelled off
                     break
         return selection
@@ -98,11 +127,11 @@ class CrossValidation:
             self._has_moments = True
 
     def _validate(
-        self, full: Problem, lambdas: Array, starts: list[Path] | None, progress: Progress
-    ) -> tuple[list[Path], Array]:
-        """Each fold's path, and its scores: (folds, 1 + L), the null model's first."""
+        self, full: Problem, lambdas: Array, starts: list[FoldFit] | None, progress: Progress
+    ) -> tuple[list[FoldFit], Array]:
+        """Each fold's fit, and its scores: (folds, 1 + L), the null model's first."""
 
-        def validate(fold: int) -> tuple[Path, Array]:
+        def validate(fold: int) -> tuple[FoldFit, Array]:
             train = self._folds.training(self._rows, fold)
             if self._has_moments and train.known_moments is None:
                 train.known_moments = Moments.merge(
@@ -110,14 +139,15 @@ class CrossValidation:
                 )
             try:
                 problem = problem_for(train, full.options, self._schema, full.total_weight)
-                path = problem.solve(lambdas, starts[fold] if starts else None, advance=progress.advance)
+                path = problem.solve(lambdas, starts[fold].path if starts else None, advance=progress.advance)
             except (ConvergenceError, ValueError) as error:
                 raise type(error)(f"In fold {fold}: {error}") from None
             path._source = None  # lets the fold's working memory go
-            return path, self._score(path, train, fold)
+            fit = FoldFit.of(path, self._tests[fold], full.scaling.centre, len(self._folds) > 1)
+            return fit, self._score(path, train, fold)
 
         results = self._folds.map(self._rows, validate, self._threads)
-        return [path for path, _ in results], np.array([scores for _, scores in results])
+        return [fit for fit, _ in results], np.array([scores for _, scores in results])
 
     def _score(self, path: Path, train: Rows, fold: int) -> Array:
         test, family = self._tests[fold], self._schema.family
@@ -140,7 +170,7 @@ class CrossValidation:
         return rows.average(partial(_scores, path, self._scorer))
 
     def _summarize(
-        self, rule: str, path: Path, centre: Array, fold_paths: list[Path], scores: Array
+        self, rule: str, path: Path, centre: Array, fold_fits: list[FoldFit], scores: Array
     ) -> Selection:
         weights = np.array([test.total_weight for test in self._tests])
         mean, se = mean_and_se(scores, weights)
@@ -151,17 +181,16 @@ class CrossValidation:
             )
         if len(scores) == 1:  # one validation set: its parts show how much the score varies
             parts = [self._tests[0].take(part) for part in split(len(self._tests[0]), 10)]
-            part_scores = np.array([self._score_rows(fold_paths[0], part) for part in parts])
+            part_scores = np.array([self._score_rows(fold_fits[0].path, part) for part in parts])
             se = mean_and_se(part_scores, np.array([part.total_weight for part in parts]))[1]
 
         def held_out(index: int) -> Array:
             shape = (len(self._rows), *path.intercepts.shape[1:])
             totals, counts = np.zeros(shape), np.zeros(len(self._rows))
-            for rows, test, fold_path in zip(self._folds.tests, self._tests, fold_paths, strict=True):
-                eta = _linear(fold_path.take(slice(index, index + 1)), test)[0]
+            for rows, test, fold_fit in zip(self._folds.tests, self._tests, fold_fits, strict=True):
+                eta = fold_fit.linear(slice(index, index + 1), test)[0]
                 if not self._schema.family.has_intercept:  # each fold's level is arbitrary, so align them
-                    coefs = [own.widened(own.values[index]) for own in (path, fold_path)]
-                    eta += (coefs[0] - coefs[1]) @ centre
+                    eta += path.values[index] @ centre[path.columns] - fold_fit.levels[index]
                 totals[rows] += self._schema.family.mean(eta.T.reshape(-1, *shape[1:]))
                 counts[rows] += 1
             return np.asarray((totals.T / np.where(counts > 0, counts, np.nan)).T)

@@ -11,7 +11,7 @@ from shrinkpath.results import Fit, Path
 from shrinkpath.results.assessment import Assessment
 from shrinkpath.runtime.progress import Progress
 from shrinkpath.runtime.threads import split, thread_map
-from shrinkpath.selection.cross_validation import CrossValidation, mean_and_se
+from shrinkpath.selection.cross_validation import CrossValidation, FoldFit, mean_and_se
 from shrinkpath.selection.sizes import feature_counts
 
 
@@ -35,7 +35,8 @@ class NestedValidation(CrossValidation):
 
         paths = [result[0] for result in results]
         scores, lams, inner = (np.array([result[i] for result in results]) for i in (1, 2, 3))
-        outer = self._summarize("cv", paths[0], centre, paths, scores)
+        kept = [FoldFit.of(path, test, centre, False) for path, test in zip(paths, self._tests, strict=True)]
+        outer = self._summarize("cv", paths[0], centre, kept, scores)
         assert outer.null_score is not None
         return Assessment(
             scoring=outer.scoring,

@@ -24,7 +24,7 @@ def follow(
     screen = None
     if loss.is_worth_screening(len(lambdas)) and penalty.gradient_per_lambda < np.inf:
         screen = _Screen(loss, penalty, start, lambdas[0])
-    if screen and stones is None:
+    if screen and stones is None and not loss.is_tall:
         stones = _halvings(lambdas, screen.lam)
     lambdas, is_wanted = (lambdas, None) if stones is None or not len(stones) else _merged(lambdas, stones)
     trail = _Trail(start)
@@ -38,16 +38,20 @@ def follow(
         batch = lambdas[: min(np.count_nonzero(lambdas >= lambdas[0] * math.exp(-span)), loss.most_lambdas)]
         if screen:
             coordinates = screen.working_set(trail.last, batch[-1])
-        if screen or block is None:
+            block = None  # its memory is wanted for the next working set
+        if block is None:
             loss.focus(coordinates)
             point = loss.evaluate(trail.last.on(coordinates))
         else:
             last = slice(count - 1, count)
             point = Points(block.coefs[last], block.losses[last], block.gradients[last], block.losses[last])
-        if screen or block is None or block.steps > 2:
+        if block is None or block.steps > 2:
             model = loss.quadratic(point.coefs[0] + trail.change(batch[len(batch) // 2], coordinates))
+        else:
+            model = block.model
         block = solve(loss, penalty.restricted(coordinates) if screen else penalty, batch, point, model, goal)
-        solutions, model = Solutions(coordinates, block.coefs, block.losses, block.gaps), block.model
+        solutions = Solutions(coordinates, block.coefs, block.losses, block.gaps)
+        del model
 
         solved = _leading(block.gaps <= goal.tol)
         if solved == 0:
@@ -112,12 +116,10 @@ class _Screen:
         chosen[last.coordinates[last.coefs[0] != 0]] = True
         outlook = np.maximum(self._entry + self._drift * (lam - self.lam), self._entry * (lam / self.lam))
         near = max((lam / self.lam) ** 0.4, 0.7) ** self._penalty.wander
-        _choose(
-            chosen,
-            outlook,
-            near * lam,
-            self._loss.room + (1 + self._loss.is_quadratic) * int(chosen.sum()),
-        )
+        # A young path grows fast, a long one must keep its Gram matrix small, and a retry knows its needs.
+        active = int(np.count_nonzero(last.coefs))
+        most = self._loss.room + active + self._loss.is_quadratic * min(active, 150)
+        _choose(chosen, outlook, near * lam, max(most + active - int(chosen.sum()), 1))
         self._penalty.complete(chosen)
         return np.flatnonzero(chosen)
 

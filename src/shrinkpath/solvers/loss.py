@@ -18,6 +18,7 @@ class Loss(ABC):
     n_coordinates: int
     is_quadratic: bool
     most_lambdas: int = 1000  # in one block
+    is_tall: bool = False  # rows so outnumber columns that gradients foretell the working set
     room: int = 150  # idle coordinates that a working set can carry at little cost
 
     def is_worth_screening(self, n_lambdas: int) -> bool:

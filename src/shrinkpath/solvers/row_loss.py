@@ -56,7 +56,8 @@ class RowLoss(Loss):
             part = rows if len(runs) == 1 else rows.take(run)
             self._parts.append(_Part(part, family.target(part.y, rows.shares[run], part.strata)))
         self.most_lambdas = max(1, min(100, 2**21 // (max(runs[0].stop, p) * self._n_outputs)))
-        self.room = 4000 if rows.X.is_sparse else 150
+        self.is_tall = n >= 4 * p
+        self.room = 2000 if rows.X.is_sparse else min(max(150_000 // n, 40), 150)
         self._residual_size = float(np.sqrt(rows.shares @ rows.y**2).sum()) if self.is_quadratic else 0.0
         self._has_large_means = scaling.has_large_means
         self._known_gram = np.empty(0, np.intp), np.empty((0, 0))
@@ -236,7 +237,9 @@ class RowLoss(Loss):
         if 2 * len(new) >= len(self._columns):
             gram = self._over_parts(lambda part, block: block.gram(part.target.weights), operator.add)
         else:
-            gram = old.take(places, axis=0).take(places, axis=1)
+            gram = np.empty((len(places), len(places)))
+            for strip in chunks(len(places), 64):
+                old.take(places[strip], axis=0).take(places, axis=1, out=gram[strip], mode="clip")
             gram[new] = self._over_parts(
                 lambda part, block: block.gram(part.target.weights, new), operator.add
             )
