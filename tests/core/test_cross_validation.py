@@ -93,6 +93,18 @@ def test_gaussian_options_with_large_means_and_a_column_that_one_fold_holds(shap
     assert_equals_refits(X, y, uneven_folds(len(X)), **options)
 
 
+@pytest.mark.parametrize("l1_ratio", [1, 0.3])
+def test_held_out_predictions_of_small_folds_equal_refits(l1_ratio):
+    X, y = sample("gaussian", 70, 8)
+    X[:, 4] = np.arange(70) == 0
+    weights, folds = weights_for(70), uneven_folds(70)
+    options = {"l1_ratio": l1_ratio, "penalty_factor": [1, 2, np.inf, 0.5, 1, 1, 1, 1]}
+    cv = shrink.cross_validate(X, y, cv=folds, sample_weight=weights, **options)
+    for train, test in folds:
+        refit = shrink.fit(X[train], y[train], cv.lam, sample_weight=weights[train], **options)
+        assert_allclose(cv.predictions[test], refit.predict(X[test]), rtol=1e-8)
+
+
 def test_folds_that_are_no_partition():
     X, y = sample(n=80)
     for splitter in model_selection.TimeSeriesSplit(3), model_selection.ShuffleSplit(4, random_state=0):
@@ -180,13 +192,19 @@ def test_a_fold_that_cannot_be_fitted_is_named():
 def test_a_fold_that_misses_tol_is_named_with_its_lambda(monkeypatch):
     # No well-posed input misses tol, so the folds' gaps are spoiled on their way to the driver.
     from shrinkpath.driver.standard import StandardProblem
+    from shrinkpath.selection import moment_folds
 
-    solve = StandardProblem.solve
+    solve, solve_stacked = StandardProblem.solve, moment_folds.solve_stacked
+
+    def spoiled_stack(*arguments):
+        *solved, gaps = solve_stacked(*arguments)
+        return *solved, gaps + 1
 
     def spoiled(self, *arguments):
         for solved in solve(self, *arguments):
             yield solved._replace(gaps=solved.gaps + (len(self.rows) < 60))
 
     monkeypatch.setattr(StandardProblem, "solve", spoiled)
+    monkeypatch.setattr(moment_folds, "solve_stacked", spoiled_stack)
     with pytest.raises(shrink.ConvergenceError, match=r"fold 0.*lambda 0\.25"):
         shrink.fit(*sample(), lambdas=[0.25, 0.1])

@@ -1,7 +1,7 @@
 """Means and cross products: all that least squares needs of the rows, in a form that adds up."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,28 +12,28 @@ from shrinkpath.design.matrix import Matrix
 
 
 class Moments(NamedTuple):
-    """Weighted moments of the columns of X followed by the targets."""
+    """Weighted moments of the columns of X followed by the targets. A *stack* has a first axis over sets."""
 
-    weight: float
+    weight: Any
     mean: Array
     scatter: Array  # sum of w (z - mean)(z - mean)'
 
     @classmethod
     def of(cls, X: Array, targets: Array, weights: Array | None) -> Self:
-        n, p = X.shape
-        weight = float(n if weights is None else weights.sum())
-        shares = np.full(n, 1 / n) if weights is None else weights / weight
-        table = np.empty((n, p + targets.shape[1]), order="F" if np.isfortran(X) else "C")
+        *stack, n, p = X.shape
+        weight = np.float64(n) if weights is None else weights.sum(axis=-1)
+        shares = np.full((1, n), 1 / n) if weights is None else (weights / weight[..., None])[..., None, :]
+        table = np.empty((*stack, n, p + targets.shape[-1]), order="F" if np.isfortran(X) else "C")
+        table[..., :p], table[..., p:] = X, targets
         with np.errstate(over="ignore", invalid="ignore"):  # callers check the result, which is cheaper
-            mean = np.concatenate([shares @ X, shares @ targets])
-            np.subtract(X, mean[:p], out=table[:, :p])
-            np.subtract(targets, mean[p:], out=table[:, p:])
+            mean = shares @ table
+            table -= mean
             rest = shares @ table  # the rounding of the mean, which would pass for spread
             if weights is not None:
-                table *= np.sqrt(weights)[:, None]
-            scatter = table.T @ table
-            scatter -= weight * rest[:, None] * rest
-        return cls(weight, mean + rest, scatter)
+                table *= np.sqrt(weights)[..., None]
+            scatter = table.mT @ table
+            scatter -= weight[..., None, None] * rest.mT * rest
+        return cls(weight, (mean + rest)[..., 0, :], scatter)
 
     @classmethod
     def from_sums(cls, sums: Array, shift: Array) -> Self | None:
@@ -77,10 +77,22 @@ class Moments(NamedTuple):
                 scatter += part.scatter
             return cls(weight, parts[0].mean + step, scatter)
 
+    def of_the_others(self) -> Self:
+        """For a stack of parts: the stack of each one's `merge` of all the others."""
+        count = len(self.mean)
+        others = 1 - np.eye(count)
+        weights = others * self.weight
+        weight, steps = weights.sum(axis=1), self.mean - self.mean[0]
+        step = weights @ steps / weight[:, None]
+        between = (steps - step[:, None]) * np.sqrt(weights)[:, :, None]
+        scatter = between.mT @ between
+        scatter += (others @ self.scatter.reshape(count, -1)).reshape(scatter.shape)
+        return type(self)(weight, self.mean[0] + step, scatter)
+
     def second(self, centred: bool) -> Array:
         """The mean of z z', about the mean or about zero."""
-        second: Array = self.scatter / self.weight
-        return second if centred else second + self.mean[:, None] * self.mean
+        second: Array = self.scatter / np.asarray(self.weight)[..., None, None]
+        return second if centred else second + self.mean[..., None] * self.mean[..., None, :]
 
 
 def typical_values(X: Array, targets: Array) -> Array:

@@ -117,6 +117,8 @@ class Rows:
     def moments_by_set(self, sets: list[Array], may_compile: bool = False) -> list[Moments]:
         """The moments of each of some sets of rows, which together hold every row once."""
         X = self.X
+        if isinstance(X, Dense) and len(sets) > 1 and len(sets) * max(map(len, sets)) * X.shape[1] < 2**17:
+            return list(map(Moments, *self._stacked_moments(sets)))
         if not isinstance(X, Dense) or X.n_stored < 2**17:
             return [(self if len(sets) == 1 else self.take(own))._centred_moments() for own in sets]
         (n, p), targets, weights = X.shape, self.targets, self.weights
@@ -156,6 +158,14 @@ class Rows:
             Moments.from_sums(own_sums, shift) or self.take(own)._centred_moments()
             for own_sums, own in zip(sums, sets, strict=True)
         ]
+
+    def _stacked_moments(self, sets: list[Array]) -> Moments:
+        """Shorter sets repeat their last row, with no weight."""
+        sizes = np.array(list(map(len, sets)))[:, None]
+        places = np.arange(sizes.max())
+        index = np.concatenate(sets)[sizes.cumsum(axis=0) - np.maximum(sizes - places, 1)]
+        weights = (places < sizes) * (1.0 if self.weights is None else self.weights[index])
+        return Moments.of(self.X.toarray().take(index, axis=0), self.targets[index], weights)
 
     def _centred_moments(self) -> Moments:
         """Centring each chunk on its own mean costs a copy, but no digits can cancel."""

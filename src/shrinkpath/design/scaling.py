@@ -22,8 +22,8 @@ class Scaling(NamedTuple):
         spread = np.sqrt(np.maximum(variance, 0))
         spread[spread <= _CONSTANT * np.abs(mean)] = 0
         if not centred:
-            mean, spread = np.zeros(len(mean)), np.hypot(spread, mean)
-        return cls(mean, np.where(spread > 0, spread, 1.0) if standardize else np.ones(len(mean)), spread)
+            mean, spread = np.zeros(mean.shape), np.hypot(spread, mean)
+        return cls(mean, np.where(spread > 0, spread, 1.0) if standardize else np.ones(mean.shape), spread)
 
     @property
     def has_large_means(self) -> bool:

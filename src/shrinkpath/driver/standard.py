@@ -26,6 +26,11 @@ from shrinkpath.solvers.streamed_loss import StreamedLoss
 _CANCELLATION = 300  # coefficients this many times the size of y mean columns near dependence
 
 
+def has_sound_digits(sizes: Array, null_objective: Array | float) -> Array:
+    """Whether a Gram matrix is precise enough for coefficients whose effects add up to these sizes."""
+    return sizes**2 <= _CANCELLATION**2 * 2 * null_objective
+
+
 def _without_features(family: Family, rows: Rows, intercepts: Array) -> tuple[Array, Any]:
     """The linear predictor, (1, K, n), of intercepts (if any) and the offset; and the family's target."""
     eta = np.zeros((1, family.n_outputs(rows.y), len(rows)))
@@ -245,7 +250,7 @@ class StandardProblem:
         """How many leading solutions met `tol` with no reason to doubt the Gram matrix's digits."""
         columns = solved.coordinates // self.n_outputs
         sizes = np.abs(solved.coefs) @ (self.scaling.spread / self.scaling.scale)[columns]
-        trusted = (solved.gaps <= self.tol) & (sizes**2 <= _CANCELLATION**2 * 2 * self.goal.null_objective)
+        trusted = (solved.gaps <= self.tol) & has_sound_digits(sizes, self.goal.null_objective)
         return len(trusted) if trusted.all() else int(trusted.argmin())
 
     def _orthogonally(self, lambdas: Array, start: Solutions) -> Iterator[Solutions]:

@@ -234,8 +234,8 @@ def solve(
                         count += 1
                 for _ in range(min(count, 8 + size // 4)):
                     worst = 0
-                    for candidate in range(count):
-                        if excess[candidate] > excess[worst]:
+                    for candidate in range(count):  # of duplicates the first wins, whatever the rounding
+                        if excess[candidate] > 1.001 * excess[worst]:
                             worst = candidate
                     j, excess[worst] = indices[worst], -1.0
                     work += size * size / 2

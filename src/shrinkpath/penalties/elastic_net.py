@@ -65,7 +65,8 @@ class ElasticNet(Penalty):
     def values(self, coefs: Array, lambdas: Array) -> Array:
         return np.asarray(lambdas * (np.abs(coefs) @ self.terms[0] + coefs**2 @ self.terms[1] / 2))
 
-    def _strengths(self, lambdas: Array) -> Array:
+    def strengths(self, lambdas: Array) -> Array:
+        """What the kernels multiply the l1 and the l2 terms by, for each lambda."""
         strengths = np.empty((len(lambdas), 2))
         strengths[:, 0] = lambdas
         strengths[:, 1] = lambdas if self._has_ridge else 0.0
@@ -78,7 +79,7 @@ class ElasticNet(Penalty):
     def minimize(
         self, model: Quadratic, coefs: Array, gradients: Array, lambdas: Array, precision: Array, chain: bool
     ) -> tuple[Array, Array]:
-        coefs, gradients, strengths = coefs.copy(), gradients.copy(), self._strengths(lambdas)
+        coefs, gradients, strengths = coefs.copy(), gradients.copy(), self.strengths(lambdas)
         targets = np.zeros((len(lambdas), 2))
         if chain and self.gradient_per_lambda < np.inf:
             targets[:, 0] = precision * lambdas * self.gradient_per_lambda
@@ -101,7 +102,7 @@ class ElasticNet(Penalty):
             points.gradients,
             points.losses,
             points.pearson,
-            self._strengths(lambdas),
+            self.strengths(lambdas),
             self.terms,
             model.norms,
             ROUNDING,

@@ -17,6 +17,7 @@ from shrinkpath.results import Path, Schema, Selection
 from shrinkpath.runtime.progress import Progress
 from shrinkpath.runtime.threads import chunks, split
 from shrinkpath.selection.folds import Folds
+from shrinkpath.selection.moment_folds import path_errors, stacked_folds
 from shrinkpath.selection.scoring import Scorer, auc, concordance, deviance, squared_error
 
 _EXTENSION = 0.25  # of the automatic grid's length
@@ -74,7 +75,7 @@ class CrossValidation:
         grid, is_automatic = problem.grid(), options.lambdas is None
         with Progress("Cross-validating", (len(self._folds) + 1) * len(grid), options.progress) as progress:
             path = problem.solve(grid, may_stop=is_automatic, advance=progress.advance)
-            fold_fits, scores = self._validate(problem, path.lambdas, None, progress)
+            fold_fits, scores = self._validate(problem, path, None, progress)
             selection = self._summarize(rule, path, problem.scaling.centre, fold_fits, scores)
             for _ in range(_MOST_EXTENSIONS if is_automatic and len(grid) > 1 else 0):
                 if selection.lam_min > path.lambdas[-1] or problem.is_saturated(path):
@@ -82,7 +83,7 @@ class CrossValidation:
                 steps = np.arange(1, np.ceil(_EXTENSION * len(grid)) + 1)
                 further = path.lambdas[-1] * (grid[1] / grid[0]) ** steps
                 more = problem.solve(further, start=path, may_stop=True, advance=progress.advance)
-                more_fits, more_scores = self._validate(problem, more.lambdas, fold_fits, progress)
+                more_fits, more_scores = self._validate(problem, more, fold_fits, progress)
                 path, before = path.followed_by(more), selection.mean[-1]
                 fold_fits = list(map(FoldFit.followed_by, fold_fits, more_fits, self._tests))
                 scores = np.hstack([scores, more_scores[:, 1:]])
@@ -127,9 +128,14 @@ class CrossValidation:
             self._has_moments = True
 
     def _validate(
-        self, full: Problem, lambdas: Array, starts: list[FoldFit] | None, progress: Progress
+        self, full: Problem, full_path: Path, starts: list[FoldFit] | None, progress: Progress
     ) -> tuple[list[FoldFit], Array]:
-        """Each fold's fit, and its scores: (folds, 1 + L), the null model's first."""
+        """Each fold's fit at the path's lambdas, and its scores: (folds, 1 + L), the null model's first."""
+        lambdas = full_path.lambdas
+        is_from_moments = self._has_moments and self._scorer.score is squared_error
+        if is_from_moments and (stacked := stacked_folds(full, full_path, self._tests)):
+            progress.advance(len(self._tests) * len(lambdas))
+            return [FoldFit(path, np.zeros(len(lambdas))) for path in stacked[0]], stacked[1]
 
         def validate(fold: int) -> tuple[FoldFit, Array]:
             train = self._folds.training(self._rows, fold)
@@ -153,7 +159,7 @@ class CrossValidation:
         test, family = self._tests[fold], self._schema.family
         if self._has_moments and self._scorer.score is squared_error:
             fill = path.schema.fill
-            errors = _errors_from_moments(path, (test if fill is None else test.filled(fill)).moments)
+            errors = path_errors(path, (test if fill is None else test.filled(fill)).moments)
             if errors is not None:
                 return errors
         if self._scorer.score is deviance and not family.is_separable:
@@ -227,16 +233,3 @@ def mean_and_se(scores: Array, weights: Array) -> tuple[Array, Array]:
     with np.errstate(invalid="ignore", over="ignore"):
         variance = shares @ (scores - mean) ** 2 / max(len(scores) - 1, 1)
     return mean, np.where(np.isnan(variance), np.inf, np.sqrt(variance))
-
-
-def _errors_from_moments(path: Path, moments: Moments) -> Array | None:
-    """The null model's and the path's mean squared errors, or None where they would cancel to rounding."""
-    L, K, p = len(path), len(path.null_intercept), path.schema.n_features
-    if K > 1:
-        return None
-    weights = np.zeros((L + 1, p + 1))
-    weights[1:, path.columns], weights[:, p] = path.values, -1.0
-    bias = weights @ moments.mean + np.append(path.null_intercept, path.intercepts)
-    errors = np.vecdot(weights @ moments.scatter, weights) / moments.weight + bias**2
-    sizes = np.abs(weights) @ np.sqrt(np.abs(moments.scatter.diagonal()) / moments.weight)
-    return errors if (errors >= 1e-8 * sizes**2).all() else None

@@ -49,6 +49,14 @@ class Loss(ABC):
         raise NotImplementedError
 
 
+def least_squares_at(
+    coefs: Array, products: Array, cross: Array, square: Array | float
+) -> tuple[Array, Array]:
+    """The losses and gradients, from the coefficients' `products` with the Gram matrix, which it overwrites."""
+    products -= cross
+    return np.maximum((np.vecdot(coefs, products) - np.vecdot(coefs, cross) + square) / 2, 0.0), products
+
+
 class MomentLoss(Loss):
     """Least squares from the moments alone: the rows are never read again."""
 
@@ -81,9 +89,8 @@ class MomentLoss(Loss):
         return (gram.T @ coefs.reshape(len(coefs), len(gram), self._n_outputs)).reshape(len(coefs), -1)
 
     def evaluate(self, coefs: Array) -> Points:
-        gradients = self._times(self._gram, coefs) - self._cross
-        losses = (np.vecdot(coefs, gradients) - coefs @ self._cross + self._target_square) / 2
-        losses = np.maximum(losses, 0.0)
+        products = self._times(self._gram, coefs)
+        losses, gradients = least_squares_at(coefs, products, self._cross, self._target_square)
         return Points(coefs, losses, gradients, losses.copy())
 
     def quadratic(self, coefs: Array, effort: int = 0) -> Quadratic:

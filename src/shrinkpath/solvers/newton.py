@@ -21,9 +21,12 @@ _MOST_STEPS = 400
 _HISTORY = 3
 
 
-class Goal(NamedTuple):
+def relative_gaps(gaps: Array, objectives: Array, null_objective: Array | float) -> Array:
     """A gap is relative to the objective, but to no less than a millionth of the null model's."""
+    return np.asarray(gaps / np.minimum(np.maximum(objectives, 1e-6 * null_objective + 1e-300), 1e300))
 
+
+class Goal(NamedTuple):
     tol: float
     null_objective: float
     spare_steps: int = 0  # may be spent on getting far below `tol`, where steps cost next to nothing
@@ -36,8 +39,7 @@ class Goal(NamedTuple):
         return self.tol * (1e-5 if step < self.spare_steps else 1.0)
 
     def relative(self, gaps: Array, objectives: Array) -> Array:
-        floor = max(1e-6 * self.null_objective, 1e-300)
-        return np.asarray(gaps / np.minimum(np.maximum(objectives, floor), 1e300))
+        return relative_gaps(gaps, objectives, self.null_objective)
 
 
 class Block(NamedTuple):
