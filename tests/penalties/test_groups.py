@@ -175,3 +175,26 @@ def test_rules_and_model_files_with_several_targets(lam, tmp_path):
 def test_refusals(several, options, words):
     with pytest.raises(ValueError, match=words):
         shrink.fit(*(targets() if several else sample("gaussian", 60, 9)), **options)
+
+
+@pytest.mark.parametrize("l1_ratio", [1, 0.7])
+@pytest.mark.parametrize(("size", "n_targets"), [(4, 1), (12, 1), (1, 3)])
+def test_large_dense_paths_meet_tol_by_a_gap_worked_out_here(size, n_targets, l1_ratio):
+    rng, n, p = np.random.default_rng(size), 250, 2400
+    X = rng.normal(size=(n, p)) + 0.3
+    Y = X[:, :24] @ rng.normal(size=(24, n_targets)) + 3 * rng.normal(size=(n, n_targets))
+    options = {"feature_groups": np.arange(p) // size, "l1_ratio": l1_ratio, "standardize": False}
+    path = shrink.fit_path(X, Y.squeeze(), n_lambdas=25, **options)
+    X, Y = X - X.mean(axis=0), Y - Y.mean(axis=0)
+
+    def norms(table):
+        return np.linalg.norm(table.reshape(p // size, -1), axis=1)
+
+    for lam, coef in zip(path.lambdas, path.coefs, strict=True):
+        B, strength, ridge = coef.reshape(n_targets, p).T, lam * l1_ratio * size**0.5, lam * (1 - l1_ratio)
+        residuals = Y - X @ B
+        squares = (residuals**2).sum() / n + ridge * (B**2).sum()
+        scale = min(1, strength / norms(X.T @ residuals / n - ridge * B).max())
+        primal = squares / 2 + strength * norms(B).sum()
+        dual = scale * np.vdot(residuals, Y) / n - scale**2 * squares / 2
+        assert -1e-12 < (primal - dual) / primal < 1e-6

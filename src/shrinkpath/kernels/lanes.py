@@ -61,6 +61,15 @@ def _choose(builder: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), yes, no)
 
 
+def _sum(builder: Any, lanes: Any) -> Any:
+    number = ir.DoubleType()
+    signature = ir.FunctionType(number, [number, _VECTOR])
+    function = cgutils.get_or_insert_function(
+        builder.module, signature, f"llvm.vector.reduce.fadd.v{WIDTH}f64"
+    )
+    return builder.call(function, [number(-0.0), lanes], fastmath=["reassoc"])
+
+
 def _arithmetic(instruction: str) -> Callable[..., Any]:
     return lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"])
 
@@ -82,6 +91,7 @@ maximum = _named("maximum", 2, lambda builder, a, b: _choose(builder, a, b, a, b
 minimum = _named("minimum", 2, lambda builder, a, b: _choose(builder, a, b, b, a))
 if_greater = _named("if_greater", 4, _choose)  # (a, b, value where a > b, value elsewhere)
 absolute = _named("absolute", 1, lambda builder, a: _llvm(builder, "fabs", a))
+total = _named("total", 1, _sum, types.float64)
 largest = _named(
     "largest",
     1,

@@ -16,7 +16,7 @@ _WORTH_A_THREAD = 200_000  # multiplications in a sweep
 
 
 class Blocks(NamedTuple):
-    """The columns of a `Curvature`, arranged for `kernels.block_descent`.
+    """The columns of a `Curvature`, arranged for `kernels.blocks`.
 
     Block i has the columns `members[edges[i]:edges[i + 1]]`. The first line of `terms` is what a member's
     coefficient is divided by, to give it its own unit. The others are in that unit: its ridge factor, norm,
@@ -100,7 +100,7 @@ class DescentPenalty(Penalty):
         row = rescues = calls = 0
         while row < len(lambdas) and calls < _MOST_CALLS_PER_ROW:
             checkpoint()
-            if (reached := kernels.block_descent.solve(*hessian, *curvature.memo[0], *problem, row)) > row:
+            if (reached := kernels.blocks.solve(*hessian, *curvature.memo[0], *problem, row)) > row:
                 row, rescues, calls = reached, 0, 0
             calls += 1
             if row < len(lambdas) and patience[0] <= 0:

@@ -14,6 +14,7 @@ from shrinkpath.penalties.descent import Blocks, DescentPenalty
 from shrinkpath.penalties.elastic_net import ElasticNet
 from shrinkpath.penalties.group_newton import GroupNewton
 from shrinkpath.penalties.penalty import ROUNDING, Curvature, Points, Quadratic
+from shrinkpath.runtime.threads import split, thread_map, workers
 
 
 class GroupNet(DescentPenalty):
@@ -78,14 +79,14 @@ class GroupNet(DescentPenalty):
         per_norm = (weights / curvature.norms).min(where=weights > 0, initial=1.0)
         units = np.where(weights > 0, weights, per_norm * curvature.norms)
 
-        sizes, flat = (
-            np.diff(edges),
-            1e-6 if curvature.is_rough else 1e-11,
-        )  # smaller eigenvalues are rounding
+        sizes = np.diff(edges)
+        flat = 1e-6 if curvature.is_rough else 1e-11  # smaller eigenvalues are rounding
         places = np.append(0, np.cumsum((sizes + 7) // 8 * (sizes + 1) * (sizes > 1)))
         bends, vectors = (curvature.norms / units) ** 2, np.empty((places[-1], 8))
-        for size in np.unique(sizes[sizes > 1]):
-            own, parts = np.flatnonzero(sizes == size), (size + 7) // 8
+
+        def decompose(own: Array) -> None:
+            size = sizes[own[0]]
+            parts = (size + 7) // 8
             columns = members[edges[own, None] + np.arange(size)]
             scaled = curvature.among(columns) / units[columns, None] / units[columns][:, None]
             table = np.zeros((len(own), size + 1, 8 * parts))
@@ -93,6 +94,12 @@ class GroupNet(DescentPenalty):
             table[:, -1] = np.maximum(table[:, -1], flat * bends[columns].max(axis=1, keepdims=True))
             rows = table.reshape(len(own), size + 1, parts, 8).swapaxes(1, 2).reshape(len(own), -1, 8)
             vectors[places[own, None] + np.arange(rows.shape[1])] = rows
+
+        for size in np.unique(sizes[sizes > 1]):
+            alike = np.flatnonzero(sizes == size)
+            thread_map(
+                decompose, [alike[part] for part in split(len(alike), min(workers(), len(alike) // 64))]
+            )
         terms = np.array(
             [1 / units, ridges / units**2, curvature.norms / units, weights > 0, lower, upper, bends]
         )

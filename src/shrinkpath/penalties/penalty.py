@@ -53,7 +53,7 @@ class Curvature(NamedTuple):
         if self.is_gram:
             return np.asarray(self.gram[blocks[:, :, None], blocks[:, None]])
         grams = np.empty((*blocks.shape, blocks.shape[1]))
-        kernels.block_descent.block_grams(*self.columns, self.rank_one, self.n, blocks, grams)
+        kernels.blocks.block_grams(*self.columns, self.rank_one, self.n, blocks, grams)
         return grams
 
 

@@ -52,7 +52,7 @@ class Loss(ABC):
 def least_squares_at(
     coefs: Array, products: Array, cross: Array, square: Array | float
 ) -> tuple[Array, Array]:
-    """The losses and gradients, from the coefficients' `products` with the Gram matrix, which it overwrites."""
+    """The losses and gradients, from the coefficients' `products` with the Gram matrix (overwritten)."""
     products -= cross
     return np.maximum((np.vecdot(coefs, products) - np.vecdot(coefs, cross) + square) / 2, 0.0), products
 
