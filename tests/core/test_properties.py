@@ -153,3 +153,13 @@ def test_tiny_lambdas_on_a_near_perfect_fit(shape, store, l1_ratio):
     Objective(X, y, l1_ratio=l1_ratio).check_path(path, most=13)
     if l1_ratio == 1 and shape[1] > shape[0]:
         assert path.df[-1] == shape[0] - 1
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("store", [np.asarray, sparse.csc_array])
+def test_the_first_of_duplicate_columns_takes_the_whole_lasso_coefficient(seed, store):
+    X, y = sample("gaussian", 150, 400 + seed)
+    X[:, 40], X[:, 90] = 3 * X[:, 0], 1 - X[:, 1]
+    coefs = shrink.fit_path(store(X), y, n_lambdas=20).coefs
+    assert coefs[-1, :2].all()
+    assert not coefs[:, [40, 90]].any()

@@ -54,8 +54,8 @@ class Deferred(Dense):
             return super().toarray(columns)
         return self._loader.load(self.rows)[:, columns]
 
-    def window(self, rows: slice) -> tuple[Dense, int]:
-        """A matrix in memory that includes these rows, and the row at which it starts."""
+    def window(self, rows: slice) -> Dense:
+        """A run of the rows, in memory."""
         if self._loader.whole is None and self.rows is None:
-            return Dense(self._loader.load(rows)), rows.start
-        return Dense(self.array, self.rows), 0
+            return Dense(self._loader.load(rows))
+        return Dense(self.array, self.rows).take(rows)

@@ -19,6 +19,14 @@ class Columns(NamedTuple):
     rows: Array  # the row of each value; empty when the columns are dense
     values: Array
 
+    def take(self, columns: Array) -> "Columns":
+        """Some of the columns, which must be sparse."""
+        starts = self.starts.astype(np.intp)
+        lengths = np.diff(starts)[columns]
+        ends = lengths.cumsum()
+        index = np.arange(lengths.sum()) + (starts[columns] - ends + lengths).repeat(lengths)
+        return Columns(np.append(0, ends).astype(np.uint64), self.rows[index], self.values[index])
+
 
 class Matrix(ABC):
     """An n x p matrix that is never changed. Blocks of vectors have one vector per row."""

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design.block import tile_products
 from shrinkpath.design.dense import Dense
 from shrinkpath.design.matrix import Matrix
+from shrinkpath.design.products import add_products
+from shrinkpath.runtime.threads import chunks
 
 
 class Moments(NamedTuple):
@@ -21,7 +22,7 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, X: Array, targets: Array, weights: Array | None) -> Self:
         *stack, n, p = X.shape
-        weight = np.float64(n) if weights is None else weights.sum(axis=-1)
+        weight: Any = np.float64(n) if weights is None else weights.sum(axis=-1)
         shares = np.full((1, n), 1 / n) if weights is None else (weights / weight[..., None])[..., None, :]
         table = np.empty((*stack, n, p + targets.shape[-1]), order="F" if np.isfortran(X) else "C")
         table[..., :p], table[..., p:] = X, targets
@@ -37,10 +38,11 @@ class Moments(NamedTuple):
 
     @classmethod
     def from_sums(cls, sums: Array, shift: Array) -> Self | None:
-        """From `shifted_sums`, which it overwrites; None if a mean is too far from its shift."""
-        weight = float(sums[-1, -1])
+        """From `add_shifted_sums`, which it overwrites; None if a mean is too far from its shift."""
+        m = len(shift)
+        weight = float(sums[m, m])
         with np.errstate(over="ignore", invalid="ignore"):
-            mean, scatter = sums[:-1, -1] / weight, sums[:-1, :-1]
+            mean, scatter = sums[:m, m] / weight, sums[:m, :m]
             if (scatter.diagonal() > 30 * (scatter.diagonal() - weight * mean**2)).any():
                 return None
             for top in range(0, len(mean), 64):  # in place, strip by strip: fresh memory is slow to touch
@@ -103,17 +105,42 @@ def typical_values(X: Array, targets: Array) -> Array:
         return np.where(np.abs(median) > 2 * sample.std(axis=0), median, 0.0)
 
 
-def shifted_sums(X: Dense, targets: Array, weights: Array | None, shift: Array, compiled: bool) -> Array:
-    """At least the upper triangle of the weighted cross products of (X - shift, targets - shift, 1)."""
-    n, p = X.shape
+def add_shifted_sums(
+    X: Dense,
+    sets: list[Array],
+    targets: Array,
+    weights: Array | None,
+    shift: Array,
+    compiled: bool,
+    sums: Array,
+) -> None:
+    """Add the upper triangle of each set's weighted cross products of (X - shift, targets - shift, 1)."""
+    p, m = X.shape[1], len(shift) + 1
+
+    def others(rows: Array) -> Array:
+        lines = np.ones((m - p, len(rows)))
+        np.subtract(targets[rows].T, shift[p:, None], out=lines[:-1])
+        return lines
+
     with np.errstate(over="ignore", invalid="ignore"):
-        others = np.ones((targets.shape[1] + 1, n))
-        np.subtract(targets.T, shift[p:, None], out=others[:-1])
         if compiled:
-            return tile_products(X, others, shift[:p], weights)
-        array = X.toarray() - shift[:p] if shift[:p].any() else X.toarray()
-        if weights is not None:
-            array, others = array * np.sqrt(weights)[:, None], others * np.sqrt(weights)
-        sums = np.zeros((len(shift) + 1, len(shift) + 1))
-        sums[:p, :p], sums[:p, p:], sums[p:, p:] = array.T @ array, (others @ array).T, others @ others.T
-        return sums
+            rows = np.concatenate(sets)
+            own_weights = None if weights is None else weights[rows]
+            add_products(X.take(rows), list(map(len, sets)), others(rows), shift[:p], own_weights, sums)
+            return
+        for own, total in zip(sets, sums, strict=True):
+            for part in chunks(len(own), 2 * blas_height(p)) if len(own) else ():
+                rows, lines = own[part], others(own[part])
+                is_run = rows[-1] - rows[0] == len(rows) - 1
+                array = X.take(slice(rows[0], rows[-1] + 1) if is_run else rows).toarray()
+                array = array - shift[:p] if shift[:p].any() else array
+                if weights is not None:
+                    array, lines = array * np.sqrt(weights[rows])[:, None], lines * np.sqrt(weights[rows])
+                total[:p, :p] += array.T @ array
+                total[:p, p:m] += (lines @ array).T
+                total[p:m, p:m] += lines @ lines.T
+
+
+def blas_height(p: int) -> int:
+    """Rows enough for BLAS to run well, and few enough to stay in cache."""
+    return max(2**18 // p, min(2 * p, 1024))

@@ -13,12 +13,12 @@ from shrinkpath.arrays import Array
 from shrinkpath.design.deferred import Deferred
 from shrinkpath.design.dense import Dense
 from shrinkpath.design.matrix import Index, Matrix
-from shrinkpath.design.moments import Moments, shifted_sums, typical_values
+from shrinkpath.design.moments import Moments, add_shifted_sums, blas_height, typical_values
 from shrinkpath.runtime.threads import checkpoint, chunks, split, thread_reduce, workers
 
 R = TypeVar("R")
 
-_WINDOW = 2**20  # values of a table that are made into an array at once
+_WINDOW = 2**21  # values that one call of the kernel reads
 
 
 def is_streamed(X: object) -> bool:
@@ -124,32 +124,21 @@ class Rows:
         (n, p), targets, weights = X.shape, self.targets, self.weights
         sample = np.arange(0, n, -(-n // 33))
         shift = typical_values(X.take(sample).toarray(), targets[sample])
-        compiled = may_compile and p <= 1500 and kernels.jit.HAS_WIDE_VECTORS
-        height = min(max(100_000 // p, 480), 2000) if compiled else max(2**18 // p, min(2 * p, 1024))
+        compiled = may_compile and kernels.jit.HAS_WIDE_VECTORS
+        height = max(_WINDOW // p, 1280) if compiled else blas_height(p) * len(sets)
+        width = len(shift) // 4 * 4 + 4
         sets = [np.sort(own, kind="stable") for own in sets]
 
         def add_up(share: slice) -> Array:
             """Reads a run of rows at a time, so that each set finds its rows of the run in the cache."""
-            sums = np.zeros((len(sets), len(shift) + 1, len(shift) + 1))
-            edges = [*range(share.start, share.stop, height * len(sets)), share.stop]
-            cuts = [np.searchsorted(own, edges).tolist() for own in sets]
-            window, first, stop = X, 0, 0  # the rows at hand, and where they start and stop
-            runs_per_window = max(_WINDOW // (p * height * len(sets)), 1)
-            for run in range(len(edges) - 1):
+            sums = np.zeros((len(sets), width, width))
+            for first in range(share.start, share.stop, height):
                 checkpoint()
-                if isinstance(X, Deferred) and edges[run + 1] > stop:
-                    first, stop = edges[run], edges[min(run + runs_per_window, len(edges) - 1)]
-                    window, first = X.window(slice(first, stop))
-                for own_sums, own, cut in zip(sums, sets, cuts, strict=True):
-                    for start in range(cut[run], cut[run + 1], height + 8):
-                        index = own[start : min(start + height + 8, cut[run + 1])]
-                        rows: Index = index - first
-                        if len(sets) == 1 and not compiled:
-                            rows = slice(index[0] - first, index[-1] + 1 - first)
-                        own_weights = None if weights is None else weights[index]
-                        own_sums += shifted_sums(
-                            window.take(rows), targets[index], own_weights, shift, compiled
-                        )
+                run = slice(first, min(first + height, share.stop))
+                parts = [own[slice(*own.searchsorted([first, run.stop]))] - first for own in sets]
+                window = X.window(run) if isinstance(X, Deferred) else X.take(run)
+                own_weights = None if weights is None else weights[run]
+                add_shifted_sums(window, parts, targets[run], own_weights, shift, compiled, sums)
             return sums
 
         with np.errstate(over="ignore", invalid="ignore"):

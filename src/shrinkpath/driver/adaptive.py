@@ -101,7 +101,7 @@ def _noise(pilot: Problem, fit: Fit) -> tuple[float, float]:
         eta = fit.path.linear(part.X) + (0.0 if part.offset is None else part.offset.T)
         target = family.target(part.y, part.shares, part.strata)
         curvature = family.curvature(eta[0], target).sum()
-        return np.array([part.total_weight * (family.evaluate(eta, target)[1] ** 2).sum(), curvature])
+        return np.array([part.total_weight * (family.evaluate(eta, target).gradients ** 2).sum(), curvature])
 
     squares, curvature = rows.average(measure) / K
     return float(np.sqrt(squares / rows.total_weight)), max(float(curvature), 1e-300)

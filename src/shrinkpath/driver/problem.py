@@ -8,7 +8,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.design import Rows, Scaling
-from shrinkpath.design.block import compiled_raw_moments
+from shrinkpath.design.products import first_pass
 from shrinkpath.driver.grid import automatic_grid
 from shrinkpath.driver.standard import StandardProblem
 from shrinkpath.driver.units import in_user_units, nearest_solution
@@ -59,19 +59,22 @@ class Problem:
         self.total_weight = total_weight or rows.total_weight
         self.lam_scale, l1_ratio = options.as_mean_objective(self.total_weight)
         options.family.check_fittable(rows.outcomes, schema.classes)
-        self.scaling = self._learn_scaling()
+        self.scaling, cross = self._learn_scaling()
 
         factors = 1.0 if options.penalty_factor is None else options.penalty_factor
         factors = np.where(self.scaling.spread > 0, factors, np.inf)
         bounds = None if options.bounds is None else options.bounds * self.scaling.scale
         fixed = rows, options.family, self.scaling, options.centred
         self.standard = StandardProblem(*fixed, factors, l1_ratio, bounds, options.tol, options)
+        if cross is not None and not self.scaling.has_large_means:
+            self.standard.null_gradients = -cross[None] / self.scaling.scale
         self._is_flat = self._has_constant_target() and not self.standard.penalty.rest.any()
         if self._is_flat:
             self.standard = StandardProblem(*fixed, factors + np.inf, l1_ratio, bounds, options.tol)
 
-    def _learn_scaling(self) -> Scaling:
-        rows, p = self.rows, self.schema.n_features
+    def _learn_scaling(self) -> tuple[Scaling, Array | None]:
+        """Also least squares' mean product of each column with y, if that saves a pass over X."""
+        rows, p, cross = self.rows, self.schema.n_features, None
         may_compile = self.options.l1_ratio > 0  # ridge promises to need no compilation
         memory.require(16 * p, f"A model of {p:,} columns", "Drop the columns that are empty.")
         if rows.known_moments is not None or suits_moments(rows, self.options):
@@ -82,13 +85,16 @@ class Problem:
             mean, variance = mean[:p], scatter.diagonal()[:p] / weight
         else:
             with np.errstate(over="ignore", invalid="ignore"):
-                raw = compiled_raw_moments(rows.X, rows.shares) if may_compile else None
+                y = None
+                if isinstance(self.options.family, Gaussian) and rows.y.ndim == 1:
+                    y = rows.targets[:, 0] - rows.target_mean * self.options.centred
+                raw, cross = first_pass(rows.X, rows.shares, y) if may_compile else (None, None)
             mean, variance = rows.X.column_moments(rows.shares, raw)
         if not variance.sum() < 1e300:
             if not rows.is_streamed:  # a stream checks its values as it reads them
                 self.schema.refuse_not_finite(rows.X)
             raise ValueError(f"Column {np.argmin(variance < 1e300)} of X is too large to square. Rescale it.")
-        return Scaling.of(mean, variance, self.options.centred, self.options.standardize)
+        return Scaling.of(mean, variance, self.options.centred, self.options.standardize), cross
 
     def _has_constant_target(self) -> bool:
         standard, rows = self.standard, self.rows

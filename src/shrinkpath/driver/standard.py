@@ -69,6 +69,7 @@ class StandardProblem:
         self.has_intercept = centred and family.has_intercept and not self.is_gaussian
         self._spectrum: Spectrum | None = None
         self._first_lambda = np.inf
+        self.null_gradients: Array | None = None  # in every coordinate, once they are known
 
     @cached_property
     def penalty(self) -> Penalty:
@@ -131,7 +132,7 @@ class StandardProblem:
                 start = start - rows.average(lambda part: np.asarray(part.shares @ np.asarray(part.offset)))
                 return self._unpenalized(self.net, coordinates, start, None)
         family = self.family
-        losses = rows.average(lambda part: family.evaluate(*_without_features(family, part, start))[0])
+        losses = rows.average(lambda part: family.evaluate(*_without_features(family, part, start)).losses)
         return Solutions(coordinates, start[None], np.maximum(losses, 0.0), np.zeros(1))
 
     @property
@@ -166,10 +167,25 @@ class StandardProblem:
 
     def first_lambda(self) -> float:
         """The lambda below which the first penalized coefficient moves."""
-        loss = self.loss()
-        loss.focus(self.start.coordinates)
-        self._first_lambda = float(self.penalty.entry(loss.full_gradients(self.start.coefs)).max())
+        self._first_lambda = float(self._entry(self.loss(), self.start).max())
         return self._first_lambda
+
+    def _entry(self, loss: Loss, point: Solutions) -> Array:
+        """The lambda below which each coordinate would move, judged by its gradient at one point."""
+        gradients = self.null_gradients if point is self.null else None
+        if gradients is None:
+            loss.focus(point.coordinates)
+            gradients = loss.full_gradients(point.coefs)
+        if point is self.null:
+            self.null_gradients = gradients
+        return np.asarray(self.penalty.entry(gradients)[0])
+
+    def _walk(
+        self, loss: Loss, lambdas: Array, start: Solutions, stones: Array | None = None
+    ) -> Iterator[Solutions]:
+        screens = loss.is_worth_screening(len(lambdas)) and self.penalty.gradient_per_lambda < np.inf
+        entry = self._entry(loss, start) if screens else None
+        return follow(loss, self.penalty, lambdas, start, self.goal, entry, stones)
 
     @property
     def is_decomposed(self) -> bool:
@@ -222,7 +238,7 @@ class StandardProblem:
         return ridge._replace(gaps=self.goal.relative(ridge.gaps, ridge.losses + charges / 2))
 
     def _follow(self, lambdas: Array, start: Solutions) -> Iterator[Solutions]:
-        for solved in follow(self.loss(), self.penalty, lambdas, start, self.goal):
+        for solved in self._walk(self.loss(), lambdas, start):
             count = self._count_trusted(solved) if self.is_gaussian else len(solved.gaps)
             if count:
                 start = solved if count == len(solved.gaps) else solved.take(slice(count))
@@ -238,7 +254,7 @@ class StandardProblem:
         if self.is_concave:  # which minimum is found depends on the way there, so it is always the same one
             first = self._first_lambda if self._first_lambda < np.inf else self.first_lambda()
             stones = stepping_stones(first, self.depth, lambdas, start is not None)
-        return follow(loss, self.penalty, lambdas, start or self.start, self.goal, stones)
+        return self._walk(loss, lambdas, start or self.start, stones)
 
     @property
     def depth(self) -> float:
@@ -256,7 +272,7 @@ class StandardProblem:
     def _orthogonally(self, lambdas: Array, start: Solutions) -> Iterator[Solutions]:
         n, p = self.rows.X.shape
         if min(n, p) * p > 3e7:  # too large for the last resort, so the quick solver's word stands
-            yield from follow(self.loss(), self.penalty, lambdas, start, self.goal)
+            yield from self._walk(self.loss(), lambdas, start)
             return
         columns = np.arange(p)
         root, targets = root_of(self.rows, self.scaling, columns, self.centred)

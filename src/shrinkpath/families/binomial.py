@@ -7,7 +7,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.families.family import ClassFamily
+from shrinkpath.families.family import ClassFamily, Evaluation
 
 _LARGEST_EXPONENT = 700.0
 
@@ -41,7 +41,7 @@ class Binomial(ClassFamily):
         signs = 1 - 2 * y
         return _Target(signs, weights, signs * weights)
 
-    def evaluate(self, eta: Array, target: _Target) -> tuple[Array, Array]:
+    def evaluate(self, eta: Array, target: _Target) -> Evaluation:
         eta *= target.signs
         beyond: Array | float = 0.0
         if eta.max() > _LARGEST_EXPONENT:
@@ -49,14 +49,10 @@ class Binomial(ClassFamily):
             np.minimum(eta, _LARGEST_EXPONENT, out=eta)
         odds = np.exp(eta, out=eta)
         scratch = np.log1p(odds)
-        loss = scratch[:, 0] @ target.weights + beyond
+        loss, pearson = scratch[:, 0] @ target.weights + beyond, odds[:, 0] @ target.weights
         odds /= np.add(odds, 1, out=scratch)
         odds *= target.signed_weights
-        return loss, odds
-
-    def pearson(self, losses: Array, gradient: Array, target: _Target) -> Array:
-        odds = target.signed_weights - gradient[:, 0]
-        return np.asarray(np.abs(np.divide(gradient[:, 0], odds, out=odds), out=odds) @ target.weights)
+        return Evaluation(loss, odds, pearson)
 
     def curvature(self, eta: Array, target: _Target) -> Array:
         odds = np.exp(-np.abs(eta))

@@ -13,9 +13,9 @@ import numpy as np
 from shrinkpath import checks, kernels
 from shrinkpath.arrays import Array
 from shrinkpath.design import Matrix
-from shrinkpath.design.block import line_products
+from shrinkpath.design.products import line_products
 from shrinkpath.errors import suggest
-from shrinkpath.families.family import LogLinkFamily
+from shrinkpath.families.family import Evaluation, LogLinkFamily
 from shrinkpath.runtime.threads import chunks, thread_map
 
 
@@ -115,11 +115,11 @@ class Cox(LogLinkFamily):
     def target(self, y: Array, weights: Array, strata: Array | None = None) -> RiskSets:
         return RiskSets(y, weights, strata, self.ties == "efron")
 
-    def evaluate(self, eta: Array, target: RiskSets) -> tuple[Array, Array]:
+    def evaluate(self, eta: Array, target: RiskSets) -> Evaluation:
         _, denominators, expected, _ = target.hazards(eta[:, 0])
         loss = np.log(denominators) @ target.tie_weights - eta[:, 0] @ target.event_weights
         expected -= target.event_weights
-        return loss - target.lowest, expected[:, None]
+        return Evaluation(loss - target.lowest, expected[:, None])
 
     def curvature(self, eta: Array, target: RiskSets) -> Array:
         return target.hazards(eta.copy())[2]

@@ -20,6 +20,12 @@ class Target(NamedTuple):
     weights: Array
 
 
+class Evaluation(NamedTuple):
+    losses: Array  # (L,)
+    gradients: Array  # in the linear predictor: (L, K, n)
+    pearson: Array | None = None  # c such that scaling the gradient by s adds at most c (1 - s)^2 to the gap
+
+
 @dataclass(frozen=True)
 class Family(ABC):
     name: ClassVar[str]
@@ -46,12 +52,8 @@ class Family(ABC):
         return Target(np.ascontiguousarray(y.T), weights)
 
     @abstractmethod
-    def evaluate(self, eta: Array, target: Any) -> tuple[Array, Array]:
-        """The loss, (L,), and its gradient in `eta`, (L, K, n). May overwrite `eta`."""
-
-    def pearson(self, losses: Array, gradient: Array, target: Any) -> Array:
-        """A c such that scaling the gradient by s adds at most c (1 - s)^2 to the duality gap, or inf."""
-        return np.full(len(losses), np.inf)
+    def evaluate(self, eta: Array, target: Any) -> Evaluation:
+        """May overwrite `eta`."""
 
     @abstractmethod
     def curvature(self, eta: Array, target: Any) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.families.family import Family, Target
+from shrinkpath.families.family import Evaluation, Family, Target
 
 
 @dataclass(frozen=True)
@@ -18,13 +18,11 @@ class Gaussian(Family):
         y = checks.finite_floats(y, "y")
         return (y if y.ndim == 2 and y.shape[1] > 1 else checks.one_per_row(y, "y")), None
 
-    def evaluate(self, eta: Array, target: Target) -> tuple[Array, Array]:
+    def evaluate(self, eta: Array, target: Target) -> Evaluation:
         eta -= target.y
         gradient = eta * target.weights
-        return np.einsum("lkn,lkn->l", eta, gradient) / 2, gradient
-
-    def pearson(self, losses: Array, gradient: Array, target: Target) -> Array:
-        return losses.copy()
+        losses = np.einsum("lkn,lkn->l", eta, gradient) / 2
+        return Evaluation(losses, gradient, losses.copy())
 
     def curvature(self, eta: Array, target: Target) -> Array:
         return np.broadcast_to(target.weights, eta.shape)

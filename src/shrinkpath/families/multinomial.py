@@ -8,8 +8,8 @@ import numpy as np
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.design import Matrix
-from shrinkpath.design.block import line_products
-from shrinkpath.families.family import ClassFamily, Target
+from shrinkpath.design.products import line_products
+from shrinkpath.families.family import ClassFamily, Evaluation, Target
 
 _MOST_CLASSES = 1000
 
@@ -34,7 +34,7 @@ class Multinomial(ClassFamily):
     def classify(self, eta: Array) -> Array:
         return self.codes(eta)
 
-    def evaluate(self, eta: Array, target: Target) -> tuple[Array, Array]:
+    def evaluate(self, eta: Array, target: Target) -> Evaluation:
         # One minus a chance is always taken as the sum of the others, which keeps its digits near 0.
         eta -= eta.max(axis=1, keepdims=True)
         own = np.einsum("lkn,kn->ln", eta, target.y)
@@ -44,11 +44,8 @@ class Multinomial(ClassFamily):
         excess = others + np.expm1(own)
         odds -= others[:, None] * target.y
         odds *= (target.weights / (1 + excess))[:, None]
-        return (np.log1p(excess) - own) @ target.weights, odds
-
-    def pearson(self, losses: Array, gradient: Array, target: Target) -> Array:
-        missed = -np.einsum("lkn,kn->ln", gradient, target.y)
-        return np.asarray(np.abs(missed / (target.weights - missed)) @ target.weights)
+        pearson = others * np.exp(np.minimum(-own, 600)) @ target.weights
+        return Evaluation((np.log1p(excess) - own) @ target.weights, odds, pearson)
 
     def curvature(self, eta: Array, target: Target) -> Array:
         chances = self.mean(eta.T).T

@@ -6,7 +6,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.families.family import CountFamily, Target
+from shrinkpath.families.family import CountFamily, Evaluation, Target
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,11 @@ class Tweedie(CountFamily):
             rising[..., ~positive] = np.exp((2 - self.power) * eta[..., ~positive])
         return base ** (2 - self.power), rising, falling
 
-    def evaluate(self, eta: Array, target: Target) -> tuple[Array, Array]:
+    def evaluate(self, eta: Array, target: Target) -> Evaluation:
         size, rising, falling = self._terms(eta, target.y)
         weights = target.weights * size
         loss = rising[:, 0] @ weights / (2 - self.power) - falling[:, 0] @ weights / (1 - self.power)
-        return loss, (rising - falling) * weights
+        return Evaluation(loss, (rising - falling) * weights)
 
     def curvature(self, eta: Array, target: Target) -> Array:
         a, b = 2 - self.power, 1 - self.power

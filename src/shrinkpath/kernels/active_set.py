@@ -14,7 +14,9 @@ import math
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.kernels.columns import aligned
 from shrinkpath.kernels.jit import helper, kernel, unsigned
+from shrinkpath.kernels.lanes import WIDTH, load, store, zeros
 
 _TINY_PIVOT = 1e-14
 _DEPENDENT = 1e-9
@@ -64,23 +66,69 @@ def _solve_upper(R: Array, size: int, x: Array) -> None:
 
 
 @helper
-def _append(H: Array, R: Array, active: Array, size: int, j: int, ridge: float, x: Array) -> float:
-    """Write coordinate j as R's next column. Returns the share of it that the others do not explain."""
+def _prepare(H: Array, R: Array, active: Array, size: int, batch: Array, lines: Array, x: Array) -> None:
+    """Work out each of up to eight coordinates as R's next column, one per lane, in one pass over R."""
+    for lane in range(len(batch)):
+        for i in range(size):
+            lines[i, lane] = x[i] = H[batch[lane], unsigned(active[i])]
+        if len(batch) <= 2:
+            _solve_lower(R, size, x)
+            for i in range(size):
+                lines[i, lane] = x[i]
     for i in range(size):
-        x[i] = H[j, unsigned(active[i])]
-    _solve_lower(R, size, x)
-    whole = pivot = max(H[j, j] + ridge, 1e-290)
+        for lane in range(len(batch), WIDTH):
+            lines[i, lane] = 0.0
+    if len(batch) <= 2:
+        return
+    whole = size - size % 4
+    for i in range(0, whole, 4):
+        a = load(lines, i) * (1 / R[i, i])
+        b = (load(lines, i + 1) - a * R[i, i + 1]) * (1 / R[i + 1, i + 1])
+        c = (load(lines, i + 2) - a * R[i, i + 2] - b * R[i + 1, i + 2]) * (1 / R[i + 2, i + 2])
+        d = load(lines, i + 3) - a * R[i, i + 3] - b * R[i + 1, i + 3] - c * R[i + 2, i + 3]
+        d *= 1 / R[i + 3, i + 3]
+        store(lines, i, a)
+        store(lines, i + 1, b)
+        store(lines, i + 2, c)
+        store(lines, i + 3, d)
+        for j in range(unsigned(i + 4), unsigned(size)):
+            store(
+                lines, j, load(lines, j) - a * R[i, j] - b * R[i + 1, j] - c * R[i + 2, j] - d * R[i + 3, j]
+            )
+    for i in range(whole, size):
+        rest = load(lines, i)
+        for earlier in range(whole, i):
+            rest -= load(lines, earlier) * R[earlier, i]
+        store(lines, i, rest * (1 / R[i, i]))
+
+
+@helper
+def _append(
+    H: Array, R: Array, active: Array, size: int, batch: Array, lane: int, ridge: float, lines: Array
+) -> float:
+    """Write a prepared coordinate as R's next column. Returns the share that others do not explain."""
+    j, even, odd = batch[lane], zeros(), zeros()
     for i in range(size):
-        pivot -= x[i] * x[i]
-        R[i, size] = x[i]
-    R[size, size] = math.sqrt(max(pivot, _TINY_PIVOT * whole))
+        R[i, size] = lines[i, lane]
+        even, odd = odd, even + lines[i, lane] * load(lines, i)
+    store(lines, size, even + odd)
+    whole = max(H[j, j] + ridge, 1e-290)
+    pivot = whole - lines[size, lane]
+    R[size, size] = root = math.sqrt(max(pivot, _TINY_PIVOT * whole))
+    for other in range(WIDTH):  # which keeps the rest of the batch prepared
+        lines[size, other] = (
+            (H[j, batch[other]] - lines[size, other]) / root if lane < other < len(batch) else 0.0
+        )
     active[size] = j
     return float(pivot / whole)
 
 
 @helper
-def _drop(R: Array, active: Array, size: int, position: int, x: Array) -> None:
-    """Delete a column of R and restore its triangle by Givens rotations; x carries the spare row."""
+def _drop(R: Array, active: Array, size: int, position: int, y: Array, x: Array) -> None:
+    """Delete a column of R and restore its triangle by Givens rotations, which turn y too.
+
+    x carries the spare row.
+    """
     for i in range(position):
         for j in range(unsigned(position), unsigned(size - 1)):
             R[i, j] = R[i, j + unsigned(1)]
@@ -90,6 +138,7 @@ def _drop(R: Array, active: Array, size: int, position: int, x: Array) -> None:
         active[i] = active[i + 1]
         length = math.sqrt(x[i] ** 2 + R[i + 1, i + 1] ** 2)
         cos, sin = x[i] / length, R[i + 1, i + 1] / length
+        y[i], y[i + 1] = cos * y[i] + sin * y[i + 1], cos * y[i + 1] - sin * y[i]
         upper, lower, spare = R[i, i : size - 1], R[i + 1, i + 1 : size], x[i : size - 1]
         for j in range(len(upper)):
             above, below = spare[j], lower[j]
@@ -144,10 +193,11 @@ def solve(
     m = len(H)
     size, work, steady = int(state[0]), 0.0, 0  # steady counts the rows since the active set changed
     b, g, before, sign = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
-    x, slope, excess, origin = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
+    x, slope, excess, origin = np.empty(m), np.zeros(m), np.empty(m), np.empty(m)
     l1, l2, lower, upper = np.empty(m), np.empty(m), terms[2], terms[3]
     trend, way = np.empty(m), np.empty(m)
-    indices = np.empty(m + 1, np.int64)
+    indices, chosen = np.empty(m + 1, np.int64), np.empty(m + 1, np.int64)
+    lines = aligned(np.empty((m + 2) * WIDTH))
 
     for row in range(first, len(coefs)):
         ahead = 0.0
@@ -171,16 +221,22 @@ def solve(
             if b[j] != 0 and lower[j] < b[j] < upper[j]:
                 sign[j] = math.copysign(1.0, b[j])
             else:
-                _drop(R, active, size, position, x)
+                _drop(R, active, size, position, slope, x)
                 size -= 1
+        count = 0
         for j in range(m):
-            if sign[j] == 0 and b[j] != 0 and lower[j] < b[j] < upper[j]:
-                _append(H, R, active, size, j, l2[j], x)
+            chosen[count] = j
+            count += sign[j] == 0 and b[j] != 0 and lower[j] < b[j] < upper[j]
+        for at in range(0, count, WIDTH):
+            batch = chosen[at : min(at + WIDTH, count)]
+            _prepare(H, R, active, size, batch, lines, x)
+            for lane, j in enumerate(batch):
+                _append(H, R, active, size, batch, lane, l2[j], lines)
                 sign[j] = math.copysign(1.0, b[j])
                 size += 1
-                work += size * size / 2
-                if work > _WORK_PER_CALL:
-                    break
+            work += 2 * size * size
+            if work > _WORK_PER_CALL:
+                break
 
         # While the active set holds, the lasso's path is a straight line, and needs no solve.
         if steady > 0 and 0 < ahead <= 1 and strengths[row, 1] == 0:
@@ -230,31 +286,35 @@ def solve(
                         and b[j] != (upper[j] if pull > 0 else lower[j])
                     ):
                         indices[count], excess[count] = j, over / norms[j]
-                        way[count] = b[j] if b[j] != 0 else pull
+                        way[j] = b[j] if b[j] != 0 else pull
                         count += 1
-                for _ in range(min(count, 8 + size // 4)):
+                most = min(count, 8 + size // 4)
+                for at in range(most):
                     worst = 0
                     for candidate in range(count):  # of duplicates the first wins, whatever the rounding
                         if excess[candidate] > 1.001 * excess[worst]:
                             worst = candidate
-                    j, excess[worst] = indices[worst], -1.0
-                    work += size * size / 2
-                    # A dependent column waits its turn, or duplicates would share a coefficient.
-                    if _append(H, R, active, size, j, l2[j], x) > _DEPENDENT + 10 * blur or not (
-                        added or is_guess
-                    ):
-                        sign[j] = math.copysign(1.0, way[worst])
-                        slope[size] = g[j] + l2[j] * b[j] + l1[j] * sign[j]
-                        size += 1
-                        added += 1
+                    chosen[at], excess[worst] = indices[worst], -1.0
+                for at in range(0, most, WIDTH):
+                    batch = chosen[at : min(at + WIDTH, most)]
+                    _prepare(H, R, active, size, batch, lines, x)
+                    work += 2 * size * size
+                    for lane, j in enumerate(batch):
+                        share = _append(H, R, active, size, batch, lane, l2[j], lines)
+                        # A dependent column waits its turn, or duplicates would share a coefficient.
+                        if share > _DEPENDENT + 10 * blur or not (added or is_guess):
+                            sign[j] = math.copysign(1.0, way[j])
+                            slope[size] = g[j] + l2[j] * b[j] + l1[j] * sign[j]
+                            size += 1
+                            added += 1
             idle, steady = (0, 0) if added else (idle + 1, steady)
             if (settled and not added) or idle > 5:
                 break
 
+            _solve_lower(R, size, slope)  # in this form it outlasts a drop
             while size > 0:
                 for position in range(size):
                     x[position] = -slope[position]
-                _solve_lower(R, size, x)
                 _solve_upper(R, size, x)
                 work += 2 * size * size
                 step, blocked, stop = 1.0, -1, 0.0
@@ -272,10 +332,8 @@ def solve(
                 if blocked < 0:
                     break
                 b[active[blocked]], sign[active[blocked]] = stop, 0.0
-                _drop(R, active, size, blocked, x)
+                _drop(R, active, size, blocked, slope, x)
                 size, steady = size - 1, 0
-                for position in range(blocked, size):
-                    slope[position] = slope[position + 1]
             _move(H, b, g, before, indices)
             work += size * m
 

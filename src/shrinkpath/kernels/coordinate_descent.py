@@ -57,15 +57,15 @@ def _best_between_kinks(
 @helper
 def _anderson_weights(past: Array, count: int, system: Array, weights: Array) -> None:
     """Weights that sum to 1 and make the combined move shortest; sweep i went from past[i] to past[i + 1]."""
-    for i in range(_DEPTH):
-        for j in range(i + 1):
-            total = zeros()
-            for at in range(count):
-                total += (load(past[i + 1], at) - load(past[i], at)) * (
-                    load(past[j + 1], at) - load(past[j], at)
-                )
-            store(system[i], j, total)
-            store(system[j], i, total)
+    aa = ba = bb = ca = cb = cc = da = db = dc = dd = zeros()
+    for at in range(count):
+        a, b = load(past[1], at) - load(past[0], at), load(past[2], at) - load(past[1], at)
+        c, d = load(past[3], at) - load(past[2], at), load(past[4], at) - load(past[3], at)
+        aa, ba, bb, ca, cb = aa + a * a, ba + b * a, bb + b * b, ca + c * a, cb + c * b
+        cc, da, db, dc, dd = cc + c * c, da + d * a, db + d * b, dc + d * c, dd + d * d
+    for i, line in enumerate(((aa, ba, ca, da), (ba, bb, cb, db), (ca, cb, cc, dc), (da, db, dc, dd))):
+        for j in range(_DEPTH):
+            store(system[i], j, line[j])
         store(system[i], i, load(system[i], i) + 1e-10 * load(system[0], 0) + 1e-200)
         store(system[i], _DEPTH, zeros() + 1)
     for i in range(_DEPTH):  # Gauss-Jordan
@@ -88,7 +88,6 @@ def solve(
     values: Array,
     u: Array,
     diagonal: Array,
-    order: Array,
     n: int,
     patience: Array,
     coefs: Array,
@@ -99,7 +98,7 @@ def solve(
     chain: bool,
     first: int,
 ) -> int:
-    """As `active_set.solve`, for the first `len(u)` coordinates, which are visited in `order`.
+    """As `active_set.solve`, for the first `len(u)` coordinates.
 
     A row is done when its worst violation is under `targets[row, 0]`, or under `targets[row, 1]`
     times the one it started with. After `patience[0]` sweeps it gives up, and sets that to 0.
@@ -152,7 +151,7 @@ def solve(
             worst, count = zeros(), 0
             for i in range(n + 1):
                 leader[i] = -1
-            for j in order:
+            for j in range(m):
                 value, l1, l2 = load(b, j), lam1 * terms[0, j], lam2 * terms[1, j]
                 slope = load(start, j) + dot(A, j, z) - u[j] * t
                 store(current, j, slope)
@@ -183,9 +182,9 @@ def solve(
 
             enough = maximum(0.5 * target, 1e-2 * worst)
             for sweep in range(200):
-                for at in range(count):
-                    store(past[sweep % _DEPTH], at, load(b, listed[at]))
-                moved = zeros()
+                for at in range(count if sweep % _DEPTH == 0 else 0):
+                    store(past[0], at, load(b, listed[at]))
+                moved, pending, lag = zeros(), zeros(), 0.0
                 for at in range(count):
                     j, k = listed[at], partner[listed[at]]
                     value, l1, l2 = load(b, j), lam1 * terms[0, j], lam2 * terms[1, j]
@@ -219,7 +218,7 @@ def solve(
                         )
                         add(A, k, k_new - k_value, z)
                         store(b, k, k_new)
-                        t += u[k] * (k_new - k_value)
+                        pending += u[k] * (k_new - k_value)
                         slope, traded = slope + overlap * (k_new - k_value) + bend * step, value + step
                     new = _best(traded, slope, bend, l1, lower[j], upper[j])
                     if k >= 0:
@@ -229,7 +228,13 @@ def solve(
                     moved = maximum(moved, absolute(new - traded) * bend)
                     add(A, j, new - value, z)
                     store(b, j, new)
-                    t += u[j] * (new - value)
+                    pending += u[j] * (new - value)
+                    lag += u[j] ** 2 / diagonal[j]
+                    if lag > 0.05:  # until then, the next coordinates need not wait for this one
+                        t, pending, lag = t + pending, zeros(), 0.0
+                t += pending
+                for at in range(count):
+                    store(past[sweep % _DEPTH + 1], at, load(b, listed[at]))
                 work, sweeps = work + len(values), sweeps + 1
                 if not largest(moved - enough) > 0 or work > 2 * _WORK_PER_CALL:
                     break
@@ -238,8 +243,6 @@ def solve(
 
                 # Extrapolate, and keep the result in the lanes where it is better.
                 steps = past[_DEPTH]
-                for at in range(count):
-                    store(steps, at, load(b, listed[at]))
                 _anderson_weights(past, count, system, weights)
                 clear(spare)
                 gain, shift = zeros(), zeros()

@@ -70,6 +70,11 @@ def _sum(builder: Any, lanes: Any) -> Any:
     return builder.call(function, [number(-0.0), lanes], fastmath=["reassoc"])
 
 
+def _interleaver(first: int) -> Callable[..., Any]:
+    order = [first + i // 2 + i % 2 * WIDTH for i in range(WIDTH)]
+    return lambda builder, a, b: builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), WIDTH)(order))
+
+
 def _arithmetic(instruction: str) -> Callable[..., Any]:
     return lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"])
 
@@ -91,6 +96,8 @@ maximum = _named("maximum", 2, lambda builder, a, b: _choose(builder, a, b, a, b
 minimum = _named("minimum", 2, lambda builder, a, b: _choose(builder, a, b, b, a))
 if_greater = _named("if_greater", 4, _choose)  # (a, b, value where a > b, value elsewhere)
 absolute = _named("absolute", 1, lambda builder, a: _llvm(builder, "fabs", a))
+zip_first = _named("zip_first", 2, _interleaver(0))  # a0 b0 a1 b1 a2 b2 a3 b3
+zip_last = _named("zip_last", 2, _interleaver(WIDTH // 2))
 total = _named("total", 1, _sum, types.float64)
 largest = _named(
     "largest",
@@ -100,26 +107,51 @@ largest = _named(
 )
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, stride: int) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    row = context.cast(builder, values[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [row])
+    index = context.cast(builder, values[1], signature.args[1], types.intp)
+    return builder.gep(data, [builder.mul(index, index.type(stride))])
 
 
-def _load(_: Any, array: Any, row: Any) -> Any:
-    """A row of a C-ordered (rows, WIDTH) array."""
-    return _LANES(array, row), lambda *call: call[1].load(_address(*call), align=8, typ=_VECTOR)
+def _loader(stride: int) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        stored = ir.VectorType(context.get_data_type(signature.args[0].dtype), WIDTH)
+        address = builder.bitcast(_address(context, builder, signature, values, stride), stored.as_pointer())
+        return builder.fpext(builder.load(address, align=4, typ=stored), _VECTOR)
+
+    def load(_: Any, array: Any, index: Any) -> Any:
+        return _LANES(array, index), lower
+
+    return intrinsic(load)
 
 
-def _store(_: Any, array: Any, row: Any, value: Any) -> Any:
+def _storer(stride: int) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values), align=8)
+        address = builder.bitcast(_address(context, builder, signature, values, stride), _VECTOR.as_pointer())
+        builder.store(values[2], address, align=8)
 
-    return types.void(array, row, _LANES), lower
+    def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+        return types.void(array, index, _LANES), lower
+
+    return intrinsic(store)
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for a cache line ahead of its use. It may lie outside the array."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, values, 1), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 2, 1))])  # to read, in L2, as data
+
+    return types.void(array, index), lower
 
 
 def _zeros(_: Any) -> Any:
     return _LANES(), lambda *_: _VECTOR(None)
 
 
-load, store, zeros = intrinsic(_load), intrinsic(_store), intrinsic(_zeros)
+load, store = _loader(WIDTH), _storer(WIDTH)  # by row of a C-ordered (rows, WIDTH) array
+load_at, store_at = _loader(1), _storer(1)  # by position in any C-ordered array; float32 loads too
+prefetch, zeros = intrinsic(_prefetch), intrinsic(_zeros)

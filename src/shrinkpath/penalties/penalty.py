@@ -25,7 +25,7 @@ class Points(NamedTuple):
     coefs: Array
     losses: Array
     gradients: Array
-    pearson: Array  # see Family.pearson
+    pearson: Array  # see families.family.Evaluation; inf if there is none
 
 
 class Curvature(NamedTuple):

@@ -48,7 +48,7 @@ def residuals(family: Family, rows: Rows, means: Array) -> Array:
         return np.asarray(rows.y - means).reshape(len(rows), -1)
     with np.errstate(all="ignore"):
         target = family.target(rows.y, rows.shares, rows.strata)
-        gradient = family.evaluate(family.link(means)[None, None], target)[1]
+        gradient = family.evaluate(family.link(means)[None, None], target).gradients
     return np.asarray(np.nan_to_num(-gradient[0] / rows.shares).T)
 
 

@@ -1,8 +1,14 @@
 """Refusing a job that cannot fit, before the operating system ends it."""
 
+import numpy as np
+
 from shrinkpath.errors import TooLargeError
 
 _ALWAYS_FITS = 2**27
+
+# glibc keeps freed memory for reuse only up to twice the largest block that it has seen freed. Until then,
+# each step's temporaries come as fresh pages, which costs a wide path up to a quarter of its time.
+np.empty(2**24, np.uint8)
 
 
 def require(n_floats: float, purpose: str, way_out: str) -> None:

@@ -30,7 +30,7 @@ class OneStep(Hessians):
         def predict(part: slice) -> Array:
             rows, shares = self.rows.take(part), self.rows.shares[part]
             eta, target = self.linear(run, rows), self._family.target(rows.y, shares, rows.strata)
-            gradients = self._family.evaluate(eta.copy(), target)[1]
+            gradients = self._family.evaluate(eta.copy(), target).gradients
             for outputs, inverse in zip(self.output_sets, inverses, strict=True):
                 if self._family.is_separable:
                     q = inverse.products(part, outputs.stop - outputs.start)

@@ -29,7 +29,7 @@ def _by_row(eta: Array) -> Array:
 
 def deviance(eta: Array, rows: Rows, family: Family) -> Array:
     with np.errstate(all="ignore"):
-        losses = family.evaluate(eta.copy(), family.target(rows.y, rows.shares, rows.strata))[0]
+        losses = family.evaluate(eta.copy(), family.target(rows.y, rows.shares, rows.strata)).losses
     return np.where(np.isnan(losses), np.inf, 2 * losses)
 
 

@@ -12,23 +12,29 @@ from shrinkpath.solvers.newton import Block, Goal, solve_block, solve_in_turn
 from shrinkpath.solvers.solutions import Solutions
 
 _STEPS = 99  # of the default grid
+_STONE_TOL = 1e-2
 
 
 def follow(
-    loss: Loss, penalty: Penalty, lambdas: Array, start: Solutions, goal: Goal, stones: Array | None = None
+    loss: Loss,
+    penalty: Penalty,
+    lambdas: Array,
+    start: Solutions,
+    goal: Goal,
+    entry: Array | None,
+    stones: Array | None,
 ) -> Iterator[Solutions]:
     """Yield the solutions at falling `lambdas`, a few at a time. One that misses `tol` is the last.
 
-    `stones` are more lambdas to solve on the way. By default they only break long jumps.
+    With `entry`, the penalty's at the start, it works on few coordinates at a time. `stones` are more
+    lambdas to solve on the way; by default they only break long jumps.
     """
-    screen = None
-    if loss.is_worth_screening(len(lambdas)) and penalty.gradient_per_lambda < np.inf:
-        screen = _Screen(loss, penalty, start, lambdas[0])
+    screen = None if entry is None else _Screen(loss, penalty, entry, lambdas[0])
     if screen and stones is None and not loss.is_tall:
         stones = _halvings(lambdas, screen.lam)
     lambdas, is_wanted = (lambdas, None) if stones is None or not len(stones) else _merged(lambdas, stones)
     trail = _Trail(start)
-    span = 0.45 if screen else math.inf if loss.is_quadratic else 0.9  # of a block: log(first / last)
+    span = 0.45 if screen else math.inf if loss.is_quadratic else 1.2  # of a block: log(first / last)
     coordinates, block, count = np.arange(loss.n_coordinates), None, 0
     # Many groups lie near entering, and a wider block would have to carry them all.
     widest = span if screen and loss.is_quadratic and penalty.wander < 1 else math.inf
@@ -49,11 +55,13 @@ def follow(
             model = loss.quadratic(point.coefs[0] + trail.change(batch[len(batch) // 2], coordinates))
         else:
             model = block.model
-        block = solve(loss, penalty.restricted(coordinates) if screen else penalty, batch, point, model, goal)
+        is_on_the_way = penalty.is_convex and is_wanted is not None and not is_wanted[: len(batch)].any()
+        aim = goal._replace(tol=max(goal.tol, _STONE_TOL), spare_steps=0) if is_on_the_way else goal
+        block = solve(loss, penalty.restricted(coordinates) if screen else penalty, batch, point, model, aim)
         solutions = Solutions(coordinates, block.coefs, block.losses, block.gaps)
         del model
 
-        solved = _leading(block.gaps <= goal.tol)
+        solved = _leading(block.gaps <= aim.tol)
         if solved == 0:
             yield solutions.take(slice(1))
             return
@@ -69,7 +77,7 @@ def follow(
                 return
             trail.extend(done, batch[:count])
             lambdas, is_wanted = lambdas[count:], None if is_wanted is None else is_wanted[count:]
-        span *= 0.8 if block.steps > 9 or count < len(batch) else 1.25 if block.steps < 8 else 1.0
+        span *= 0.8 if block.steps > 7 + 1 or count < len(batch) else 1.25 if block.steps < 7 else 1.0
         span = min(span, widest)
 
 
@@ -102,10 +110,8 @@ class _Trail:
 class _Screen:
     """Foresees which coordinates a block of lambdas will need, and checks afterwards that it was right."""
 
-    def __init__(self, loss: Loss, penalty: Penalty, start: Solutions, first_lambda: float) -> None:
-        self._loss, self._penalty = loss, penalty
-        loss.focus(start.coordinates)
-        self._entry = penalty.entry(loss.full_gradients(start.coefs))[0]
+    def __init__(self, loss: Loss, penalty: Penalty, entry: Array, first_lambda: float) -> None:
+        self._loss, self._penalty, self._entry = loss, penalty, entry
         self.lam = max(self._entry.max(), first_lambda)  # active coordinates sit at the start's lambda
         self._drift = np.zeros(len(self._entry))  # of each entry, per unit of lambda
         self._required = penalty.is_forced.copy()
@@ -119,6 +125,8 @@ class _Screen:
         # A young path grows fast, a long one must keep its Gram matrix small, and a retry knows its needs.
         active = int(np.count_nonzero(last.coefs))
         most = self._loss.room + active + self._loss.is_quadratic * min(active, 150)
+        if self._loss.is_tall:  # it takes no stones, so a long jump needs room for all that it brings in
+            most *= int(min(max(self.lam / (5 * lam), 1), 100))
         _choose(chosen, outlook, near * lam, max(most + active - int(chosen.sum()), 1))
         self._penalty.complete(chosen)
         return np.flatnonzero(chosen)

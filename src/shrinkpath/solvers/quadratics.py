@@ -110,18 +110,47 @@ class ColumnQuadratic:
         return self._stored or self._X.packed(self._roots)[0]
 
     @cached_property
-    def _order(self) -> Array:
-        """Columns of like lengths branch alike."""
-        return np.argsort(np.diff(self._columns.starts)[: len(self._diagonal)], kind="stable")
+    def _by_length(self) -> tuple[Array, Columns]:
+        """Sparse columns of like lengths branch alike, so they are laid out in that order."""
+        order = np.argsort(np.diff(self._columns.starts)[: len(self._diagonal)], kind="stable")
+        return order, self._columns.take(order) if self._X.is_sparse else self._columns
+
+    @cached_property
+    def _twins(self) -> tuple[Array, Array]:
+        """The columns that equal another up to sign, and a label for each set of equals."""
+        probe = np.sin(np.arange(self._n) ** 1.5)
+        marks = np.abs(self._X.correlate(probe[None])[0, : len(self._diagonal)])
+        order = marks.argsort()
+        labels = np.cumsum(np.diff(marks[order], prepend=0) > 1e-11 * marks[order])
+        is_twin = np.bincount(labels)[labels] > 1
+        return order[is_twin], labels[is_twin]
+
+    def _without_spares(self, coefs: Array, gradients: Array, terms: Array) -> Array:
+        """Terms that pin idle duplicates at zero. Sweeps would share a lasso coefficient out among them."""
+        twins, labels = self._twins
+        is_idle = np.count_nonzero(coefs[:, twins], axis=0) == 0
+        ranked = np.lexsort((twins, is_idle, labels))
+        twins, labels, is_idle = twins[ranked], labels[ranked], is_idle[ranked]
+        first = twins[labels.searchsorted(labels)]
+        own, kept = terms[:, twins], terms[:, first]
+        pull, kept_pull = np.abs(gradients[0, twins]), np.abs(gradients[0, first])
+        is_spare = is_idle & (twins != first) & (np.abs(pull - kept_pull) <= 1e-9 * pull)
+        is_spare &= (own == kept).all(axis=0) & (own[1] == 0) & np.isinf(own[2:]).all(axis=0)
+        terms = terms.copy()
+        terms[2:, twins[is_spare]] = 0.0
+        return terms
 
     def minimize(
         self, coefs: Array, gradients: Array, strengths: Array, terms: Array, targets: Array, chain: bool
     ) -> None:
-        patience = np.array([self._patience])
-        model = *self._columns, self._rank_one, self._diagonal, self._order, self._n, patience
-        problem = coefs, gradients, strengths, terms, targets.copy(), chain
+        terms = self._without_spares(coefs, gradients, terms)
+        (order, columns), patience = self._by_length, np.array([self._patience])
+        model = *columns, self._rank_one[order], self._diagonal[order], self._n, patience
         with self._without_intercept(coefs, gradients, 1):
+            b, g, terms = (table.take(order, axis=1) for table in (coefs, gradients, terms))
+            problem = b, g, strengths, terms, targets.copy(), chain
             _run(partial(kernels.coordinate_descent.solve, *model, *problem), len(coefs))
+            coefs[:, order], gradients[:, order] = b, g
         self.gave_up |= not patience[0]
 
     @cached_property

@@ -8,7 +8,8 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.design import Matrix, Rows, Scaling
-from shrinkpath.design.block import screening_product, working_columns
+from shrinkpath.design.block import working_columns
+from shrinkpath.design.products import screening_product
 from shrinkpath.families import Family, Gaussian
 from shrinkpath.penalties.penalty import Points, Quadratic
 from shrinkpath.runtime import memory
@@ -56,8 +57,10 @@ class RowLoss(Loss):
             part = rows if len(runs) == 1 else rows.take(run)
             self._parts.append(_Part(part, family.target(part.y, rows.shares[run], part.strata)))
         self.most_lambdas = max(1, min(100, 2**21 // (max(runs[0].stop, p) * self._n_outputs)))
+        if rows.X.is_sparse:  # its kernels take eight at a time
+            self.most_lambdas = min(self.most_lambdas, 16 if self.is_quadratic else 8)
         self.is_tall = n >= 4 * p
-        self.room = 2000 if rows.X.is_sparse else min(max(150_000 // n, 40), 150)
+        self.room = 2000 if rows.X.is_sparse else min(max(150_000 // n, 80), 150)
         self._residual_size = float(np.sqrt(rows.shares @ rows.y**2).sum()) if self.is_quadratic else 0.0
         self._has_large_means = scaling.has_large_means
         self._known_gram = np.empty(0, np.intp), np.empty((0, 0))
@@ -122,8 +125,9 @@ class RowLoss(Loss):
         return thread_reduce(guarded, merge, self._parts)
 
     def _shares(self, coefs: Array) -> list[Array]:
-        """Several outputs make products large enough to share out by lambda, if they are not by rows."""
-        is_large = self._n_outputs > 1 and len(self._parts) == 1 and coefs.size * len(self._rows) > 4e6
+        """Where a family has much to do per lambda, threads share the lambdas, if they cannot the rows."""
+        is_costly = self._n_outputs > 1 or not self._family.is_separable
+        is_large = is_costly and len(self._parts) == 1 and coefs.size * len(self._rows) > 4e6
         return np.array_split(coefs, min(workers(), len(coefs))) if is_large else [coefs]
 
     def evaluate(self, coefs: Array) -> Points:
@@ -140,9 +144,9 @@ class RowLoss(Loss):
         table = self._by_output(coefs)
 
         def evaluate(part: _Part, block: Matrix) -> tuple[Array, ...]:
-            losses, residuals = self._family.evaluate(self._predict(part, block, table), part.target)
+            losses, residuals, pearson = self._family.evaluate(self._predict(part, block, table), part.target)
             gradients = block.correlate(residuals.reshape(len(table), -1))
-            return losses, gradients, self._family.pearson(losses, residuals, part.target)
+            return losses, gradients, np.full(len(losses), np.inf) if pearson is None else pearson
 
         losses, gradients, pearson = self._over_parts(evaluate, _add_each)
         if self._n_outputs > 1:
@@ -154,7 +158,7 @@ class RowLoss(Loss):
         table, (centre, scale, _) = self._by_output(coefs), self._scaling
 
         def correlate(part: _Part, block: Matrix) -> tuple[Array, ...]:
-            residuals = self._family.evaluate(self._predict(part, block, table), part.target)[1]
+            residuals = self._family.evaluate(self._predict(part, block, table), part.target).gradients
             residuals = residuals.reshape(len(table), -1)
             sums = residuals.sum(axis=1, keepdims=True)
             if self._has_large_means:
@@ -185,12 +189,11 @@ class RowLoss(Loss):
         if self.is_quadratic and isinstance(self._model, GramQuadratic):
             return self._model
         table = self._by_output(coefs[None])
-        self._model = (
-            self._gram_model(table, m, effort) if m <= self._largest_gram else self._column_model(table)
-        )
+        model = self._gram_model(table, m, effort) if m <= self._largest_gram else self._column_model(table)
         if not self._family.is_separable:  # rounding follows the terms that cancel, not what is left of them
-            self._model.norms = np.maximum(self._model.norms, 0.03 * self._column_sizes())
-        return self._model
+            model.norms = np.maximum(model.norms, 0.03 * self._column_sizes())
+        self._model = model
+        return model
 
     def _gram_model(self, table: Array, m: int, effort: int) -> Quadratic:
         memory.require(

@@ -109,7 +109,7 @@ class StreamedRows(Rows):
 
     @property
     def total_weight(self) -> float:
-        return self._summary.moments.weight
+        return float(self._summary.moments.weight)
 
     @property
     def has_offset(self) -> bool:
