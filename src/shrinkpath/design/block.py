@@ -44,6 +44,7 @@ class Block(Dense):
             gather(X, columns[places], centre[places], scale[places], places, self._lines)
 
         thread_map(fill, thread_shares(len(new), GATHER_COST * n * len(new)))
+        self._lines.flags.writeable = False
 
     def times(self, coefs: Array, columns: Index = ALL) -> Array:
         if columns is not ALL or suits_blas(coefs):

@@ -178,6 +178,8 @@ def padded(length: int, step: int) -> int:
 
 def _frozen(array: Array) -> Array:
     """A read-only view, so that one compiled kernel serves writable and read-only data alike."""
+    if not array.flags.writeable and type(array) is np.ndarray:
+        return array
     view = array.view(np.ndarray)
     view.flags.writeable = False
     return view

@@ -212,7 +212,7 @@ class StandardProblem:
         if self.is_decomposed and self.is_gaussian:
             yield self._ridge(lambdas)
             return
-        is_exact = self.is_gaussian and self.penalty is self.net
+        is_exact = self.is_gaussian and self.penalty is self.net and self.rows.known_moments is not None
         if lambdas[0] >= self._first_lambda * (1 - 4 * EPS) and lambdas[0] > 0 and not is_exact:
             yield self.start  # exactly at rest, where a Newton step might leave dust
             if not len(lambdas := lambdas[1:]):

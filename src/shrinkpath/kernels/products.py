@@ -16,7 +16,7 @@ _DEPTH = 16  # rows that it reads side by side
 _STRIP = 4096  # columns whose sums stay in cache meanwhile
 _AHEAD = 128  # columns
 RUN = 2560  # bytes of each line that a tile of dot products reads
-_PANEL = 128  # lines whose runs stay in cache
+_PANEL = 96  # lines whose runs stay in cache
 
 
 @helper
@@ -98,7 +98,7 @@ def dot_rows(
     multiple of four in both directions. Within a run, sums have the precision of X.
     """
     last, zero = len(vectors) - 1, X.dtype.type(0)
-    most = RUN // X.itemsize * (1 if len(vectors) > 32 else 3)
+    most = RUN // X.itemsize * (1 if 32 < len(vectors) < 400 else 2)
     length = -(-n // max((n + most // 2) // most, 1) // 64) * 64
     for left in range(first, first + n, length):
         run = range(unsigned(left), unsigned(min(left + length, first + n)))

@@ -12,7 +12,7 @@ from shrinkpath.solvers.newton import Block, Goal, solve_block, solve_in_turn
 from shrinkpath.solvers.solutions import Solutions
 
 _STEPS = 99  # of the default grid
-_STONE_TOL = 1e-2
+_STONE_TOL = 1e-2  # a lambda that only breaks a jump need not be solved well
 
 
 def follow(
@@ -34,14 +34,14 @@ def follow(
         stones = _halvings(lambdas, screen.lam)
     lambdas, is_wanted = (lambdas, None) if stones is None or not len(stones) else _merged(lambdas, stones)
     trail = _Trail(start)
-    span = 0.45 if screen else math.inf if loss.is_quadratic else 1.2  # of a block: log(first / last)
+    span = 0.45 if screen else math.inf if loss.is_quadratic else 0.9  # of a block: log(first / last)
     coordinates, block, count = np.arange(loss.n_coordinates), None, 0
     # Many groups lie near entering, and a wider block would have to carry them all.
-    widest = span if screen and loss.is_quadratic and penalty.wander < 1 else math.inf
+    widest = 0.6 if screen and loss.is_quadratic and penalty.wander < 1 else math.inf
     solve = solve_block if penalty.is_convex or loss.is_quadratic else solve_in_turn
 
     while len(lambdas):
-        batch = lambdas[: min(np.count_nonzero(lambdas >= lambdas[0] * math.exp(-span)), loss.most_lambdas)]
+        batch = lambdas[: _block_length(loss, lambdas, span)]
         if screen:
             coordinates = screen.working_set(trail.last, batch[-1])
             block = None  # its memory is wanted for the next working set
@@ -77,8 +77,18 @@ def follow(
                 return
             trail.extend(done, batch[:count])
             lambdas, is_wanted = lambdas[count:], None if is_wanted is None else is_wanted[count:]
-        span *= 0.8 if block.steps > 7 + 1 or count < len(batch) else 1.25 if block.steps < 7 else 1.0
-        span = min(span, widest)
+        if block.steps > 8 or count < len(batch):
+            span *= 0.8
+        elif block.steps < 7:
+            span = min(span * (2 if block.steps < 5 and not screen else 1.25), widest)
+
+
+def _block_length(loss: Loss, lambdas: Array, span: float) -> int:
+    """The lambdas within the span, and a few more if they ride along for free."""
+    within = int(np.count_nonzero(lambdas >= lambdas[0] * math.exp(-span)))
+    if spare := -within % loss.lambdas_at_once:
+        within = min(within + spare, int(np.count_nonzero(lambdas >= lambdas[0] * math.exp(-2 * span))))
+    return min(within, loss.most_lambdas)
 
 
 def _leading(passed: Array) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.design import Moments, Scaling
+from shrinkpath.design.products import combine_rows, suits_blas
 from shrinkpath.penalties.penalty import Points, Quadratic
 from shrinkpath.solvers.quadratics import GramQuadratic, for_each_output
 
@@ -18,6 +19,7 @@ class Loss(ABC):
     n_coordinates: int
     is_quadratic: bool
     most_lambdas: int = 1000  # in one block
+    lambdas_at_once: int = 1  # that cost its kernels no more than one
     is_tall: bool = False  # rows so outnumber columns that gradients foretell the working set
     room: int = 150  # idle coordinates that a working set can carry at little cost
 
@@ -85,7 +87,8 @@ class MomentLoss(Loss):
 
     def _times(self, gram: Array, coefs: Array) -> Array:
         if self._n_outputs == 1:
-            return coefs @ gram
+            is_large = min(gram.shape) >= 256 and not suits_blas(coefs)
+            return combine_rows(coefs, gram, gram.shape[1]) if is_large else coefs @ gram
         return (gram.T @ coefs.reshape(len(coefs), len(gram), self._n_outputs)).reshape(len(coefs), -1)
 
     def evaluate(self, coefs: Array) -> Points:

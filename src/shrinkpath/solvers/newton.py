@@ -83,7 +83,7 @@ def solve_block(
             iterates.forget()
 
         coefs, live_lambdas = iterates.coefs[live], lambdas[live]
-        precision = np.clip(0.3 * goal.tol / iterates.gaps[live], 1e-9 if loss.is_quadratic else 0.03, 0.3)
+        precision = np.clip(0.3 * goal.tol / iterates.gaps[live], 1e-9 if loss.is_quadratic else 0.05, 0.3)
         trials, expected = penalty.minimize(
             model, coefs, iterates.given[live], live_lambdas, precision, chain=False
         )

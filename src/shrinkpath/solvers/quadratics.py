@@ -117,27 +117,21 @@ class ColumnQuadratic:
 
     @cached_property
     def _twins(self) -> tuple[Array, Array]:
-        """The columns that equal another up to sign, and a label for each set of equals."""
-        probe = np.sin(np.arange(self._n) ** 1.5)
-        marks = np.abs(self._X.correlate(probe[None])[0, : len(self._diagonal)])
+        """The columns that equal an earlier one up to sign, and for each the first that it equals."""
+        marks = np.abs(self._X.correlate(np.sin(np.arange(self._n) ** 1.5)[None])[0, : len(self._diagonal)])
         order = marks.argsort()
-        labels = np.cumsum(np.diff(marks[order], prepend=0) > 1e-11 * marks[order])
-        is_twin = np.bincount(labels)[labels] > 1
-        return order[is_twin], labels[is_twin]
+        is_new = np.diff(marks[order], prepend=-1) > 1e-11 * marks[order]
+        first = np.minimum.reduceat(order, np.flatnonzero(is_new))[is_new.cumsum() - 1]
+        return order[order != first], first[order != first]
 
     def _without_spares(self, coefs: Array, gradients: Array, terms: Array) -> Array:
         """Terms that pin idle duplicates at zero. Sweeps would share a lasso coefficient out among them."""
-        twins, labels = self._twins
-        is_idle = np.count_nonzero(coefs[:, twins], axis=0) == 0
-        ranked = np.lexsort((twins, is_idle, labels))
-        twins, labels, is_idle = twins[ranked], labels[ranked], is_idle[ranked]
-        first = twins[labels.searchsorted(labels)]
-        own, kept = terms[:, twins], terms[:, first]
-        pull, kept_pull = np.abs(gradients[0, twins]), np.abs(gradients[0, first])
-        is_spare = is_idle & (twins != first) & (np.abs(pull - kept_pull) <= 1e-9 * pull)
-        is_spare &= (own == kept).all(axis=0) & (own[1] == 0) & np.isinf(own[2:]).all(axis=0)
+        twins, first = self._twins
+        own, pull = terms.take(twins, axis=1), np.abs(gradients[0])
+        is_spare = np.abs(pull[twins] - pull[first]) <= 1e-9 * pull[first]
+        is_spare &= (own == terms.take(first, axis=1)).all(axis=0) & ~coefs.take(twins, axis=1).any(axis=0)
         terms = terms.copy()
-        terms[2:, twins[is_spare]] = 0.0
+        terms[2:, twins[is_spare & (own[1] == 0) & np.isinf(own[2]) & np.isinf(own[3])]] = 0.0
         return terms
 
     def minimize(
@@ -150,7 +144,8 @@ class ColumnQuadratic:
             b, g, terms = (table.take(order, axis=1) for table in (coefs, gradients, terms))
             problem = b, g, strengths, terms, targets.copy(), chain
             _run(partial(kernels.coordinate_descent.solve, *model, *problem), len(coefs))
-            coefs[:, order], gradients[:, order] = b, g
+            for line, new in zip((*coefs, *gradients), (*b, *g), strict=True):
+                line[order] = new
         self.gave_up |= not patience[0]
 
     @cached_property

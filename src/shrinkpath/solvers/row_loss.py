@@ -57,7 +57,8 @@ class RowLoss(Loss):
             part = rows if len(runs) == 1 else rows.take(run)
             self._parts.append(_Part(part, family.target(part.y, rows.shares[run], part.strata)))
         self.most_lambdas = max(1, min(100, 2**21 // (max(runs[0].stop, p) * self._n_outputs)))
-        if rows.X.is_sparse:  # its kernels take eight at a time
+        if rows.X.is_sparse:
+            self.lambdas_at_once = 8
             self.most_lambdas = min(self.most_lambdas, 16 if self.is_quadratic else 8)
         self.is_tall = n >= 4 * p
         self.room = 2000 if rows.X.is_sparse else min(max(150_000 // n, 80), 150)

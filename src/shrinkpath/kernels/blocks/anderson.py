@@ -5,7 +5,7 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.kernels.jit import helper
 
-DEPTH = 4
+DEPTH = 6
 
 
 @helper
