@@ -13,7 +13,7 @@ HARD = {
     "Cox's risks overflow": [664, 1070, 2598, 2751],
     "separation": [497, 739, 845, 2208],
     "a shift of all classes changes nothing": [744, 1035, 1626, 2929],
-    "dust at the first lambda": [285, 1116, 3770],
+    "dust at the first lambda": [285, 358, 1116, 1144, 3770],
     "wide with large counts": [2487, 3871],
     "a concave penalty lets separated rows run away": [1_000_169, 1_000_329],
     "a concave penalty on dependent columns": [1_000_152],

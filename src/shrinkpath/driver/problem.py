@@ -127,31 +127,44 @@ class Problem:
         """
         is_falling = len(lambdas) < 2 or bool((lambdas[1:] <= lambdas[:-1]).all())
         order: Any = slice(None) if is_falling else np.argsort(-lambdas, kind="stable")
-        falling, parts, stop_reason = lambdas[order], [], None
-        if self._is_flat:
-            parts.append(self.standard.null.take(np.zeros(len(lambdas), np.intp)))
-        else:
-            try:
-                warm = None if start is None else nearest_solution(self.standard, start, falling[0])
-                for solved in self.standard.solve(falling * self.lam_scale, warm):
-                    if not solved.gaps.max() <= self.options.tol:
-                        raise self._convergence_error(
-                            falling[sum(len(part.gaps) for part in parts) :], solved.gaps
-                        )
-                    if advance:
-                        advance(len(solved.gaps))
-                    if may_stop and not self.standard.is_gaussian and (last := self._first_saturated(solved)):
-                        parts.append(solved.take(slice(last)))
-                        break
-                    parts.append(solved)
-            except SeparationError:
-                raise self._separation_error() from None
-        solutions = Solutions.join(parts)
-        if len(solutions.gaps) < len(lambdas):
+        falling, stop_reason = lambdas[order], None
+        try:
+            parts, missed = self._solve_falling(
+                falling, start, may_stop and not self.standard.is_gaussian, advance
+            )
+        except SeparationError:
+            raise self._separation_error() from None
+        count = sum(len(part.gaps) for part in parts)
+        if missed is not None:
+            if not self._is_running_away(missed):
+                raise self._convergence_error(falling[count:], missed.gaps)
+            if not (may_stop and count):
+                raise self._runaway_error(falling[count])
+            stop_reason = "the model is saturated: at the next lambda it separates the classes"
+        elif count < len(lambdas):
             stop_reason = f"the model is saturated: it explains {_SATURATED:.1%} of the deviance"
+        solutions = Solutions.join(parts)
         if not is_falling:
             solutions = solutions.take(np.argsort(order))
         return self._path(lambdas[: len(solutions.gaps)], solutions, stop_reason)
+
+    def _solve_falling(
+        self, lambdas: Array, start: Path | None, may_stop: bool, advance: Callable[[int], None] | None
+    ) -> tuple[list[Solutions], Solutions | None]:
+        """The solutions in order, and those that missed `tol`, if that is what ended them."""
+        if self._is_flat:
+            return [self.standard.null.take(np.zeros(len(lambdas), np.intp))], None
+        parts: list[Solutions] = []
+        warm = None if start is None else nearest_solution(self.standard, start, lambdas[0])
+        for solved in self.standard.solve(lambdas * self.lam_scale, warm):
+            if not solved.gaps.max() <= self.options.tol:
+                return parts, solved
+            if advance:
+                advance(len(solved.gaps))
+            if may_stop and (last := self._first_saturated(solved)):
+                return [*parts, solved.take(slice(last))], None
+            parts.append(solved)
+        return parts, None
 
     def _first_saturated(self, solved: Solutions) -> int:
         """How many solutions lead up to the first saturated one, with it; 0 if there is none."""
@@ -179,11 +192,18 @@ class Problem:
         if self.schema.classes is None or self.options.bounds is not None or self.options.relax:
             return
         if fit.deviance <= (1 - _SATURATED) * fit.path.null_deviance and self._separates(fit):
-            raise SeparationError(
-                f"Separation: at lam={fit.lam:g} the chosen features separate the classes, and "
-                f"{self.options.penalty} does not hold them back, so their coefficients are infinite. "
-                "Use a larger lambda, or the lasso."
-            )
+            raise self._runaway_error(fit.lam)
+
+    def _is_running_away(self, solved: Solutions) -> bool:
+        levels_off = self.standard.is_concave and self.options.bounds is None
+        return levels_off and self.schema.classes is not None and bool(self._first_saturated(solved))
+
+    def _runaway_error(self, lam: float) -> SeparationError:
+        return SeparationError(
+            f"Separation: at lam={lam:g} the chosen features separate the classes, and "
+            f"{self.options.penalty} does not hold them back, so their coefficients are infinite. "
+            "Use a larger lambda, or the lasso."
+        )
 
     def linear(self, fit: Fit) -> Array:
         """A fit's linear predictor on the training rows, with the offset: (K, n)."""
