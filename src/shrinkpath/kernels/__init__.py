@@ -1,7 +1,7 @@
 """Numba kernels. Each module is imported on first use, since Numba is slow to load.
 
-Numba's cache does not notice when a callee in another file changes. After editing `lanes`, `columns`
-or anything in `blocks`, delete the `__pycache__` folders here.
+Numba's cache does not notice when a callee in another file changes. After editing `lanes`, `columns`,
+`cholesky` or anything in `blocks`, delete the `__pycache__` folders here.
 """
 
 import importlib

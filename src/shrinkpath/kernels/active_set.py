@@ -10,143 +10,20 @@ direction that leaves the fit unchanged until another coordinate drops, which is
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.kernels.columns import aligned
-from shrinkpath.kernels.jit import helper, kernel, unsigned
-from shrinkpath.kernels.lanes import WIDTH, load, store, zeros
+from shrinkpath.kernels.cholesky import drop, extend, solve_lower, solve_upper
+from shrinkpath.kernels.jit import kernel, routine, unsigned
+from shrinkpath.kernels.lanes import WIDTH
 
-_TINY_PIVOT = 1e-14
 _DEPENDENT = 1e-9
 _WORK_PER_CALL = 2e9  # multiplications before returning to Python, which can then notice Ctrl-C
 
 
-@helper
-def _solve_lower(R: Array, size: int, x: Array) -> None:
-    """x = R'^-1 x, four rows at a time so that x is loaded and stored a quarter as often."""
-    whole = size - size % 4
-    for i in range(0, whole, 4):
-        if x[i] == 0 and x[i + 1] == 0 and x[i + 2] == 0 and x[i + 3] == 0:
-            continue
-        a = x[i] / R[i, i]
-        b = (x[i + 1] - a * R[i, i + 1]) / R[i + 1, i + 1]
-        c = (x[i + 2] - a * R[i, i + 2] - b * R[i + 1, i + 2]) / R[i + 2, i + 2]
-        d = (x[i + 3] - a * R[i, i + 3] - b * R[i + 1, i + 3] - c * R[i + 2, i + 3]) / R[i + 3, i + 3]
-        x[i], x[i + 1], x[i + 2], x[i + 3] = a, b, c, d
-        for j in range(unsigned(i + 4), unsigned(size)):
-            x[j] -= a * R[i, j] + b * R[i + 1, j] + c * R[i + 2, j] + d * R[i + 3, j]
-    for i in range(whole, size):
-        for earlier in range(whole, i):
-            x[i] -= x[earlier] * R[earlier, i]
-        x[i] /= R[i, i]
-
-
-@helper
-def _solve_upper(R: Array, size: int, x: Array) -> None:
-    """x = R^-1 x."""
-    whole = size - size % 4
-    for i in range(size - 1, whole - 1, -1):
-        for later in range(i + 1, size):
-            x[i] -= R[i, later] * x[later]
-        x[i] /= R[i, i]
-    for i in range(whole - 4, -1, -4):
-        a, b, c, d = x[i], x[i + 1], x[i + 2], x[i + 3]
-        for j in range(unsigned(i + 4), unsigned(size)):
-            a -= R[i, j] * x[j]
-            b -= R[i + 1, j] * x[j]
-            c -= R[i + 2, j] * x[j]
-            d -= R[i + 3, j] * x[j]
-        d /= R[i + 3, i + 3]
-        c = (c - d * R[i + 2, i + 3]) / R[i + 2, i + 2]
-        b = (b - c * R[i + 1, i + 2] - d * R[i + 1, i + 3]) / R[i + 1, i + 1]
-        a = (a - b * R[i, i + 1] - c * R[i, i + 2] - d * R[i, i + 3]) / R[i, i]
-        x[i], x[i + 1], x[i + 2], x[i + 3] = a, b, c, d
-
-
-@helper
-def _prepare(H: Array, R: Array, active: Array, size: int, batch: Array, lines: Array, x: Array) -> None:
-    """Work out each of up to eight coordinates as R's next column, one per lane, in one pass over R."""
-    for lane in range(len(batch)):
-        for i in range(size):
-            lines[i, lane] = x[i] = H[batch[lane], unsigned(active[i])]
-        if len(batch) <= 2:
-            _solve_lower(R, size, x)
-            for i in range(size):
-                lines[i, lane] = x[i]
-    for i in range(size):
-        for lane in range(len(batch), WIDTH):
-            lines[i, lane] = 0.0
-    if len(batch) <= 2:
-        return
-    whole = size - size % 4
-    for i in range(0, whole, 4):
-        a = load(lines, i) * (1 / R[i, i])
-        b = (load(lines, i + 1) - a * R[i, i + 1]) * (1 / R[i + 1, i + 1])
-        c = (load(lines, i + 2) - a * R[i, i + 2] - b * R[i + 1, i + 2]) * (1 / R[i + 2, i + 2])
-        d = load(lines, i + 3) - a * R[i, i + 3] - b * R[i + 1, i + 3] - c * R[i + 2, i + 3]
-        d *= 1 / R[i + 3, i + 3]
-        store(lines, i, a)
-        store(lines, i + 1, b)
-        store(lines, i + 2, c)
-        store(lines, i + 3, d)
-        for j in range(unsigned(i + 4), unsigned(size)):
-            store(
-                lines, j, load(lines, j) - a * R[i, j] - b * R[i + 1, j] - c * R[i + 2, j] - d * R[i + 3, j]
-            )
-    for i in range(whole, size):
-        rest = load(lines, i)
-        for earlier in range(whole, i):
-            rest -= load(lines, earlier) * R[earlier, i]
-        store(lines, i, rest * (1 / R[i, i]))
-
-
-@helper
-def _append(
-    H: Array, R: Array, active: Array, size: int, batch: Array, lane: int, ridge: float, lines: Array
-) -> float:
-    """Write a prepared coordinate as R's next column. Returns the share that others do not explain."""
-    j, even, odd = batch[lane], zeros(), zeros()
-    for i in range(size):
-        R[i, size] = lines[i, lane]
-        even, odd = odd, even + lines[i, lane] * load(lines, i)
-    store(lines, size, even + odd)
-    whole = max(H[j, j] + ridge, 1e-290)
-    pivot = whole - lines[size, lane]
-    R[size, size] = root = math.sqrt(max(pivot, _TINY_PIVOT * whole))
-    for other in range(WIDTH):  # which keeps the rest of the batch prepared
-        lines[size, other] = (
-            (H[j, batch[other]] - lines[size, other]) / root if lane < other < len(batch) else 0.0
-        )
-    active[size] = j
-    return float(pivot / whole)
-
-
-@helper
-def _drop(R: Array, active: Array, size: int, position: int, y: Array, x: Array) -> None:
-    """Delete a column of R and restore its triangle by Givens rotations, which turn y too.
-
-    x carries the spare row.
-    """
-    for i in range(position):
-        for j in range(unsigned(position), unsigned(size - 1)):
-            R[i, j] = R[i, j + unsigned(1)]
-    for j in range(position, size - 1):
-        x[j] = R[position, j + 1]
-    for i in range(position, size - 1):
-        active[i] = active[i + 1]
-        length = math.sqrt(x[i] ** 2 + R[i + 1, i + 1] ** 2)
-        cos, sin = x[i] / length, R[i + 1, i + 1] / length
-        y[i], y[i + 1] = cos * y[i] + sin * y[i + 1], cos * y[i + 1] - sin * y[i]
-        upper, lower, spare = R[i, i : size - 1], R[i + 1, i + 1 : size], x[i : size - 1]
-        for j in range(len(upper)):
-            above, below = spare[j], lower[j]
-            upper[j] = cos * above + sin * below
-            spare[j] = cos * below - sin * above
-
-
-@helper
+@routine
 def _move(H: Array, b: Array, g: Array, before: Array, moved: Array) -> None:
     """Bring the gradient from the point `before` up to b."""
     count = 0
@@ -164,8 +41,113 @@ def _move(H: Array, b: Array, g: Array, before: Array, moved: Array) -> None:
         dr, ds = (b[r] - before[r]) * (i + 2 < count), (b[s] - before[s]) * (i + 3 < count)
         for j in range(len(b)):
             g[j] += dp * H[p, j] + dq * H[q, j] + dr * H[r, j] + ds * H[s, j]
+
+
+@routine
+def _refactor(factor: Any, size: int, point: Any, penalty: Any, chosen: Array) -> tuple[int, float]:
+    """Bring the factor and the signs to this point; a sign of 0 marks a coordinate as inactive.
+
+    Returns R's size and the work done. It may stop short once that is a call's worth.
+    """
+    (_, R, active, _, x), (b, _, sign, slope), (_, l2, lower, upper) = factor, point, penalty
     for j in range(len(b)):
-        before[j] = b[j]
+        sign[j] = slope[j] = 0.0
+    for position in range(size - 1, -1, -1):
+        j = active[position]
+        if b[j] != 0 and lower[j] < b[j] < upper[j]:
+            sign[j] = math.copysign(1.0, b[j])
+        else:
+            drop(R, active, size, position, slope, x)
+            size -= 1
+    count, work = 0, 0.0
+    for j in range(len(b)):
+        if sign[j] == 0 and b[j] != 0 and lower[j] < b[j] < upper[j] and work <= _WORK_PER_CALL:
+            chosen[count], sign[j] = j, math.copysign(1.0, b[j])
+            count, work = count + 1, work + (size + count) ** 2 / 4
+    return extend(factor, size, chosen[:count], l2, -math.inf, False) if count else size, work
+
+
+@routine
+def _go_straight(active: Array, point: Any, penalty: Any, earlier: Array, ahead: float, trend: Array) -> bool:
+    """While the active set holds, the lasso's path is a straight line, and needs no solve."""
+    (b, g, _, new), (_, _, lower, upper), fits = point, penalty, True
+    for position in range(len(active)):
+        j = unsigned(active[position])
+        new[position] = b[j] + ahead * (b[j] - earlier[j])
+        fits &= new[position] * b[j] > 0 and lower[j] < new[position] < upper[j]
+    if fits:
+        for position in range(len(active)):
+            b[unsigned(active[position])] = new[position]
+        for j in range(len(g)):
+            g[j] += ahead * trend[j]
+    return fits
+
+
+@routine
+def _is_settled(active: Array, point: Any, penalty: Any, norms: Array, noise: float, rounding: float) -> bool:
+    """Work out the active coordinates' slopes, and whether they are all only rounding."""
+    (b, g, sign, slope), (l1, l2, _, _), settled = point, penalty, True
+    for position in range(len(active)):
+        j = unsigned(active[position])
+        slope[position] = g[j] + l2[j] * b[j] + l1[j] * sign[j]
+        settled &= abs(slope[position]) <= noise * norms[j] + rounding * abs(g[j])
+    for position in range(len(active) if settled else 0):
+        slope[position] = 0.0  # which spares the next step most of its forward solve
+    return settled
+
+
+@routine
+def _violators(
+    point: Any, penalty: Any, norms: Array, doubt: float, ahead: float, trend: Array, most: int, scratch: Any
+) -> int:
+    """List the worst few inactive coordinates in `chosen`, and their signs to be in `way`."""
+    (b, g, sign, _), (l1, l2, lower, upper), (chosen, indices, excess, way) = point, penalty, scratch
+    count = 0
+    for j in range(len(b)):
+        if sign[j] != 0:
+            continue
+        pull = -g[j] - ahead * trend[j] - l2[j] * b[j] - (0.0 if b[j] == 0 else math.copysign(l1[j], b[j]))
+        over = abs(pull) - (l1[j] if b[j] == 0 else 0.0)
+        if over > doubt * norms[j] and b[j] != (upper[j] if pull > 0 else lower[j]):
+            indices[count], excess[count] = j, over / norms[j]
+            way[j] = math.copysign(1.0, b[j] if b[j] != 0 else pull)
+            count += 1
+    for at in range(min(count, most)):
+        worst = 0
+        for candidate in range(count):  # of duplicates the first wins, whatever the rounding
+            if excess[candidate] > 1.001 * excess[worst]:
+                worst = candidate
+        chosen[at], excess[worst] = indices[worst], -1.0
+    return min(count, most)
+
+
+@routine
+def _step(factor: Any, size: int, point: Any, penalty: Any) -> int:
+    """Cancel the slopes, dropping each coordinate that meets zero or a bound first. Returns R's new size."""
+    (_, R, active, _, x), (b, _, sign, slope), (l1, _, lower, upper) = factor, point, penalty
+    solve_lower(R, size, slope)  # in this form it outlasts a drop
+    while size > 0:
+        for position in range(size):
+            x[position] = -slope[position]
+        solve_upper(R, size, x)
+        step, blocked, stop = 1.0, -1, 0.0
+        for position in range(size):
+            j = unsigned(active[position])
+            wall = upper[j] if x[position] > 0 else lower[j]
+            if l1[j] > 0 and x[position] * sign[j] < 0 and wall * sign[j] < 0:
+                wall = 0.0
+            if abs(wall - b[j]) < step * abs(x[position]):
+                step, blocked, stop = abs((wall - b[j]) / x[position]), position, wall
+        for position in range(size):
+            j = unsigned(active[position])
+            b[j] = min(max(b[j] + step * x[position], lower[j]), upper[j])
+            slope[position] *= 1 - step
+        if blocked < 0:
+            break
+        b[active[blocked]], sign[active[blocked]] = stop, 0.0
+        drop(R, active, size, blocked, slope, x)
+        size -= 1
+    return size
 
 
 @kernel
@@ -192,150 +174,63 @@ def solve(
     """
     m = len(H)
     size, work, steady = int(state[0]), 0.0, 0  # steady counts the rows since the active set changed
-    b, g, before, sign = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
-    x, slope, excess, origin = np.empty(m), np.zeros(m), np.empty(m), np.empty(m)
-    l1, l2, lower, upper = np.empty(m), np.empty(m), terms[2], terms[3]
-    trend, way = np.empty(m), np.empty(m)
-    indices, chosen = np.empty(m + 1, np.int64), np.empty(m + 1, np.int64)
-    lines = aligned(np.empty((m + 2) * WIDTH))
+    table, chosen, indices = np.empty((12, m)), np.empty(m + 1, np.int64), np.empty(m + 1, np.int64)
+    b, g, sign, slope, l1, l2 = table[0], table[1], table[2], table[3], table[4], table[5]
+    before, origin, trend, way = table[6], table[7], table[8], table[9]
+    point, penalty, scratch = (
+        (b, g, sign, slope),
+        (l1, l2, terms[2], terms[3]),
+        (chosen, indices, table[10], way),
+    )
+    factor = H, R, active, np.empty((m + 1, WIDTH)), table[11]
 
     for row in range(first, len(coefs)):
-        ahead = 0.0
-        if chain and row > first + 1 and strengths[row - 2, 0] > strengths[row - 1, 0]:
-            ahead = (strengths[row - 1, 0] - strengths[row, 0]) / (
-                strengths[row - 2, 0] - strengths[row - 1, 0]
-            )
+        stride = strengths[row - 2, 0] - strengths[row - 1, 0] if chain and row > first + 1 else 0.0
+        ahead = (strengths[row - 1, 0] - strengths[row, 0]) / stride if stride > 0 else 0.0
         for j in range(m):
             trend[j] = g[j] - gradients[row - 2, j] if ahead > 0 else 0.0
             if row == first or not chain:
-                b[j], g[j] = coefs[row, j], gradients[row, j]
-                origin[j] = b[j]
+                b[j], g[j], origin[j] = coefs[row, j], gradients[row, j], coefs[row, j]
             l1[j], l2[j] = strengths[row, 0] * terms[0, j], strengths[row, 1] * terms[1, j]
-            before[j], sign[j] = b[j], 0.0  # a sign of 0 marks a coordinate as inactive
-
-        # Bring the factor to this row's starting point.
         if strengths[row, 1] != state[1]:
             size, state[1] = 0, strengths[row, 1]
-        for position in range(size - 1, -1, -1):
-            j = active[position]
-            if b[j] != 0 and lower[j] < b[j] < upper[j]:
-                sign[j] = math.copysign(1.0, b[j])
-            else:
-                _drop(R, active, size, position, slope, x)
-                size -= 1
-        count = 0
-        for j in range(m):
-            chosen[count] = j
-            count += sign[j] == 0 and b[j] != 0 and lower[j] < b[j] < upper[j]
-        for at in range(0, count, WIDTH):
-            batch = chosen[at : min(at + WIDTH, count)]
-            _prepare(H, R, active, size, batch, lines, x)
-            for lane, j in enumerate(batch):
-                _append(H, R, active, size, batch, lane, l2[j], lines)
-                sign[j] = math.copysign(1.0, b[j])
-                size += 1
-            work += 2 * size * size
-            if work > _WORK_PER_CALL:
-                break
+        if row == first or not chain or size == 0:
+            size, effort = _refactor(factor, size, point, penalty, chosen)
+            work += effort
+        is_straight = steady > 0 and 0 < ahead <= 1 and strengths[row, 1] == 0
+        if is_straight and _go_straight(active[:size], point, penalty, coefs[row - 2], ahead, trend):
+            ahead = 0.0
+        steady, idle = steady + 1, 0
 
-        # While the active set holds, the lasso's path is a straight line, and needs no solve.
-        if steady > 0 and 0 < ahead <= 1 and strengths[row, 1] == 0:
-            fits = True
-            for position in range(size):
-                j = active[position]
-                x[position] = b[j] + ahead * (b[j] - coefs[row - 2, j])
-                fits &= x[position] * b[j] > 0 and lower[j] < x[position] < upper[j]
-            if fits:
-                for position in range(size):
-                    b[active[position]] = before[active[position]] = x[position]
-                for j in range(m):
-                    g[j] += ahead * trend[j]
-                ahead = 0.0
-        steady += 1
-
-        idle = 0
         for attempt in range(100 + 10 * m):
             if work > _WORK_PER_CALL:
                 break
-            noise = rounding * residual_size
-            doubt = 0.0  # how far a blurred Hessian may have led the gradient astray
+            noise, travel = rounding * residual_size, 0.0
             for j in range(m):
-                noise += rounding * norms[j] * abs(b[j])
-                doubt += (norms[j] * (b[j] - origin[j])) ** 2
-            doubt = noise + blur * math.sqrt(doubt)
-
-            settled = True
-            for position in range(size):
-                j = active[position]
-                slope[position] = g[j] + l2[j] * b[j] + l1[j] * sign[j]
-                settled &= abs(slope[position]) <= noise * norms[j] + rounding * abs(g[j])
-            for position in range(size if settled else 0):
-                slope[position] = 0.0  # which spares the next step most of its forward solve
+                noise, before[j] = noise + rounding * norms[j] * abs(b[j]), b[j]
+                travel += (norms[j] * (b[j] - origin[j])) ** 2
+            doubt = noise + blur * math.sqrt(travel)  # a blurred Hessian leads the gradient astray
+            settled = _is_settled(active[:size], point, penalty, norms, noise, rounding)
 
             # Before the first step at a new lambda, gradients are judged by where they are heading.
-            added, is_guess = 0, attempt == 0 and not settled
+            grown, is_guess = size, attempt == 0 and not settled
             if not is_guess or ahead > 0:
-                count = 0
-                for j in range(m):
-                    pull = -g[j] - l2[j] * b[j] - (0.0 if b[j] == 0 else math.copysign(l1[j], b[j]))
-                    pull -= ahead * trend[j] if is_guess else 0.0
-                    over = abs(pull) - (l1[j] if b[j] == 0 else 0.0)
-                    if (
-                        over > doubt * norms[j]
-                        and sign[j] == 0
-                        and b[j] != (upper[j] if pull > 0 else lower[j])
-                    ):
-                        indices[count], excess[count] = j, over / norms[j]
-                        way[j] = b[j] if b[j] != 0 else pull
-                        count += 1
-                most = min(count, 8 + size // 4)
-                for at in range(most):
-                    worst = 0
-                    for candidate in range(count):  # of duplicates the first wins, whatever the rounding
-                        if excess[candidate] > 1.001 * excess[worst]:
-                            worst = candidate
-                    chosen[at], excess[worst] = indices[worst], -1.0
-                for at in range(0, most, WIDTH):
-                    batch = chosen[at : min(at + WIDTH, most)]
-                    _prepare(H, R, active, size, batch, lines, x)
-                    work += 2 * size * size
-                    for lane, j in enumerate(batch):
-                        share = _append(H, R, active, size, batch, lane, l2[j], lines)
-                        # A dependent column waits its turn, or duplicates would share a coefficient.
-                        if share > _DEPENDENT + 10 * blur or not (added or is_guess):
-                            sign[j] = math.copysign(1.0, way[j])
-                            slope[size] = g[j] + l2[j] * b[j] + l1[j] * sign[j]
-                            size += 1
-                            added += 1
-            idle, steady = (0, 0) if added else (idle + 1, steady)
-            if (settled and not added) or idle > 5:
+                count = _violators(
+                    point, penalty, norms, doubt, ahead * is_guess, trend, 8 + size // 4, scratch
+                )
+                if count:  # a dependent column waits its turn, or duplicates would share a coefficient
+                    grown = extend(factor, size, chosen[:count], l2, _DEPENDENT + 10 * blur, not is_guess)
+                    work += count * size * size / 4
+            for position in range(size, grown):
+                j = active[position]
+                sign[j], slope[position] = way[j], g[j] + l2[j] * b[j] + l1[j] * way[j]
+            idle = 0 if grown > size else idle + 1
+            if (settled and idle) or idle > 5:
                 break
-
-            _solve_lower(R, size, slope)  # in this form it outlasts a drop
-            while size > 0:
-                for position in range(size):
-                    x[position] = -slope[position]
-                _solve_upper(R, size, x)
-                work += 2 * size * size
-                step, blocked, stop = 1.0, -1, 0.0
-                for position in range(size):
-                    j = active[position]
-                    wall = upper[j] if x[position] > 0 else lower[j]
-                    if l1[j] > 0 and x[position] * sign[j] < 0 and wall * sign[j] < 0:
-                        wall = 0.0
-                    if abs(wall - b[j]) < step * abs(x[position]):
-                        step, blocked, stop = abs((wall - b[j]) / x[position]), position, wall
-                for position in range(size):
-                    j = active[position]
-                    b[j] = min(max(b[j] + step * x[position], lower[j]), upper[j])
-                    slope[position] *= 1 - step
-                if blocked < 0:
-                    break
-                b[active[blocked]], sign[active[blocked]] = stop, 0.0
-                _drop(R, active, size, blocked, slope, x)
-                size, steady = size - 1, 0
+            size = _step(factor, grown, point, penalty)
             _move(H, b, g, before, indices)
-            work += size * m
+            steady *= idle > 0 and size == grown
+            work += size * m + 2 * (1 + grown - size) * grown * grown
 
         for j in range(m):
             coefs[row, j], gradients[row, j] = b[j], g[j]

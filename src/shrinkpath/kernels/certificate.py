@@ -58,7 +58,10 @@ def elastic_net_gaps(
                 ideal = -math.copysign(l1, b) if b != 0 else 0.0
                 forgiven = min(max(ideal - g, -allowance), allowance)
                 g += forgiven
-                gap += stage * min(abs(forgiven) / norms[j], noise) ** 2 / 2
+                if stage:
+                    gap += min(abs(forgiven) / norms[j], noise) ** 2 / 2
+                elif abs(g) * s <= l1:
+                    continue
                 room = upper[j] - b if g < 0 else b - lower[j]
                 if l1 == 0:
                     if stage == 1 and g != 0:
@@ -67,7 +70,7 @@ def elastic_net_gaps(
                             distance = min(distance, max(abs(b), abs(g) / l2))
                         gap += abs(g) * min(distance, room)
                 elif stage == 0:
-                    if abs(g) * s > l1 and room > 0 and (upper[j] > 0 if g < 0 else lower[j] < 0):
+                    if room > 0 and (upper[j] > 0 if g < 0 else lower[j] < 0):
                         s = l1 / abs(g)
                 else:
                     rest = min(max(0.0, lower[j]), upper[j])

@@ -7,6 +7,8 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import binding
 from numba.core import event
+from numba.core.imputils import impl_ret_borrowed
+from numba.extending import intrinsic
 
 from shrinkpath.runtime.progress import on_a_terminal
 
@@ -22,22 +24,46 @@ HAS_WIDE_VECTORS = bool(binding.get_host_cpu_features().get("avx512f"))
 unsigned: Callable[[Any], int] = numba.uint64
 
 
+def _compiled(function: F, **options: Any) -> F:
+    dispatcher = numba.njit(no_cfunc_wrapper=True, no_rewrites=True, **options, **_OPTIONS)(function)
+    # Numba would compile a callee again for each constant that it is called with.
+    typed, plain = dispatcher.get_call_template, numba.types.unliteral
+    dispatcher.get_call_template = lambda kinds, named: typed(tuple(map(plain, kinds)), named)
+    return cast(F, dispatcher)
+
+
 def kernel(function: F) -> F:
     """Compile a function that Python calls, and keep the result on disk."""
     try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+        return _compiled(function, cache=True)
     except RuntimeError:  # no folder can be written to, so each process compiles for itself
-        return cast(F, numba.njit(**_OPTIONS)(function))
+        return _compiled(function)
 
 
-def helper(function: F) -> F:
+def routine(function: F) -> F:
     """Compile a function that only kernels call, and that allocates nothing.
 
     Wrappers for Python would double the compile time, and counting references to its arrays would
     take longer than a short loop.
     """
-    lean = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
-    return cast(F, numba.njit(**lean, **_OPTIONS)(function))
+    return _compiled(function, no_cpython_wrapper=True, _nrt=False)
+
+
+def helper(function: F) -> F:
+    """A `routine` that is always inlined, which is quicker to run and slower to compile."""
+    return _compiled(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
+
+
+def _read_only(_: Any, array: Any) -> Any:
+    """The same array, typed so that a callee compiled for the user's data serves it too."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return impl_ret_borrowed(context, builder, signature.return_type, values[0])
+
+    return array.copy(readonly=True)(array), lower
+
+
+read_only = intrinsic(_read_only)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.kernels.jit import helper, kernel, unsigned
+from shrinkpath.kernels.jit import helper, kernel, read_only, unsigned
 from shrinkpath.kernels.lanes import load_at, prefetch, store_at, zeros, zip_first, zip_last
 
 TILE = 32  # columns that `combine_rows` holds in registers
@@ -44,16 +44,14 @@ def combine_rows(weights: Array, X: Array, start: int, stop: int, out: Array) ->
     It goes four vectors by `TILE` columns: `out` has a multiple of four lines, and X is at least that wide.
     """
     height, width = out.shape
-    starts, packed, count = np.empty(len(X) + _DEPTH, np.int64), np.zeros((len(X) + 1, height)), 0
+    starts, packed, count = np.empty(len(X) + 1, np.int64), np.empty((len(X) + 1, height)), 0
     for i in range(len(X)):
         is_used = False
-        for line in range(len(weights)):
-            packed[count, line] = weights[line, i]
-            is_used |= weights[line, i] != 0
+        for line in range(height):
+            packed[count, line] = weights[line, i] if line < len(weights) else 0.0
+            is_used |= packed[count, line] != 0
         starts[count] = i * X.shape[1]
         count += is_used
-    for extra in range(count, count + _DEPTH):
-        starts[extra] = starts[0] + _STRIP
 
     edge, blank = np.empty((height, TILE)), (zeros(), zeros(), zeros(), zeros())
     last = min(stop - (stop - start) % TILE, X.shape[1] - TILE)  # a last, short tile overlaps the others
@@ -142,7 +140,7 @@ def add_scaled_products(lines: Array, scale: Array, start: int, stop: int, tile:
                 tile[j, i] = lines[j, unsigned(left) + i] * scale[unsigned(left) + i]
             for i in range(unsigned(count), unsigned(padded)):
                 tile[j, i] = 0.0
-        dot_rows(tile, tile, 0, padded, 0, len(lines), out, True)
+        dot_rows(tile, read_only(tile), 0, padded, 0, len(lines), out, True)
 
 
 @kernel
@@ -246,7 +244,7 @@ def add_gathered_products(
                     line[i] *= roots[unsigned(start) + i]
                 for i in range(stop - start, len(line)):
                     line[i] = 0.0
-            dot_rows(tile, tile, left, end - left, 0, len(tile), out[which], True)
+            dot_rows(tile, read_only(tile), left, end - left, 0, len(tile), out[which], True)
 
 
 @kernel

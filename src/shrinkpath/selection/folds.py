@@ -213,7 +213,7 @@ def given_folds(pairs: Iterable[Any], n_rows: int, groups: Any) -> Folds:
         train, test = (_row_numbers(side, n_rows, fold) for side in pair)
         is_train = np.zeros(n_rows, bool)
         is_train[train] = True
-        if is_train[test].any():
+        if np.count_nonzero(is_train[test]):
             raise ValueError(f"cv's fold {fold} trains and validates on row {test[is_train[test]][0]}.")
         if codes is not None and (shared := np.isin(codes[test], codes[train])).any():
             raise ValueError(
@@ -221,7 +221,7 @@ def given_folds(pairs: Iterable[Any], n_rows: int, groups: Any) -> Folds:
                 "Give cv as a count, or use a splitter that takes groups."
             )
         is_train[test] = True
-        are_complements &= len(train) + len(test) == n_rows and bool(is_train.all())
+        are_complements &= len(train) + len(test) == n_rows == int(np.count_nonzero(is_train))
         trains.append(train)
         tests.append(test)
     if not tests:
@@ -235,7 +235,8 @@ def _row_numbers(side: Any, n_rows: int, fold: int) -> Array:
         index = np.flatnonzero(index)
     if index.size == 0:
         raise ValueError(f"cv's fold {fold} has no rows on one side.")
-    if index.ndim != 1 or index.dtype.kind not in "iu" or index.min() < 0 or index.max() >= n_rows:
+    # As unsigned numbers, the negative ones are too large.
+    if index.ndim != 1 or index.dtype.kind not in "iu" or np.count_nonzero(index.astype(np.uint64) >= n_rows):
         raise ValueError(
             f"cv's fold {fold} must hold row numbers from 0 to {n_rows - 1}, or a mask of the rows."
         )

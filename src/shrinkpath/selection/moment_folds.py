@@ -83,7 +83,7 @@ def stacked_folds(full: Problem, path: Path, held_out: list[Rows]) -> tuple[list
     intercepts = trains.mean[:, p:] * options.centred - (values @ scaling.centre[:, :, None])[..., 0]
     if (errors := _errors(values, intercepts, tests)) is None:
         return None
-    df, deviances = np.count_nonzero(coefs, axis=2), 2 * losses
+    df, deviances = (coefs != 0).sum(axis=2), 2 * losses
     paths = [
         Path(
             lambdas=path.lambdas,

@@ -6,7 +6,6 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.design import Moments, Scaling
-from shrinkpath.design.products import combine_rows, suits_blas
 from shrinkpath.penalties.penalty import Points, Quadratic
 from shrinkpath.solvers.quadratics import GramQuadratic, for_each_output
 
@@ -87,8 +86,7 @@ class MomentLoss(Loss):
 
     def _times(self, gram: Array, coefs: Array) -> Array:
         if self._n_outputs == 1:
-            is_large = min(gram.shape) >= 256 and not suits_blas(coefs)
-            return combine_rows(coefs, gram, gram.shape[1]) if is_large else coefs @ gram
+            return coefs @ gram
         return (gram.T @ coefs.reshape(len(coefs), len(gram), self._n_outputs)).reshape(len(coefs), -1)
 
     def evaluate(self, coefs: Array) -> Points:

@@ -238,11 +238,11 @@ class RowLoss(Loss):
         known, old = self._known_gram
         places = np.minimum(np.searchsorted(known, self._columns), len(known) - 1)
         new = np.flatnonzero(known[places] != self._columns) if len(known) else np.arange(len(self._columns))
-        if 2 * len(new) >= len(self._columns):
+        if 2 * len(new) >= len(self._columns) and len(new) ** 2 * len(self._rows) > 5e7:  # symmetry pays
             gram = self._over_parts(lambda part, block: block.gram(part.target.weights), operator.add)
         else:
             gram = np.empty((len(places), len(places)))
-            for strip in chunks(len(places), 64):
+            for strip in chunks(len(places), 64) if len(known) else ():
                 old.take(places[strip], axis=0).take(places, axis=1, out=gram[strip], mode="clip")
             gram[new] = self._over_parts(
                 lambda part, block: block.gram(part.target.weights, new), operator.add
