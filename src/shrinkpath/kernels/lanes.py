@@ -113,10 +113,14 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, stride: in
     return builder.gep(data, [builder.mul(index, index.type(stride))])
 
 
+def _vector_at(context: Any, builder: Any, signature: Any, values: Any, stride: int) -> tuple[Any, Any]:
+    stored = ir.VectorType(context.get_data_type(signature.args[0].dtype), WIDTH)
+    return builder.bitcast(_address(context, builder, signature, values, stride), stored.as_pointer()), stored
+
+
 def _loader(stride: int) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        stored = ir.VectorType(context.get_data_type(signature.args[0].dtype), WIDTH)
-        address = builder.bitcast(_address(context, builder, signature, values, stride), stored.as_pointer())
+        address, stored = _vector_at(context, builder, signature, values, stride)
         return builder.fpext(builder.load(address, align=4, typ=stored), _VECTOR)
 
     def load(_: Any, array: Any, index: Any) -> Any:
@@ -127,8 +131,8 @@ def _loader(stride: int) -> Any:
 
 def _storer(stride: int) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, values, stride), _VECTOR.as_pointer())
-        builder.store(values[2], address, align=8)
+        address, stored = _vector_at(context, builder, signature, values, stride)
+        builder.store(builder.fptrunc(values[2], stored), address, align=4)
 
     def store(_: Any, array: Any, index: Any, value: Any) -> Any:
         return types.void(array, index, _LANES), lower
@@ -153,5 +157,5 @@ def _zeros(_: Any) -> Any:
 
 
 load, store = _loader(WIDTH), _storer(WIDTH)  # by row of a C-ordered (rows, WIDTH) array
-load_at, store_at = _loader(1), _storer(1)  # by position in any C-ordered array; float32 loads too
+load_at, store_at = _loader(1), _storer(1)  # by position in any C-ordered array, of either precision
 prefetch, zeros = intrinsic(_prefetch), intrinsic(_zeros)

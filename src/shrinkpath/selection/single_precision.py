@@ -5,10 +5,14 @@ columns are far from dependent, the fit is far from perfect and no row has a hig
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.design.dense import Dense
+from shrinkpath.design.products import gather
+from shrinkpath.runtime.threads import chunks
 from shrinkpath.selection.one_step import Inverse, OneStep
 
 _WORTH_IT = 1e9  # multiplications
@@ -17,10 +21,17 @@ _MOST_CANCELLATION = 100  # the size of the terms over that of their sum
 
 def residuals_in_float32(steps: OneStep, run: slice) -> Callable[[slice], Array | None] | None:
     """A function from some rows to their residuals (lambdas, 1, rows), in units of the null model's."""
+    from scipy import sparse
+
     problem, rows, path = steps.problem, steps.rows, steps.path.take(run)
     used = steps.free[run, 0, :-1].any(axis=0)
     columns, (centre, scale, spread) = path.columns[used], problem.scaling
-    if len(rows) * len(columns) ** 2 < _WORTH_IT or rows.X.is_sparse or rows.known_moments is None:
+    whole = rows.X
+    if (
+        len(rows) * len(columns) ** 2 < _WORTH_IT
+        or not isinstance(whole, Dense)
+        or rows.known_moments is None
+    ):
         return None
     if path.values.ndim > 2 or path.values[:, ~used].any() or np.abs(np.log10(spread[columns])).max() > 15:
         return None
@@ -33,16 +44,28 @@ def residuals_in_float32(steps: OneStep, run: slice) -> Callable[[slice], Array 
     # The intercept's direction is the constant 1, so it needs no product.
     is_feature = directions.any(axis=1)
     table = table[np.append(np.ones(len(path), bool), is_feature)].astype(np.float32)
+    # With the columns in their order of entry the table is two triangles, whose zeros can be skipped.
+    order = np.argsort((table[: len(path)] != 0).argmax(axis=0), kind="stable")
+    table, places = np.ascontiguousarray(table[:, order]), order.argsort()
+    strips = [
+        (lines, np.flatnonzero(table[lines].any(axis=0)).max(initial=0) + 1)
+        for lines in chunks(len(table), 40)
+    ]
     signs, same = np.unique(inverse.signs[:, is_feature].astype(np.float32), axis=0, return_inverse=True)
+    changes = sparse.csr_array(np.diff(signs, axis=0, prepend=np.float32(0)))
     growth = inverse.growth[:, None].astype(np.float32)
     targets = ((rows.targets - rows.target_mean * steps.has_intercept)[:, 0] / unit).astype(np.float32)
-    wanted = columns if len(columns) < len(centre) else slice(None)
 
     def residuals(part: slice) -> Array | None:
-        X = rows.X.take(part).toarray(wanted)
-        block = np.subtract(X, centre[wanted], out=np.empty_like(X, np.float32), casting="unsafe")
-        errors, images = np.split(table @ block.T, [len(path)])
-        leverages = signs @ np.square(images, out=images)
+        X = whole.take(part)
+        block, products = (np.empty((height, X.shape[0]), np.float32) for height in table.T.shape)
+        gather(X, columns, centre[columns], np.ones(len(columns)), places, block)
+        for lines, width in strips:
+            np.matmul(table[lines, :width], block[:width], out=products[lines])
+        errors, images = np.split(products, [len(path)])
+        leverages = changes @ np.square(images, out=images)
+        for before, line in pairwise(leverages):
+            line += before
         leverages += steps.has_intercept
         leverages *= rows.shares[part].astype(np.float32)
         if leverages.max() > 0.5:
