@@ -75,6 +75,23 @@ def loo_over_path(name, seed, scale):
     return statistics.median(both / path - 1 for path, both in runs)
 
 
+def growth(name, axis, seed, scale):
+    """The time of a path, over that on a tenth of its rows (axis 0) or columns (axis 1)."""
+    import shrinkpath as shrink
+
+    problem = ROWS[name].make(seed, scale)
+    n, p = problem.X.shape
+    tenth = (
+        (problem.X[: n // 10], problem.y[: n // 10]) if axis == 0 else (problem.X[:, : p // 10], problem.y)
+    )
+    calls = [
+        partial(shrink.fit_path, X.copy(), y, family=problem.family)
+        for X, y in (tenth, (problem.X, problem.y))
+    ]
+    _warm_up, *runs = ([timeit.timeit(call, number=1) for call in calls] for _ in range(6))
+    return statistics.median(whole / part for part, whole in runs)
+
+
 def memory(name, task, seed, scale):
     if sys.platform != "linux":
         raise Unavailable("peak memory is read from Linux's /proc")
@@ -98,6 +115,10 @@ GROUPS = {
         f"memory-{task}-{name}": (partial(memory, name, task), 0.75, "x X")
         for task in ["path", "cv"]
         for name in ["tall", "wide"]
+    },
+    "growth": {
+        f"growth-{name}": (partial(_probe, growth, name, axis), 11, f"x for 10x {['rows', 'columns'][axis]}")
+        for name, axis in [("tall", 0), ("logit-tall", 0), ("wide", 1), ("logit-wide", 1), ("sparse", 1)]
     },
     "approximate-loo": {
         f"approximate-loo-{name}": (partial(_probe, loo_over_path, name), 3, "paths")
