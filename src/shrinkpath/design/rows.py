@@ -14,6 +14,7 @@ from shrinkpath.design.deferred import Deferred
 from shrinkpath.design.dense import Dense
 from shrinkpath.design.matrix import Index, Matrix
 from shrinkpath.design.moments import Moments, add_shifted_sums, blas_height, typical_values
+from shrinkpath.design.products import padded
 from shrinkpath.runtime.threads import checkpoint, chunks, split, thread_reduce, workers
 
 R = TypeVar("R")
@@ -126,7 +127,7 @@ class Rows:
         shift = typical_values(X.take(sample).toarray(), targets[sample])
         compiled = may_compile and kernels.jit.HAS_WIDE_VECTORS
         height = max(_WINDOW // p, 1280) if compiled else blas_height(p) * len(sets)
-        width = len(shift) // 4 * 4 + 4
+        width = padded(len(shift) + 1, 4)
         sets = [np.sort(own, kind="stable") for own in sets]
 
         def add_up(share: slice) -> Array:

@@ -84,17 +84,20 @@ class Problem:
             weight, mean, scatter = rows.known_moments
             mean, variance = mean[:p], scatter.diagonal()[:p] / weight
         else:
-            with np.errstate(over="ignore", invalid="ignore"):
-                y = None
-                if isinstance(self.options.family, Gaussian) and rows.y.ndim == 1:
-                    y = rows.targets[:, 0] - rows.target_mean * self.options.centred
-                raw, cross = first_pass(rows.X, rows.shares, y) if may_compile else (None, None)
+            raw, cross = self._first_pass() if may_compile else (None, None)
             mean, variance = rows.X.column_moments(rows.shares, raw)
         if not variance.sum() < 1e300:
             if not rows.is_streamed:  # a stream checks its values as it reads them
                 self.schema.refuse_not_finite(rows.X)
             raise ValueError(f"Column {np.argmin(variance < 1e300)} of X is too large to square. Rescale it.")
         return Scaling.of(mean, variance, self.options.centred, self.options.standardize), cross
+
+    def _first_pass(self) -> tuple[tuple[Array, Array], Array | None]:
+        rows, y = self.rows, None
+        with np.errstate(over="ignore", invalid="ignore"):
+            if isinstance(self.options.family, Gaussian) and rows.y.ndim == 1:
+                y = rows.targets[:, 0] - rows.target_mean * self.options.centred
+            return first_pass(rows.X, rows.shares, y)
 
     def _has_constant_target(self) -> bool:
         standard, rows = self.standard, self.rows

@@ -1,4 +1,4 @@
-"""Refusing a job that cannot fit, before the operating system ends it."""
+"""Memory: reusing what is freed, and refusing a job that cannot fit before the system ends it."""
 
 import numpy as np
 
