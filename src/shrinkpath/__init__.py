@@ -3,20 +3,21 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from shrinkpath import tables
 from shrinkpath.api import cross_validate, fit, fit_path
 from shrinkpath.api.assess import assess
 from shrinkpath.api.stability import stability
 from shrinkpath.errors import ConvergenceError, SeparationError
-from shrinkpath.explain.basis import Basis
-from shrinkpath.explain.bias_variance import BiasVariance, bias_variance
-from shrinkpath.explain.events import Event
 from shrinkpath.families import Tweedie
+from shrinkpath.features.basis import Basis
+from shrinkpath.inference.bias_variance import BiasVariance, bias_variance
 from shrinkpath.model_file import load
 from shrinkpath.results import Fit, Path, Selection
 from shrinkpath.results.assessment import Assessment
 from shrinkpath.results.schema import UnseenLevelWarning
 from shrinkpath.results.stability import Stability
 from shrinkpath.selection.budgets import MaxFeatures, MaxPenalty, MaxResidual
+from shrinkpath.selection.events import Event
 from shrinkpath.selection.folds import RandomSplits
 from shrinkpath.streams.scan import Scan, scan
 
@@ -59,6 +60,7 @@ __all__ = [
     "plots",
     "scan",
     "stability",
+    "tables",
 ]
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import shrinkpath as shrink
-from shrinkpath.explain.basis import Basis
+from shrinkpath.features.basis import Basis
 from shrinkpath.model_file import load
 from shrinkpath.tables import read_table
 

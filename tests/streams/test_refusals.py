@@ -6,7 +6,7 @@ import pytest
 from streaming import parts, table, write
 
 import shrinkpath as shrink
-from shrinkpath.tables import batches
+from shrinkpath.io import batches
 
 
 @pytest.mark.parametrize(

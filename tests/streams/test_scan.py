@@ -10,7 +10,8 @@ import pytest
 from streaming import assert_same, table, write
 
 import shrinkpath as shrink
-from shrinkpath.tables import batches, read_table
+from shrinkpath.io import batches
+from shrinkpath.tables import read_table
 
 ROLES = {"sample_weight": "w", "groups": "shop"}
 

@@ -9,11 +9,11 @@ import numpy as np
 from shrinkpath.api.calls import FIT_ARGUMENTS, checked_rule, fit_by_rule, read_for_resampling, row_groups
 from shrinkpath.api.inputs import Inputs, as_seed
 from shrinkpath.arrays import Array
-from shrinkpath.driver import Problem
+from shrinkpath.inference.nested import NestedValidation
+from shrinkpath.path import Problem
 from shrinkpath.results import Fit
 from shrinkpath.results.assessment import Assessment
 from shrinkpath.runtime.threads import jobs
-from shrinkpath.selection.nested import NestedValidation
 from shrinkpath.selection.rules import FOLD_RULES
 from shrinkpath.selection.scoring import as_scorer
 

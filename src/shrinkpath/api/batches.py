@@ -12,16 +12,17 @@ from shrinkpath import checks
 from shrinkpath.api import per_row
 from shrinkpath.api.table_inputs import Table, as_features, split_frame
 from shrinkpath.arrays import Array
-from shrinkpath.design import Rows
+from shrinkpath.data import Rows
 from shrinkpath.errors import TooLargeError
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily
+from shrinkpath.features.levels import count_levels
+from shrinkpath.io.frames import missing_rows
 from shrinkpath.results import Schema
 from shrinkpath.runtime.messages import renumbering
 from shrinkpath.streams.passes import Chunk, visit_batches
 from shrinkpath.streams.rows import MOST_FEATURES
 from shrinkpath.streams.source import Piece, merge_by_key
-from shrinkpath.tables import count_levels, missing_rows
 
 _MOST_GROUPS = 10_000_000
 

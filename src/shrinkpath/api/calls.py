@@ -7,9 +7,9 @@ import numpy as np
 
 from shrinkpath.api.inputs import Inputs, read_inputs
 from shrinkpath.arrays import Array
-from shrinkpath.design.rows import is_streamed
-from shrinkpath.driver import Problem, problem_for
+from shrinkpath.data.rows import is_streamed
 from shrinkpath.options import Options
+from shrinkpath.path import Problem, problem_for
 from shrinkpath.results import Fit, Path, Selection
 from shrinkpath.runtime.progress import Progress
 from shrinkpath.runtime.threads import jobs

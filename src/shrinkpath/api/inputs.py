@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from shrinkpath import checks
-from shrinkpath.api.expansion import Expansion
 from shrinkpath.api.per_row import ZERO_WEIGHTS, checked_offset, checked_weights, target, vector
 from shrinkpath.api.table_inputs import (
     Table,
@@ -21,16 +20,18 @@ from shrinkpath.api.table_inputs import (
     require_length,
 )
 from shrinkpath.arrays import Array
-from shrinkpath.design import Rows
-from shrinkpath.design.rows import is_streamed
+from shrinkpath.data import Rows
+from shrinkpath.data.rows import is_streamed
 from shrinkpath.errors import UnknownOptionError, suggest
 from shrinkpath.families import Cox, as_family
 from shrinkpath.families.family import ClassFamily
+from shrinkpath.features.encoding import Encoding
+from shrinkpath.features.expansion import Expansion
+from shrinkpath.io.frames import is_frame, missing_rows
 from shrinkpath.options import Options
 from shrinkpath.results import Schema
 from shrinkpath.runtime.messages import renumbering
 from shrinkpath.selection.folds import Folds, given_folds, make_folds
-from shrinkpath.tables import Encoding, is_frame, missing_rows
 
 _ROW_ARGUMENTS = ("sample_weight", "offset", "strata")
 OPTION_NAMES = frozenset(

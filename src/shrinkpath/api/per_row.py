@@ -8,7 +8,7 @@ from shrinkpath import checks
 from shrinkpath.api.table_inputs import Table, require_length
 from shrinkpath.arrays import Array
 from shrinkpath.families import Family
-from shrinkpath.tables.names import listing
+from shrinkpath.io.names import listing
 
 ZERO_WEIGHTS = "sample_weight is zero in every row. At least one weight must be above 0."
 

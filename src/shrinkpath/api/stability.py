@@ -4,11 +4,11 @@ from typing import Any
 
 from shrinkpath import checks
 from shrinkpath.api.calls import read_for_resampling, row_groups
-from shrinkpath.driver import Problem
+from shrinkpath.inference.stability import select_stable
+from shrinkpath.path import Problem
 from shrinkpath.results.stability import Stability
 from shrinkpath.runtime.threads import jobs
 from shrinkpath.selection.folds import RandomSplits
-from shrinkpath.selection.stability import select_stable
 
 _ARGUMENTS = ("n_samples", "threshold", "max_features", "groups", "random_state")
 _MOST_SAMPLES = 100_000

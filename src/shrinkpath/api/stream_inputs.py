@@ -12,6 +12,8 @@ from shrinkpath.api.per_row import ZERO_WEIGHTS
 from shrinkpath.api.table_inputs import as_names, named_targets, read_array
 from shrinkpath.arrays import Array
 from shrinkpath.families import Family, as_family
+from shrinkpath.features.encoding import Encoding, categorical_columns
+from shrinkpath.io.frames import as_frame, take_columns
 from shrinkpath.options import Options
 from shrinkpath.results import Schema
 from shrinkpath.runtime.threads import jobs
@@ -22,9 +24,6 @@ from shrinkpath.streams.passes import Passes
 from shrinkpath.streams.rows import Stream, StreamedRows
 from shrinkpath.streams.scan import Scan
 from shrinkpath.streams.source import Files, Source
-from shrinkpath.tables import Encoding, take_columns
-from shrinkpath.tables.encoding import categorical_columns
-from shrinkpath.tables.frames import as_frame
 
 
 @dataclass(eq=False)

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from shrinkpath import tables
 from shrinkpath.arrays import Array
 from shrinkpath.checks import as_values
-from shrinkpath.design import Matrix, as_matrix
-from shrinkpath.design.deferred import Deferred, Loader
+from shrinkpath.data import Matrix, as_matrix
+from shrinkpath.data.deferred import Deferred, Loader
+from shrinkpath.features.encoding import Encoding
+from shrinkpath.io.frames import as_frame, column_names, is_frame, missing_rows, take_columns, take_rows
+from shrinkpath.io.names import require_names
 from shrinkpath.results.schema import Encoder, Schema, require_same_order
-from shrinkpath.tables import Encoding
-from shrinkpath.tables.frames import as_frame
 
 _WORTH_DEFERRING = 2**21  # values
 
@@ -63,7 +63,7 @@ def split_frame(frame: Any, y: Any, per_row: dict[str, Any]) -> Table:
     columns, n = frame.columns, len(frame)
     named = {name: value for name, value in per_row.items() if isinstance(value, str)}
     targets = named_targets(y, columns, n)
-    arrays, predictors = tables.take_columns(frame, [*named.values(), *targets])
+    arrays, predictors = take_columns(frame, [*named.values(), *targets])
     predictors = as_frame(predictors)
     per_row = per_row | dict(zip(named, arrays, strict=False))
     if targets:
@@ -75,10 +75,10 @@ def split_frame(frame: Any, y: Any, per_row: dict[str, Any]) -> Table:
         _refuse_own_target(predictors, targets, y)
 
     present: Array | None = None
-    if (missing := tables.missing_rows(y)).any():
+    if (missing := missing_rows(y)).any():
         present = ~missing
         predictors, y = (
-            tables.take_rows(predictors, present) if predictors.columns else predictors,
+            take_rows(predictors, present) if predictors.columns else predictors,
             y[present],
         )
         per_row = {name: _with_target(values, name, present) for name, values in per_row.items()}
@@ -97,8 +97,8 @@ def as_features(X: Any, encoder: Encoder | None) -> Matrix:
 
 def target_values(X: Any, y: Any) -> Array:
     """y as an array, whether it holds values or names columns of X."""
-    if tables.is_frame(X) and (names := named_targets(y, tables.column_names(X), len(X))):
-        return _side_by_side(tables.take_columns(X, names)[0])
+    if is_frame(X) and (names := named_targets(y, column_names(X), len(X))):
+        return _side_by_side(take_columns(X, names)[0])
     require_same_order(X, y, "y")
     return as_values(y)
 
@@ -121,8 +121,8 @@ def named_targets(y: Any, columns: list[str], n_rows: int) -> tuple[str, ...]:
 def _own_names(y: Any) -> tuple[str, ...]:
     if isinstance(y, np.ndarray):
         return ()
-    if tables.is_frame(y):
-        return tuple(tables.column_names(y))
+    if is_frame(y):
+        return tuple(column_names(y))
     name = getattr(y, "name", None)
     return (name,) if name and isinstance(name, str) else ()
 
@@ -135,11 +135,11 @@ def _side_by_side(arrays: list[Array]) -> Array:
 
 
 def _refuse_own_target(predictors: Any, targets: tuple[str, ...], y: Array) -> None:
-    columns = set(tables.column_names(predictors)) if targets else set()
+    columns = set(column_names(predictors)) if targets else set()
     for position, name in enumerate(targets):
         if name in columns:
-            given, [own] = y.reshape(len(y), -1)[:, position], tables.take_columns(predictors, [name])[0]
-            known = ~tables.missing_rows(given)
+            given, [own] = y.reshape(len(y), -1)[:, position], take_columns(predictors, [name])[0]
+            known = ~missing_rows(given)
             if np.array_equal(given[known], own[known]):
                 raise ValueError(
                     f"X still holds the target, {name!r}, which would predict itself. "
@@ -155,7 +155,7 @@ def _with_target(values: Any, name: str, present: Array) -> Any:
     if name != "groups":
         return values[present]
     # Splitters see every row, so one with neither a target nor a group borrows a group.
-    borrows = tables.missing_rows(values) & ~present
+    borrows = missing_rows(values) & ~present
     return values[np.where(borrows, present.argmax(), np.arange(len(values)))]
 
 
@@ -200,9 +200,7 @@ def group_labels(given: Any, schema: Schema) -> Any:
             return given
         given = dict(zip(columns, given, strict=True))
     labels = {str(name): label for name, label in given.items()}
-    tables.require_names(
-        labels, dict.fromkeys(columns + names), "the predictors, though feature_groups names it"
-    )
+    require_names(labels, dict.fromkeys(columns + names), "the predictors, though feature_groups names it")
     # A column that is not named is a group of its own.
     keys = [
         ("label", labels.get(name, labels.get(source))) if {name, source} & labels.keys() else ("own", source)

@@ -7,14 +7,13 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from shrinkpath import tables
 from shrinkpath.cli import flags
 from shrinkpath.cli.files import DataFiles
 from shrinkpath.cli.times import time_order
 from shrinkpath.families import as_family
+from shrinkpath.features.levels import MISSING_LEVEL, LevelIndex, count_levels, level_name, level_order
+from shrinkpath.io.names import listing, require_names
 from shrinkpath.streams.scan import Scan
-from shrinkpath.tables.levels import LevelIndex, level_name, level_order
-from shrinkpath.tables.names import listing
 
 if TYPE_CHECKING:
     import polars as pl
@@ -50,7 +49,7 @@ def resolve(typed: str | list[str] | None, columns: Collection[str], flag: str) 
     for value in map(_tidy, [typed] if isinstance(typed, str) else typed or []):
         for name in [value] if value in columns else filter(None, map(_tidy, value.split(","))):
             names.append(f"column_{name}" if name not in columns and f"column_{name}" in columns else name)
-    tables.require_names(names, columns, f"the data for {flag}")
+    require_names(names, columns, f"the data for {flag}")
     return list(dict.fromkeys(names))
 
 
@@ -152,7 +151,7 @@ def _with_target(
 
 
 def _values(frame: pl.DataFrame, name: str) -> list[str]:
-    return sorted(tables.count_levels(frame, [name])[name].keys() - {tables.MISSING_LEVEL}, key=level_order)
+    return sorted(count_levels(frame, [name])[name].keys() - {MISSING_LEVEL}, key=level_order)
 
 
 def _events(frame: pl.DataFrame, name: str, typed: list[str] | None) -> pl.Series:

@@ -12,12 +12,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shrinkpath import tables
 from shrinkpath.cli import flags
 from shrinkpath.cli.messages import tell
+from shrinkpath.io.batches import ParquetRun
+from shrinkpath.io.files import read_svmlight, read_table
+from shrinkpath.io.source import Source, naming_errors
 from shrinkpath.streams.scan import Scan, matching, scan
-from shrinkpath.tables.batches import ParquetRun
-from shrinkpath.tables.source import Source, naming_errors
 
 if TYPE_CHECKING:
     import polars as pl
@@ -53,14 +53,14 @@ class DataFiles:
     def read_svmlight(self, n_features: int | None = None) -> tuple[Any, Any]:
         if len(self.names) > 1 or self.stream or self.scheduler:
             raise ValueError("svmlight data is read whole, from one file. To stream, use CSV or Parquet.")
-        return tables.read_svmlight(self.names[0], n_features=n_features)
+        return read_svmlight(self.names[0], n_features=n_features)
 
     def open(self, text: Collection[str] = (), numbers: Collection[str] | None = None) -> pl.DataFrame | Scan:
         """`text` and `numbers` are as in `read_table`."""
         names = ("separator", "decimal", "encoding", "skip_rows", "header")
         layout, streams = {name: getattr(self, name) for name in names}, self._streams()
         if len(self.names) == 1 and not streams:
-            return tables.read_table(self.names[0], sheet=self.sheet, text=text, numbers=numbers, **layout)
+            return read_table(self.names[0], sheet=self.sheet, text=text, numbers=numbers, **layout)
         if "-" in self.names:
             raise ValueError("Standard input is read whole and alone. Save it to a file first.")
         files = replace(scan(self.names, text=text, **layout), numbers=numbers)

@@ -11,7 +11,7 @@ from functools import cache
 import typer
 
 from shrinkpath.errors import ConvergenceError
-from shrinkpath.present.text import printable
+from shrinkpath.report.text import printable
 from shrinkpath.runtime.progress import on_a_terminal
 
 _FLAGS = {

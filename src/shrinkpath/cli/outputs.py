@@ -13,8 +13,8 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.cli import flags
 from shrinkpath.cli.messages import tell, working
-from shrinkpath.present.facts import output_labels
-from shrinkpath.present.summary import Summary
+from shrinkpath.report.facts import output_labels
+from shrinkpath.report.summary import Summary
 from shrinkpath.results import Fit
 from shrinkpath.results.assessment import Assessment
 from shrinkpath.results.stability import Stability

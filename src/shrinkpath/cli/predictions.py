@@ -10,23 +10,23 @@ from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
-from shrinkpath import tables
-from shrinkpath.api.expansion import Expansion
 from shrinkpath.cli import flags
 from shrinkpath.cli.data import readings, resolve, resolve_one
 from shrinkpath.cli.files import DataFiles
 from shrinkpath.cli.messages import tell, working
 from shrinkpath.cli.options import to_number
-from shrinkpath.present.facts import output_labels
-from shrinkpath.present.text import printable
-from shrinkpath.present.training import encoding_of
+from shrinkpath.features.encoding import Encoding
+from shrinkpath.features.expansion import Expansion
+from shrinkpath.features.levels import level_name
+from shrinkpath.io.frames import take_columns
+from shrinkpath.io.spelling import is_number
+from shrinkpath.report.facts import output_labels
+from shrinkpath.report.text import printable
+from shrinkpath.report.training import encoding_of
 from shrinkpath.results import Fit
 from shrinkpath.runtime.files import replacing
 from shrinkpath.streams.predict import predict_batches
 from shrinkpath.streams.scan import Scan
-from shrinkpath.tables import Encoding
-from shrinkpath.tables.levels import level_name
-from shrinkpath.tables.spelling import is_number
 
 if TYPE_CHECKING:
     import polars as pl
@@ -108,7 +108,7 @@ def _new_rows(
     encoder, width = fit.path.schema.encoder, fit.path.schema.n_features
     named = {role: resolve_one(name, frame.columns, f"--{role}") for role, name in roles.items() if name}
     kept = resolve(keep, frame.columns, "--keep")
-    per_row: dict[str, Any] = dict(zip(named, tables.take_columns(frame, named.values())[0], strict=True))
+    per_row: dict[str, Any] = dict(zip(named, take_columns(frame, named.values())[0], strict=True))
     if "strata" in per_row and (known := fit.path.schema.strata) is not None:
         # The file's cells are text, and training's labels may have been numbers.
         labels = {level_name(label): label for label in known.tolist()}

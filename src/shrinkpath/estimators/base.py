@@ -8,11 +8,12 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from shrinkpath import api, tables
+from shrinkpath import api
 from shrinkpath.api.table_inputs import target_values
 from shrinkpath.arrays import Array
 from shrinkpath.checks import as_values
-from shrinkpath.design.rows import is_streamed
+from shrinkpath.data.rows import is_streamed
+from shrinkpath.io.frames import is_frame
 from shrinkpath.results import Fit
 
 # The fit and its predictions find what is not finite in a pass that they make anyway.
@@ -47,7 +48,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.__dict__.pop("fit_", None)  # a refit that fails must not leave the old model to predict
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        if not (is_streamed(X) or tables.is_frame(X)):
+        if not (is_streamed(X) or is_frame(X)):
             X = validate_data(self, X, ensure_2d=self.basis is None, **_AS_IT_IS)
             self.n_features_in_ = X.shape[1] if X.ndim == 2 else 1
             y = self._checked_target(y)
@@ -63,13 +64,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         encoder: Any = self.fit_.path.schema.encoder
         if is_streamed(X) and encoder is None:
             self.n_features_in_ = self.fit_.path.schema.n_features
-        elif is_streamed(X) or tables.is_frame(X):
+        elif is_streamed(X) or is_frame(X):
             columns = getattr(encoder, "encoding", encoder).columns
             self.feature_names_in_, self.n_features_in_ = np.array(columns, dtype=object), len(columns)
         return self
 
     def _checked_target(self, y: Any) -> Any:
-        if isinstance(y, str) or hasattr(y, "name") or tables.is_frame(y):  # the fit reads their names
+        if isinstance(y, str) or hasattr(y, "name") or is_frame(y):  # the fit reads their names
             return y
         y = as_values(y)
         return column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
@@ -92,7 +93,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if is_streamed(X):
             return X
         if hasattr(self, "feature_names_in_"):
-            if tables.is_frame(X):
+            if is_frame(X):
                 return X
         elif type(X) is np.ndarray and X.shape[1:] == (self.n_features_in_,) and X.dtype.kind == "f":
             return X  # validation takes longer than predicting a row

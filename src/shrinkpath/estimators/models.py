@@ -8,12 +8,13 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, d2_tweedie_score, r2_score
 from sklearn.utils.multiclass import check_classification_targets
 
-from shrinkpath import checks, families, tables
+from shrinkpath import checks, families
 from shrinkpath.api.table_inputs import require_length, target_values
 from shrinkpath.arrays import Array
-from shrinkpath.design import Rows, as_matrix
-from shrinkpath.design.rows import is_streamed
+from shrinkpath.data import Rows, as_matrix
+from shrinkpath.data.rows import is_streamed
 from shrinkpath.estimators.base import Selecting, WithAnyPenalty, WithIntercept
+from shrinkpath.io.frames import missing_rows
 from shrinkpath.selection.scoring import concordance
 
 _VARIANCE_POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0}
@@ -116,7 +117,7 @@ class Logistic(ClassifierMixin, WithIntercept, WithAnyPenalty):  # type: ignore[
                 'Use shrinkpath.fit with family="binomial" or "multinomial".'
             )
         labels = checks.one_per_row(target_values(X, y), "y")
-        labels = labels[~tables.missing_rows(labels)]
+        labels = labels[~missing_rows(labels)]
         if labels.dtype.kind == "f" and (labels != labels.round()).any():
             check_classification_targets(labels)
         others = labels[labels != labels[:1]]

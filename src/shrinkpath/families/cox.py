@@ -12,8 +12,8 @@ import numpy as np
 
 from shrinkpath import checks, kernels
 from shrinkpath.arrays import Array
-from shrinkpath.design import Matrix
-from shrinkpath.design.products import line_products
+from shrinkpath.data import Matrix
+from shrinkpath.data.products import line_products
 from shrinkpath.errors import suggest
 from shrinkpath.families.family import Evaluation, LogLinkFamily
 from shrinkpath.runtime.threads import chunks, thread_map

@@ -12,7 +12,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.design import Matrix
+from shrinkpath.data import Matrix
 
 
 class Target(NamedTuple):

@@ -7,8 +7,8 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.design import Matrix
-from shrinkpath.design.products import line_products
+from shrinkpath.data import Matrix
+from shrinkpath.data.products import line_products
 from shrinkpath.families.family import ClassFamily, Evaluation, Target
 
 _MOST_CLASSES = 1000

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 import shrinkpath
-from shrinkpath.api.expansion import Expansion
-from shrinkpath.explain.basis import Basis
+from shrinkpath.features.basis import Basis
+from shrinkpath.features.encoding import Encoding
+from shrinkpath.features.expansion import Expansion
 from shrinkpath.model_file import values
-from shrinkpath.tables import Encoding
 
 _SELF_DESCRIBING = (Basis, Encoding)
 _HOMES = ("shrinkpath.results.", "shrinkpath.families.", "shrinkpath.options", "shrinkpath.solvers.factored")

@@ -13,7 +13,7 @@ import numpy as np
 
 from shrinkpath import kernels
 from shrinkpath.arrays import EPS, Array
-from shrinkpath.design.matrix import Columns
+from shrinkpath.data.matrix import Columns
 
 # The error allowed in gradient j is ROUNDING * norms[j] * (residual_size + sum norms * |b|).
 ROUNDING = 16 * EPS

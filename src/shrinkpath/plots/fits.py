@@ -13,7 +13,7 @@ from shrinkpath.plots.axes import GREY, colour, legend, prepared, size_in_points
 from shrinkpath.plots.labels import fitted_names
 from shrinkpath.plots.outputs import per_feature
 from shrinkpath.plots.text import as_text
-from shrinkpath.present.facts import penalty_name
+from shrinkpath.report.facts import penalty_name
 from shrinkpath.results import Fit
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.driver import Problem
 from shrinkpath.families import Gaussian
+from shrinkpath.path import Problem
 from shrinkpath.plots.axes import BLUE, GREY, ORANGE, legend, prepared
 from shrinkpath.plots.text import as_text
 from shrinkpath.results import Fit

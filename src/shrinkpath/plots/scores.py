@@ -25,7 +25,7 @@ from shrinkpath.selection import elbow
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from shrinkpath.explain.bias_variance import BiasVariance
+    from shrinkpath.inference.bias_variance import BiasVariance
 
 _LOG_RANGE = 50  # a ratio of scores beyond which a linear axis would flatten the part that matters
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from shrinkpath.arrays import Array
 
 if TYPE_CHECKING:
-    from shrinkpath.present.trust import Digest
+    from shrinkpath.report.trust import Digest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +34,7 @@ class Assessment:
         return self.score - self.null_score if self.greater_is_better else self.null_score - self.score
 
     def _digest(self) -> Digest:
-        from shrinkpath.present.trust import describe_assessment
+        from shrinkpath.report.trust import describe_assessment
 
         return describe_assessment(self)
 

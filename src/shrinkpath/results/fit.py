@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design.rows import is_streamed
+from shrinkpath.data.rows import is_streamed
 from shrinkpath.results.hazard import BaselineHazard
 from shrinkpath.results.path import Path
 from shrinkpath.results.selection import Selection
 
 if TYPE_CHECKING:
-    from shrinkpath.present.summary import Summary
+    from shrinkpath.report.summary import Summary
 
 
 @dataclass(eq=False, repr=False)
@@ -97,20 +97,20 @@ class Fit:
     def notes(self) -> list[str]:
         """What deserves a second look in the data or the fit, in plain words."""
         if self._notes is None:
-            from shrinkpath.present.notes import find_notes
+            from shrinkpath.report.notes import find_notes
 
             self._notes = find_notes(self)
         return self._notes
 
     def summary(self) -> Summary:
         """A table of the model that shows itself in a terminal or a notebook."""
-        from shrinkpath.present.summary import Summary
+        from shrinkpath.report.summary import Summary
 
         return Summary(self)
 
     def report(self, file: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page that explains the fit."""
-        from shrinkpath.present.report import write_report
+        from shrinkpath.report.report import write_report
 
         write_report(self, file)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.design import Rows
+from shrinkpath.data import Rows
 from shrinkpath.errors import suggest
 from shrinkpath.families import Cox
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.design import Matrix
+from shrinkpath.data import Matrix
 from shrinkpath.options import Options
 from shrinkpath.results.schema import Schema
 from shrinkpath.runtime import memory
@@ -18,8 +18,8 @@ from shrinkpath.runtime import memory
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from shrinkpath.explain.events import Event
     from shrinkpath.results.fit import Fit
+    from shrinkpath.selection.events import Event
 
 
 _PER_LAMBDA = ("lambdas", "intercepts", "gaps", "df", "deviances")
@@ -127,7 +127,7 @@ class Path:
 
     def events(self) -> list[Event]:
         """Which feature enters or leaves at which lambda, from the largest lambda down."""
-        from shrinkpath.explain.events import path_events
+        from shrinkpath.selection.events import path_events
 
         return path_events(self)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.design import Matrix, as_matrix
-from shrinkpath.design.rows import is_streamed
+from shrinkpath.data import Matrix, as_matrix
+from shrinkpath.data.rows import is_streamed
 from shrinkpath.errors import suggest
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily

@@ -12,7 +12,7 @@ from shrinkpath.arrays import Array
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from shrinkpath.present.trust import Digest
+    from shrinkpath.report.trust import Digest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +59,7 @@ class Stability:
         return plots.stability(self, ax=ax, top=top)
 
     def _digest(self) -> Digest:
-        from shrinkpath.present.trust import describe_stability
+        from shrinkpath.report.trust import describe_stability
 
         return describe_stability(self)
 

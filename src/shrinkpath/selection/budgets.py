@@ -9,8 +9,8 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.driver import Problem
 from shrinkpath.errors import SeparationError
+from shrinkpath.path import Problem
 from shrinkpath.results import Fit, Path, Selection
 from shrinkpath.selection.search import DEPTH, Search
 from shrinkpath.selection.sizes import feature_counts, penalty_sizes

@@ -3,9 +3,9 @@
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.driver import Problem
 from shrinkpath.families import Cox
 from shrinkpath.families.poisson import Poisson
+from shrinkpath.path import Problem
 from shrinkpath.results import Path, Selection
 from shrinkpath.selection.group_hessians import GroupHessians
 from shrinkpath.selection.hessians import Hessians

@@ -7,12 +7,12 @@ from itertools import chain
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design import Moments, Rows
-from shrinkpath.driver import Problem, problem_for
-from shrinkpath.driver.problem import suits_moments
+from shrinkpath.data import Moments, Rows
 from shrinkpath.errors import ConvergenceError
 from shrinkpath.families import Gaussian
 from shrinkpath.options import Options
+from shrinkpath.path import Problem, problem_for
+from shrinkpath.path.problem import suits_moments
 from shrinkpath.results import Path, Schema, Selection
 from shrinkpath.runtime.progress import Progress
 from shrinkpath.runtime.threads import chunks, split

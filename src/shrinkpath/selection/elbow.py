@@ -3,7 +3,7 @@
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.driver import Problem
+from shrinkpath.path import Problem
 from shrinkpath.results import Path, Selection
 from shrinkpath.selection.sizes import penalty_sizes
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.design import Rows
+from shrinkpath.data import Rows
 from shrinkpath.runtime.threads import split, thread_map
 
 R = TypeVar("R")

@@ -8,7 +8,7 @@ takes those out, so that several targets need no more than the Hessian of the co
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design import Matrix
+from shrinkpath.data import Matrix
 from shrinkpath.runtime.threads import thread_map
 from shrinkpath.selection.hessians import Hessians
 from shrinkpath.selection.inverses import invert_subsets

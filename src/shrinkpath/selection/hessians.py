@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design import Dense, Matrix, Rows
-from shrinkpath.driver import Problem
+from shrinkpath.data import Dense, Matrix, Rows
+from shrinkpath.path import Problem
 from shrinkpath.results import Path
 from shrinkpath.runtime import memory
 from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce

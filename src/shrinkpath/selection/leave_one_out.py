@@ -9,8 +9,8 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.driver import Problem
 from shrinkpath.families import Cox
+from shrinkpath.path import Problem
 from shrinkpath.results import Path, Selection
 from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce
 from shrinkpath.selection.criteria import degrees_of_freedom, is_wide, most_degrees_of_freedom

@@ -3,9 +3,9 @@
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design import Moments, Rows, Scaling
-from shrinkpath.driver import Problem
-from shrinkpath.driver.standard import has_sound_digits
+from shrinkpath.data import Moments, Rows, Scaling
+from shrinkpath.path import Problem
+from shrinkpath.path.standard import has_sound_digits
 from shrinkpath.results import Path
 from shrinkpath.solvers.newton import relative_gaps
 from shrinkpath.solvers.stacked import solve_stacked

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design import Matrix, Rows
+from shrinkpath.data import Matrix, Rows
 from shrinkpath.selection.cox_step import cox_step
 from shrinkpath.selection.hessians import Hessian, Hessians
 from shrinkpath.selection.inverses import invert_subsets

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.driver import Problem
+from shrinkpath.path import Problem
 from shrinkpath.results import Fit, Selection
 from shrinkpath.runtime.threads import thread_map, thread_reduce
 from shrinkpath.selection.ridge_loo import RidgeLeftOut

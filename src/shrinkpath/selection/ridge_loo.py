@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.driver import Problem
+from shrinkpath.path import Problem
 from shrinkpath.results import Path
 from shrinkpath.runtime.threads import chunks
 from shrinkpath.solvers.factored import low_rank

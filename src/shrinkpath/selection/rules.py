@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from shrinkpath import checks
-from shrinkpath.driver import Problem
 from shrinkpath.errors import suggest
 from shrinkpath.families import Gaussian
 from shrinkpath.options import Options
+from shrinkpath.path import Problem
 from shrinkpath.results import Path, Selection
 from shrinkpath.selection.budgets import Budget
 from shrinkpath.selection.criteria import select_by_criterion

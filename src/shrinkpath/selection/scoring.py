@@ -7,7 +7,7 @@ import numpy as np
 
 from shrinkpath import kernels
 from shrinkpath.arrays import Array
-from shrinkpath.design import Rows
+from shrinkpath.data import Rows
 from shrinkpath.errors import suggest
 from shrinkpath.families import Cox, Family, Gaussian
 from shrinkpath.families.family import ClassFamily

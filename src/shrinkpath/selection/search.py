@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.driver import Problem, problem_for
-from shrinkpath.driver.grid import automatic_grid
 from shrinkpath.errors import ConvergenceError
+from shrinkpath.path import Problem, problem_for
+from shrinkpath.path.grid import automatic_grid
 from shrinkpath.results import Path
 
 _TOL = 1e-13

@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design.dense import Dense
-from shrinkpath.design.products import gather
+from shrinkpath.data.dense import Dense
+from shrinkpath.data.products import gather
 from shrinkpath.runtime.threads import chunks
 from shrinkpath.selection.one_step import Inverse, OneStep
 

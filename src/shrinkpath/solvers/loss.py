@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design import Moments, Scaling
+from shrinkpath.data import Moments, Scaling
 from shrinkpath.penalties.penalty import Points, Quadratic
 from shrinkpath.solvers.quadratics import GramQuadratic, for_each_output
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from shrinkpath import kernels
 from shrinkpath.arrays import Array
-from shrinkpath.design import Matrix
-from shrinkpath.design.matrix import Columns
+from shrinkpath.data import Matrix
+from shrinkpath.data.matrix import Columns
 from shrinkpath.penalties.penalty import ROUNDING, Curvature, Descent, Quadratic
 from shrinkpath.runtime.threads import checkpoint, chunks, thread_map
 

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design import Matrix, Rows, Scaling
-from shrinkpath.design.block import working_columns
-from shrinkpath.design.products import screening_product
+from shrinkpath.data import Matrix, Rows, Scaling
+from shrinkpath.data.block import working_columns
+from shrinkpath.data.products import screening_product
 from shrinkpath.families import Family, Gaussian
 from shrinkpath.penalties.penalty import Points, Quadratic
 from shrinkpath.runtime import memory

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import EPS, Array
-from shrinkpath.design import Rows, Scaling
+from shrinkpath.data import Rows, Scaling
 from shrinkpath.runtime import memory
 from shrinkpath.runtime.threads import chunks, release_blas, thread_reduce
 from shrinkpath.solvers.factored import Factored, low_rank

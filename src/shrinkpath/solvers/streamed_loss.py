@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design import Rows, Scaling
+from shrinkpath.data import Rows, Scaling
 from shrinkpath.errors import TooLargeError
 from shrinkpath.families import Family
 from shrinkpath.penalties.penalty import Points, Quadratic

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design import Rows
+from shrinkpath.data import Rows
 from shrinkpath.runtime.threads import split
 from shrinkpath.selection import folds
 from shrinkpath.streams.passes import Chunk

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design import Rows
+from shrinkpath.data import Rows
 from shrinkpath.runtime.messages import renumbering
 from shrinkpath.runtime.threads import checkpoint, jobs
 from shrinkpath.streams.source import Piece, Source

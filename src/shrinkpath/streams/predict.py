@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.features.encoding import Encoding
 from shrinkpath.results import Schema
 from shrinkpath.results.schema import UnseenLevelWarning
 from shrinkpath.streams import dask
 from shrinkpath.streams.passes import visit_batches
 from shrinkpath.streams.scan import Scan
-from shrinkpath.tables import Encoding
 
 
 def predict_streamed(predict: Callable[..., Array], schema: Schema, X: Any, offset: Any, empty: Array) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design import Matrix, Moments, Rows
+from shrinkpath.data import Matrix, Moments, Rows
 from shrinkpath.errors import TooLargeError
 from shrinkpath.results import Schema
 from shrinkpath.runtime import memory

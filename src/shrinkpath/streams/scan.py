@@ -10,12 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from shrinkpath.io.batches import ParquetRun, TextRun
+from shrinkpath.io.delimited import TextFile
+from shrinkpath.io.files import check_layout_options
+from shrinkpath.io.names import listing, require_names
+from shrinkpath.io.source import Source, naming_errors
 from shrinkpath.streams.source import Piece
-from shrinkpath.tables.batches import ParquetRun, TextRun
-from shrinkpath.tables.delimited import TextFile
-from shrinkpath.tables.files import check_layout_options
-from shrinkpath.tables.names import listing, require_names
-from shrinkpath.tables.source import Source, naming_errors
 
 if TYPE_CHECKING:
     import polars as pl

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.design import Moments, Rows
+from shrinkpath.data import Moments, Rows
 
 
 class Summary(NamedTuple):

@@ -1,0 +1,22 @@
+"""From whatever array the user holds to a Matrix."""
+
+import sys
+from typing import Any
+
+from shrinkpath import checks
+from shrinkpath.data.dense import Dense
+from shrinkpath.data.matrix import Matrix
+from shrinkpath.data.sparse import Sparse
+
+
+def as_matrix(X: Any) -> Matrix:
+    """Wrap X without copying it. A vector is one column. Values are checked later, where that is free."""
+    sparse = sys.modules.get("scipy.sparse")
+    if sparse is not None and sparse.issparse(X):
+        if X.dtype.kind not in "fiub":
+            raise ValueError(f"X must hold real numbers, not {X.dtype}.")
+        return Sparse.of(X if X.ndim == 2 else X.reshape(-1, 1))
+    array = checks.numbers(X, "X")
+    if array.ndim not in (1, 2):
+        raise ValueError(f"X must have rows and columns, but its shape is {array.shape}.")
+    return Dense(array if array.ndim == 2 else array[:, None])

@@ -1,0 +1,146 @@
+"""Means and cross products: all that least squares needs of the rows, in a form that adds up."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.data.dense import Dense
+from shrinkpath.data.matrix import Matrix
+from shrinkpath.data.products import add_products
+from shrinkpath.runtime.threads import chunks
+
+
+class Moments(NamedTuple):
+    """Weighted moments of the columns of X followed by the targets. A *stack* has a first axis over sets."""
+
+    weight: Any
+    mean: Array
+    scatter: Array  # sum of w (z - mean)(z - mean)'
+
+    @classmethod
+    def of(cls, X: Array, targets: Array, weights: Array | None) -> Self:
+        *stack, n, p = X.shape
+        weight: Any = np.float64(n) if weights is None else weights.sum(axis=-1)
+        shares = np.full((1, n), 1 / n) if weights is None else (weights / weight[..., None])[..., None, :]
+        table = np.empty((*stack, n, p + targets.shape[-1]), order="F" if np.isfortran(X) else "C")
+        table[..., :p], table[..., p:] = X, targets
+        with np.errstate(over="ignore", invalid="ignore"):  # callers check the result, which is cheaper
+            mean = shares @ table
+            table -= mean
+            rest = shares @ table  # the rounding of the mean, which would pass for spread
+            if weights is not None:
+                table *= np.sqrt(weights)[..., None]
+            scatter = table.mT @ table
+            scatter -= weight[..., None, None] * rest.mT * rest
+        return cls(weight, (mean + rest)[..., 0, :], scatter)
+
+    @classmethod
+    def from_sums(cls, sums: Array, shift: Array) -> Self | None:
+        """From `add_shifted_sums`, which it overwrites; None if a mean is too far from its shift."""
+        m = len(shift)
+        weight = float(sums[m, m])
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean, scatter = sums[:m, m] / weight, sums[:m, :m]
+            if (scatter.diagonal() > 30 * (scatter.diagonal() - weight * mean**2)).any():
+                return None
+            for top in range(0, len(mean), 64):  # in place, strip by strip: fresh memory is slow to touch
+                strip, below = slice(top, top + 64), slice(top + 64, None)
+                scatter[strip, top:] -= weight * mean[strip, None] * mean[top:]
+                scatter[strip, strip] = np.triu(scatter[strip, strip]) + np.triu(scatter[strip, strip], 1).T
+                scatter[below, strip] = scatter[strip, below].T
+            return cls(weight, shift + mean, scatter)
+
+    @classmethod
+    def of_sparse(cls, X: Matrix, targets: Array, weights: Array | None) -> Self:
+        n, p = X.shape
+        weights = np.ones(n) if weights is None else weights
+        of_targets = cls.of(targets[:, :0], targets, weights)
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean, variance = X.column_moments(weights / of_targets.weight)
+            centred = X.standardized(np.arange(p), mean, np.ones(p))
+            cross = centred.correlate((targets - of_targets.mean).T * weights)
+            scatter = np.block([[centred.gram(weights), cross.T], [cross, of_targets.scatter]])
+        scatter[range(p), range(p)] = variance * of_targets.weight
+        return cls(of_targets.weight, np.append(mean, of_targets.mean), scatter)
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self]) -> Self:
+        """The moments of the parts' rows together. Nothing is subtracted, so nothing cancels."""
+        weights = np.array([part.weight for part in parts])
+        weight = float(weights.sum())
+        with np.errstate(over="ignore", invalid="ignore"):
+            steps = np.array([part.mean for part in parts]) - parts[0].mean
+            step = weights @ steps / weight
+            between = (steps - step) * np.sqrt(weights)[:, None]
+            scatter = between.T @ between
+            for part in parts:
+                scatter += part.scatter
+            return cls(weight, parts[0].mean + step, scatter)
+
+    def of_the_others(self) -> Self:
+        """For a stack of parts: the stack of each one's `merge` of all the others."""
+        count = len(self.mean)
+        others = 1 - np.eye(count)
+        weights = others * self.weight
+        weight, steps = weights.sum(axis=1), self.mean - self.mean[0]
+        step = weights @ steps / weight[:, None]
+        between = (steps - step[:, None]) * np.sqrt(weights)[:, :, None]
+        scatter = between.mT @ between
+        scatter += (others @ self.scatter.reshape(count, -1)).reshape(scatter.shape)
+        return type(self)(weight, self.mean[0] + step, scatter)
+
+    def second(self, centred: bool) -> Array:
+        """The mean of z z', about the mean or about zero."""
+        second: Array = self.scatter / np.asarray(self.weight)[..., None, None]
+        return second if centred else second + self.mean[..., None] * self.mean[..., None, :]
+
+
+def typical_values(X: Array, targets: Array) -> Array:
+    """From a few rows, a shift that brings each column near zero: its median, or 0 if it is near already."""
+    sample = np.hstack([X, targets])
+    with np.errstate(over="ignore", invalid="ignore"):
+        median = np.sort(sample, axis=0)[len(sample) // 2]
+        return np.where(np.abs(median) > 2 * sample.std(axis=0), median, 0.0)
+
+
+def add_shifted_sums(
+    X: Dense,
+    sets: list[Array],
+    targets: Array,
+    weights: Array | None,
+    shift: Array,
+    compiled: bool,
+    sums: Array,
+) -> None:
+    """Add the upper triangle of each set's weighted cross products of (X - shift, targets - shift, 1)."""
+    p, m = X.shape[1], len(shift) + 1
+
+    def others(rows: Array) -> Array:
+        lines = np.ones((m - p, len(rows)))
+        np.subtract(targets[rows].T, shift[p:, None], out=lines[:-1])
+        return lines
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        if compiled:
+            rows = np.concatenate(sets)
+            own_weights = None if weights is None else weights[rows]
+            add_products(X.take(rows), list(map(len, sets)), others(rows), shift[:p], own_weights, sums)
+            return
+        for own, total in zip(sets, sums, strict=True):
+            for part in chunks(len(own), 2 * blas_height(p)) if len(own) else ():
+                rows, lines = own[part], others(own[part])
+                is_run = rows[-1] - rows[0] == len(rows) - 1
+                array = X.take(slice(rows[0], rows[-1] + 1) if is_run else rows).toarray()
+                array = array - shift[:p] if shift[:p].any() else array
+                if weights is not None:
+                    array, lines = array * np.sqrt(weights[rows])[:, None], lines * np.sqrt(weights[rows])
+                total[:p, :p] += array.T @ array
+                total[:p, p:m] += (lines @ array).T
+                total[p:m, p:m] += lines @ lines.T
+
+
+def blas_height(p: int) -> int:
+    """Rows enough for BLAS to run well, and few enough to stay in cache."""
+    return max(2**18 // p, min(2 * p, 1024))

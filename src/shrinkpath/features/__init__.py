@@ -1,0 +1,1 @@
+"""From raw columns to the design: levels, missing values and bases."""

@@ -1,0 +1,179 @@
+"""What a penalty trades: the bias and the variance of a fit, when the truth is known."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shrinkpath import checks
+from shrinkpath.api.inputs import read_inputs
+from shrinkpath.arrays import Array
+from shrinkpath.families import Gaussian
+from shrinkpath.path import Problem
+from shrinkpath.runtime import memory
+from shrinkpath.runtime.progress import Progress
+from shrinkpath.runtime.threads import jobs
+from shrinkpath.solvers.spectrum import Spectrum, decompose
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(eq=False, repr=False)
+class BiasVariance:
+    """Expected squared errors at each lambda: summed over coefficients, or averaged over predictions.
+
+    At any lambda between 0 and `theobald_bound`, ridge beats least squares for every linear function
+    of the coefficients. It is None where the theorem does not hold: for dependent columns, bounds,
+    or an excluded column that matters.
+    """
+
+    lambdas: Array
+    bias2: Array
+    variance: Array
+    theobald_bound: float | None
+    penalty: str
+    of: str  # "coefficients" or "predictions"
+    n_simulations: int  # 0 for the closed form
+
+    def __repr__(self) -> str:
+        best = self.mse.argmin()
+        return (
+            f"BiasVariance({self.penalty} {self.of}, smallest mse {self.mse[best]:.4g} "
+            f"at lam={self.lambdas[best]:.4g})"
+        )
+
+    @property
+    def mse(self) -> Array:
+        return np.asarray(self.bias2 + self.variance)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the squared bias, the variance and their sum against lambda."""
+        from shrinkpath import plots
+
+        return plots.bias_variance(self, ax=ax)
+
+
+def bias_variance(
+    X: Any,
+    coef: Any,
+    sigma: float,
+    lambdas: Any = None,
+    *,
+    at: Any = None,
+    n_simulations: int = 200,
+    random_state: int = 0,
+    **options: Any,
+) -> BiasVariance:
+    """The errors of fits to y = X @ coef + noise, where the noise has standard deviation `sigma`.
+
+    Ridge without bounds has a closed form. Any other fit is repeated on `n_simulations` seeded draws
+    of the noise. A row of weight w counts as the mean of w rows, so its variance is sigma^2 / w.
+
+    at: rows like those of X. Judge the predictions there, in place of the coefficients.
+    options: those of `fit_path`, so the penalty is lasso unless you say otherwise.
+    """
+    sigma = checks.number(sigma, "sigma")
+    n_simulations = checks.whole_number(n_simulations, "n_simulations", 2)
+    random = np.random.default_rng(checks.whole_number(random_state, "random_state", 0))
+    if options.get("family", "gaussian") != "gaussian" and not isinstance(options["family"], Gaussian):
+        raise ValueError("bias_variance needs the gaussian family, whose noise sigma describes.")
+    if options.get("offset") is not None:
+        raise ValueError("An offset changes neither bias nor variance. Leave it out.")
+    no_target = np.zeros((X.shape if hasattr(X, "shape") else checks.numbers(X, "X").shape)[:1])
+    known = ("at", "n_simulations", "random_state")
+    inputs = read_inputs(X, no_target, options | {"lambdas": lambdas}, also_known=known)
+    if inputs.options.adaptive or inputs.options.relax:
+        raise ValueError("bias_variance does not apply to adaptive=True or relax=True. Leave them out.")
+    coef = np.atleast_1d(checks.finite_floats(coef, "coef"))
+    if coef.shape != (p := inputs.schema.n_features,):
+        raise ValueError(f"coef must have one value for each of the {p} columns, not shape {coef.shape}.")
+
+    with jobs(inputs.options.n_jobs):
+        truth = _Truth(Problem(inputs.rows, inputs.options, inputs.schema), coef, sigma, at)
+        grid = truth.draw(random).grid()
+        if inputs.options.l1_ratio == 0 and inputs.options.bounds is None:
+            n_simulations, errors = 0, _closed_form(truth, grid)
+        else:
+            errors = _simulate(truth, grid, n_simulations, random)
+        bound = _theobald_bound(truth)
+    of = "coefficients" if at is None else "predictions"
+    return BiasVariance(grid, *errors, bound, inputs.options.penalty, of, n_simulations)
+
+
+class _Truth:
+    """The model that makes the data. Its intercept is 0: a fitted one absorbs any other alike."""
+
+    def __init__(self, problem: Problem, coef: Array, sigma: float, at: Any) -> None:
+        self.coef, self.sigma = coef, sigma
+        self.noiseless = _with_target(problem, problem.rows.X.times(coef[None])[0])
+        factors = problem.options.penalty_factor
+        self.factors = np.where(problem.scaling.spread > 0, 1.0 if factors is None else factors, np.inf)
+        self.points = None if at is None else problem.schema.matrix(at)
+        if self.points is not None and (not self.points.shape[0] or self.points.first_not_finite()):
+            raise ValueError("at must have at least one row, and only finite values.")
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        problem = self.noiseless
+        return decompose(problem.rows, problem.scaling, self.factors, problem.options.centred, 0.0)
+
+    def draw(self, random: np.random.Generator) -> Problem:
+        rows = self.noiseless.rows
+        noise = self.sigma * random.standard_normal(len(rows)) / np.sqrt(rows.shares * rows.total_weight)
+        return _with_target(self.noiseless, rows.y + noise)
+
+    def judged(self, coefs: Array, intercepts: Array) -> Array:
+        """For each row of coefficients, the vector whose squared norm is wanted."""
+        if self.points is None:
+            return coefs
+        return np.asarray((self.points.times(coefs) + intercepts[:, None]) / np.sqrt(self.points.shape[0]))
+
+
+def _with_target(problem: Problem, y: Array) -> Problem:
+    return Problem(replace(problem.rows, y=y, known_moments=None), problem.options, problem.schema)
+
+
+def _simulate(truth: _Truth, lambdas: Array, count: int, random: np.random.Generator) -> tuple[Array, Array]:
+    """Welford's running mean and scatter, which hold one draw at a time."""
+    mean: Any = 0.0
+    scatter = np.zeros(len(lambdas))
+    with Progress("Simulating", count, truth.noiseless.options.progress) as progress:
+        for done in range(1, count + 1):
+            path = truth.draw(random).solve(lambdas)
+            step = truth.judged(path.coefs - truth.coef, path.intercepts) - mean
+            mean = mean + step / done
+            scatter += (step**2).sum(axis=1) * (1 - 1 / done)
+            progress.advance(1)
+    return (mean**2).sum(axis=1), scatter / count
+
+
+def _closed_form(truth: _Truth, lambdas: Array) -> tuple[Array, Array]:
+    """Ridge shrinks each of y's coordinates in an orthonormal basis; their noises are independent."""
+    problem, spectrum = truth.noiseless, truth.spectrum
+    rank, p = len(spectrum.costs), len(truth.coef)
+    memory.require(3.0 * (rank + len(lambdas)) * p, "The directions of X", "Use fewer rows or columns.")
+    directions = np.zeros((rank, p))  # row k: the coefficients that fit basis vector k exactly
+    directions[:, spectrum.columns] = spectrum.coefs(np.eye(rank)) / problem.scaling.scale[spectrum.columns]
+    centre, has_intercept = problem.scaling.centre, problem.options.fit_intercept
+    kept = spectrum.kept(lambdas * problem.lam_scale)
+    expected = kept * spectrum.projections[0] @ directions
+    bias = truth.judged(expected - truth.coef, (truth.coef - expected) @ centre)
+    effects = (truth.judged(directions, -directions @ centre) ** 2).sum(axis=1)
+    of_mean = has_intercept and truth.points is not None  # a prediction also carries the noise of y's mean
+    return (bias**2).sum(axis=1), truth.sigma**2 / problem.total_weight * (kept**2 @ effects + of_mean)
+
+
+def _theobald_bound(truth: _Truth) -> float | None:
+    problem, options = truth.noiseless, truth.noiseless.options
+    used = truth.factors < np.inf
+    if options.bounds is not None or truth.coef[~used].any() or used.sum() > len(problem.rows):
+        return None
+    if len(truth.spectrum.costs) < used.sum():
+        return None
+    size = truth.factors[used] @ (truth.coef * problem.scaling.scale)[used] ** 2
+    per_row = problem.total_weight if options.objective == "mean" else 1
+    return float(2 * truth.sigma**2 / size / per_row) if size else np.inf

@@ -1,0 +1,1 @@
+"""Reading files and data frames. Polars and narwhals load on first use."""

@@ -1,0 +1,123 @@
+"""Read a file a batch at a time, with the checks that `read_table` makes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from shrinkpath.io.cells import refuse_totals, type_cells
+from shrinkpath.io.delimited import TextFile
+from shrinkpath.io.files import PANDAS_INDEX, reading_parquet
+from shrinkpath.io.source import naming_errors
+from shrinkpath.runtime.threads import split
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_BLOCK_BYTES = 2**25
+_HEAD_BYTES = 2**22
+_BATCH_CELLS = 2**22
+_MOST_CELLS = 2**25
+_PAGE = 2**17  # rows that Parquet commonly compresses together; a batch of fewer still decodes them all
+_BATCHES_PER_RUN = 8
+_LARGEST_GROUP = 2**21  # rows
+
+
+@dataclass(frozen=True)
+class ParquetRun:
+    """Some neighbouring rows of a Parquet file."""
+
+    file: str
+    path: Path
+    cuts: list[int]  # the rows where its batches start, and where the last stops
+
+    @classmethod
+    def cover(cls, file: str, path: Path) -> tuple[pl.DataFrame, list[ParquetRun]]:
+        """The file's columns without rows, and at least one run."""
+        import polars as pl
+
+        with naming_errors(file), reading_parquet():
+            whole = pl.scan_parquet(path, glob=False).drop(PANDAS_INDEX, strict=False)
+            head, n = pl.DataFrame(schema=whole.collect_schema()), whole.select(pl.len()).collect().item()
+            width = max(head.width, 1)
+            height = group = max(_BATCH_CELLS // width, min(_PAGE, _MOST_CELLS // width), 1024)
+            if n > height:  # batches that straddle row groups decode much twice; a group is read as one chunk
+                group = whole.select(pl.nth(0)).head(_LARGEST_GROUP).collect().to_series().chunk_lengths()[0]
+        step = group * max(height // group, 1)
+        starts = [at + part.start for at in range(0, n, step) for part in split(step, -(-step // height))]
+        cuts = [0, *(start for start in starts[1:] if start < n), n]
+        runs = range(0, len(cuts) - 1, _BATCHES_PER_RUN)
+        return head, [cls(file, path, cuts[at : at + _BATCHES_PER_RUN + 1]) for at in runs]
+
+    @property
+    def name(self) -> str:
+        return repr(self.file)
+
+    @property
+    def first_row(self) -> int:
+        return self.cuts[0]
+
+    def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        import polars as pl
+
+        is_small = (self.cuts[-1] - self.first_row) * len(columns) <= _BATCH_CELLS
+        with naming_errors(self.file), reading_parquet():
+            whole = pl.scan_parquet(self.path, glob=False).select(columns)
+            for start, stop in [(self.first_row, self.cuts[-1])] if is_small else pairwise(self.cuts):
+                yield whole.slice(start, stop - start).collect()
+
+
+@dataclass(frozen=True)
+class TextRun:
+    """A whole text file. `text` and `numbers` are as in `read_table`, so no batch has types of its own."""
+
+    file: str
+    settled: TextFile
+    text: Collection[str] = ()
+    numbers: Collection[str] | None = None
+    booleans: Collection[str] = ()
+    first_row: int = 0
+
+    @property
+    def name(self) -> str:
+        return repr(self.file)
+
+    def head(self) -> pl.DataFrame:
+        """The first rows, typed by what they hold."""
+        with naming_errors(self.file):
+            return next(self._typed(_HEAD_BYTES))
+
+    def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        import polars as pl
+
+        sums: list[pl.DataFrame] = []
+        last = pl.DataFrame()
+        with naming_errors(self.file):
+            for frame in self._typed(_BLOCK_BYTES):
+                if frame.height:
+                    sums.append(last.select(pl.selectors.numeric().cast(float).sum()))
+                    last = frame
+                yield frame.select(columns)
+            if last.height:
+                refuse_totals(pl.concat([*sums, last], how="diagonal_relaxed"))
+
+    def _typed(self, size: int) -> Iterator[pl.DataFrame]:
+        layout, row = self.settled.layout, 1
+        words = set(self.text) if self.numbers is None else set(layout.names) - set(self.numbers)
+        for frame in self.settled.blocks(words, size):
+            frame = type_cells(frame, layout, text=self.text, numbers=self.numbers, first_row=row)
+            yield frame.with_columns([_truths(frame[name], row) for name in self.booleans])
+            row += frame.height
+
+
+def _truths(cells: pl.Series, first_row: int) -> pl.Series:
+    words = cells.str.to_lowercase()
+    if len(others := (~words.is_in(["true", "false"])).arg_true()):
+        raise ValueError(
+            f"column {cells.name!r} holds true and false, but row {first_row + others[0]} has "
+            f"{cells[others[0]]!r}. Correct it, or name the column in --categorical."
+        )
+    return words == "true"

@@ -1,0 +1,128 @@
+"""Clean and type the cells of a table, or of one batch of it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from shrinkpath.io.layout import Layout
+from shrinkpath.io.spelling import MISSING_NUMBER, MISSING_TEXT, NUMBER, are_numbers, is_number
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_TOTALS = ("total", "totals", "grand total", "sum")
+
+
+def type_cells(
+    frame: pl.DataFrame,
+    layout: Layout,
+    *,
+    text: Collection[str] = (),
+    numbers: Collection[str] | None = None,
+    first_row: int = 1,
+) -> pl.DataFrame:
+    """Trim the cells, drop blank rows, and turn text columns into numbers or booleans where they are such.
+
+    `text` and `numbers` are as in `read_table`. Messages count rows from `first_row`.
+    """
+    import polars as pl
+
+    if pl.String in frame.dtypes:
+        trimmed = pl.col(pl.String).str.strip_chars()
+        frame = frame.with_columns(pl.when(trimmed != "").then(trimmed))
+    if all(column.null_count() for column in frame):
+        frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+    text, numbers = set(text), None if numbers is None else set(numbers)
+    columns = []
+    for column in frame:
+        if column.dtype == pl.String:
+            if column.name in text:
+                column = _without(column, MISSING_TEXT)
+            elif numbers is None or column.name in numbers:
+                column = _type_column(column, layout.decimal, first_row, required=numbers is not None)
+        columns.append(column)
+    return pl.DataFrame(columns)
+
+
+def refuse_totals(frame: pl.DataFrame) -> None:
+    """Refuse a last row that sums up the others: it would pass for one enormous observation."""
+    import polars as pl
+
+    last = frame.row(-1)
+    label = next(
+        (cell for cell in last if isinstance(cell, str) and cell.lower().rstrip(":") in _TOTALS), None
+    )
+    if label is None or frame.height < 3:
+        return
+    for column in frame.select(pl.selectors.numeric()):
+        total = column[-1]
+        if total and abs(column[:-1].cast(pl.Float64).sum() - total) <= 1e-3 * abs(total):
+            raise ValueError(f"the last row ({label!r}) holds the totals of the rows above. Remove it.")
+
+
+def _without(column: pl.Series, spellings: Collection[str]) -> pl.Series:
+    return column.set(column.is_in(list(spellings)).fill_null(False), None)
+
+
+def _plain_numbers(column: pl.Series, decimal: str | None = None) -> pl.Series | None:
+    import polars as pl
+
+    if decimal == ",":
+        if column.str.contains(".", literal=True).any():
+            return None
+        column = column.str.replace(",", ".", literal=True)
+    if column.null_count() == len(column):
+        return column.cast(pl.Float64)
+    for dtype in (pl.Int64, pl.Float64):
+        # The first rows spare most columns a cast that is bound to fail.
+        parts = (column.head(100), column)
+        if all((cast := part.cast(dtype, strict=False)).null_count() == part.null_count() for part in parts):
+            return cast
+    return None
+
+
+def _type_column(column: pl.Series, decimal: str | None, first_row: int, required: bool) -> pl.Series:
+    if (plain := _plain_numbers(column, decimal)) is not None:
+        return plain
+    cells = _without(column, MISSING_NUMBER)
+    if (numbers := _numbers(cells, decimal)) is not None:
+        return numbers
+    counts = dict(cells.drop_nulls().rename("cell").value_counts().iter_rows())
+    if required or are_numbers(counts):
+        row = int((~_spell_numbers(cells, decimal)).arg_true()[0])
+        raise ValueError(_stray_message(column.name, column[row], first_row + row))
+    column = _without(column, MISSING_TEXT)
+    if {cell.lower() for cell in counts} <= {"true", "false"} and column.null_count() == cells.null_count():
+        return column.str.to_lowercase() == "true"
+    return column
+
+
+def _spell_numbers(cells: pl.Series, decimal: str | None) -> pl.Series:
+    """Which cells are numbers. Without a known decimal mark, none that has a comma."""
+    cells = cells.str.normalize("NFKC")  # wide digits, and the no-break spaces between thousands
+    valid = cells.str.contains(NUMBER[decimal or "."].pattern)
+    return valid if decimal else valid & ~cells.str.contains(",", literal=True)
+
+
+def _numbers(cells: pl.Series, decimal: str | None) -> pl.Series | None:
+    if (plain := _plain_numbers(cells, decimal)) is not None:
+        return plain
+    if not all(_spell_numbers(part, decimal).all() for part in (cells.head(100), cells)):
+        return None
+    plain_marks = {",": ".", ".": ""} if decimal == "," else {",": ""}
+    plain_marks |= {" ": "", "'": "", "\u2019": "", "\u2212": "-"}
+    return _plain_numbers(cells.str.normalize("NFKC").str.replace_many(plain_marks))
+
+
+def _stray_message(name: str, cell: str, row: int) -> str:
+    found = f"column {name!r} holds numbers, but row {row} has {cell!r}."
+    if is_number(cell):
+        return f"{found} Name the one decimal mark of the file: '--decimal ,' or '--decimal .'."
+    advice = (
+        "Make it a plain number, or empty it if the value is missing. If the column holds categories, name "
+        "it in --categorical; if it is not needed, in --drop."
+    )
+    if row <= 5:
+        advice += " Remove a row of units or a second header; pass --skip-rows for lines above the header."
+    return f"{found} {advice}"

@@ -1,0 +1,247 @@
+"""Split delimited or space-aligned text into cells.
+
+Polars reads regular files. It pads short rows in silence and knows nothing of aligned columns, so its result
+is checked, and the `csv` module reads what it cannot and finds the line at fault.
+"""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+
+from shrinkpath.io.layout import SAMPLE_ROWS, Layout, Row, filled_width, settle_layout
+from shrinkpath.io.source import Source
+from shrinkpath.io.spelling import NUMBER
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_SEPARATORS = "\t;,|"
+_SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
+_SAMPLE_CHARACTERS = 200_000
+_BATCH_CELLS = 1_000_000
+_MOST_LINES_IN_CELL = 10_000
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A text file whose layout is settled."""
+
+    source: Source
+    encoding: str | None
+    separator: str  # a space stands for any run of spaces and tabs
+    layout: Layout
+    regular: bool  # Polars splits the first rows as the csv module does
+
+    @classmethod
+    def settle(
+        cls,
+        source: Source,
+        *,
+        separator: str | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        skip_rows: int = 0,
+        header: bool | None = None,
+    ) -> TextFile:
+        """Look at the first lines only. The options are those of `read_table`."""
+        lines, complete = _first_lines(source, encoding, skip_rows)
+        separator = _SEPARATOR_NAMES.get(separator, separator) if separator else _find_separator(lines)
+        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+            raise ValueError(f"--separator must be one character, 'tab' or 'space', not {separator!r}.")
+        with source.open_text(encoding) as stream:
+            size = SAMPLE_ROWS if complete else len(lines)
+            rows = list(islice(_split(stream, separator, skip_rows), size))
+        layout = settle_layout(rows, header=header, decimal=decimal)
+        if separator != "," and layout.decimal is None:
+            _refuse_unclear_points([cells for line, cells in rows if line > layout.skip_lines], separator)
+        quirks = re.search(f'\r(?!\n)|(?:^|{re.escape(separator)}) +"', "".join(lines), re.MULTILINE)
+        return cls(source, encoding, separator, layout, regular=separator != " " and not quirks)
+
+    def read(self, text: Collection[str] = ()) -> pl.DataFrame:
+        """All rows. Columns not named in `text` may come back typed, where every cell is plain."""
+        import polars as pl
+
+        if self.regular:
+            # Polars would take the point in 1.234 for a decimal mark even when told of decimal commas.
+            for infer in (False,) if self.layout.decimal == "," else (True, False):
+                with suppress(pl.exceptions.PolarsError, OSError):
+                    frame = self._read_with_polars(text, infer)
+                    if self._has_whole_rows(frame):
+                        return frame
+                    break
+        return pl.concat(self.batches())
+
+    def blocks(self, text: Collection[str], size: int) -> Iterator[pl.DataFrame]:
+        """As `read`, for about `size` bytes at a time, and at least once."""
+        if not self.regular:
+            yield from self.batches()
+            return
+        lines = self.layout.skip_lines
+        with self.source.open_text(self.encoding) if self.encoding else self.source.open() as stream:
+            for _ in range(lines):
+                stream.readline()
+            block = _whole_rows(stream, size)
+            while True:
+                yield self._read_block(block, text, lines)
+                lines += _count(block, "\n")
+                if not (block := _whole_rows(stream, size)):
+                    return
+
+    def _read_block(self, block: bytes, text: Collection[str], lines_above: int) -> pl.DataFrame:
+        def after(lines: int) -> TextFile:
+            layout = replace(self.layout, skip_lines=lines)
+            return replace(self, source=Source(b"\n" * lines + block), encoding=None, layout=layout)
+
+        try:
+            return after(0).read(text)
+        except ValueError:  # again, for a message with the line's true number
+            return after(lines_above).read(text)
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        """All rows as text, a batch at a time and at least one batch, each row checked for its length."""
+        import polars as pl
+
+        schema = dict.fromkeys(self.layout.names, pl.String)
+        size = max(1, _BATCH_CELLS // len(schema))
+        with self.source.open_text(self.encoding) as stream:
+            rows = map(self._whole_row, _split(stream, self.separator, self.layout.skip_lines))
+            while len(batch := list(islice(rows, size))) == size:
+                yield pl.DataFrame(batch, schema, orient="row")
+            yield pl.DataFrame(batch, schema, orient="row")
+
+    def _whole_row(self, row: Row) -> list[str]:
+        line, cells = row
+        width = len(self.layout.names)
+        if len(cells) < width or filled_width(cells) > width:
+            raise ValueError(
+                f"line {line} has {len(cells)} cells, but the table has {width} columns when split at "
+                f"{self.separator!r}. Complete or remove that line, and quote text that holds the separator; "
+                "or pass --separator, or --skip-rows for lines above the table."
+            )
+        return cells[:width]
+
+    def _read_with_polars(self, text: Collection[str], infer: bool) -> pl.DataFrame:
+        import polars as pl
+
+        content = self.source.content
+        if self.encoding:
+            with self.source.open_text(self.encoding) as stream:
+                content = stream.read().encode()
+        return pl.read_csv(
+            content,
+            has_header=False,
+            new_columns=self.layout.names,
+            separator=self.separator,
+            skip_lines=self.layout.skip_lines,
+            infer_schema=infer,
+            schema_overrides={name: pl.String for name in self.layout.names if name in text},
+            glob=False,
+        )
+
+    def _has_whole_rows(self, frame: pl.DataFrame) -> bool:
+        """A padded row ends in a null, and leaves the file short of separators."""
+        import polars as pl
+
+        if tuple(frame.columns) != self.layout.names:
+            return False
+        if not frame.to_series(-1).null_count():
+            return True
+        if self.encoding:
+            return False
+        with self.source.open() as stream:
+            for _ in range(self.layout.skip_lines):
+                stream.readline()
+            found = sum(_count(block, self.separator) for block in iter(lambda: stream.read(1 << 20), b""))
+        strings = (column for column in frame if column.dtype == pl.String)
+        quoted = sum(column.str.count_matches(self.separator, literal=True).sum() for column in strings)
+        blank = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+        return bool(found - quoted == (frame.width - 1) * (frame.height - blank))
+
+
+def _count(block: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+
+
+def _whole_rows(stream: IO[Any], size: int) -> bytes:
+    """The next lines, up to the end of a row: a quoted cell may hold line breaks."""
+
+    def as_bytes(cells: str | bytes) -> bytes:
+        return cells.encode() if isinstance(cells, str) else cells
+
+    parts = [as_bytes(stream.read(size)), as_bytes(stream.readline())]
+    quotes = sum(_count(part, '"') for part in parts if b'"' in part)
+    while quotes % 2 and parts[-1] and len(parts) < _MOST_LINES_IN_CELL:
+        parts.append(as_bytes(stream.readline()))
+        quotes += parts[-1].count(b'"')
+    return b"".join(parts)
+
+
+def _first_lines(source: Source, encoding: str | None, skip: int) -> tuple[list[str], bool]:
+    """The first lines that are not blank, and whether they were short enough to take them all."""
+    lines: list[str] = []
+    size = 0
+    try:
+        stream = source.open_text(encoding)
+    except LookupError:
+        raise ValueError(f"--encoding {encoding!r} is unknown. Try utf-8, utf-16 or cp1252.") from None
+    with stream:
+        for line in islice(filter(str.strip, islice(stream, skip, None)), SAMPLE_ROWS):
+            if "\0" in line:
+                raise ValueError("it is not plain text. If it is UTF-16, pass --encoding utf-16-le.")
+            lines.append(line)
+            size += len(line)
+            if size > _SAMPLE_CHARACTERS and len(lines) >= 10:
+                return lines, False
+    return lines, True
+
+
+def _find_separator(lines: list[str]) -> str:
+    """Ask `csv.Sniffer`. It needs lines that agree, and a title or one bad row may spoil a stretch."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    # Quoted text misleads it, and the other characters only slow it down.
+    unquoted = re.sub('"[^"]*"', "q", "".join(lines)).splitlines()
+    marks = [re.sub(f"[^{_SEPARATORS}]+", "x", line) for line in unquoted]
+    for stretch in (marks[:10], marks[-3:], marks[:1]):
+        with suppress(csv.Error):
+            return sniffer.sniff("\n".join(stretch), _SEPARATORS).delimiter
+    return " " if 2 * sum(len(line.split()) > 1 for line in unquoted) > len(unquoted) else ","
+
+
+def _split(stream: Iterable[str], separator: str, skip: int) -> Iterator[Row]:
+    """The rows after the first `skip` lines, without the blank ones."""
+    lines: Iterable[str] = islice(stream, skip, None)
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = skip
+    try:
+        for cells in reader:
+            line = skip + reader.line_num
+            if filled_width(cells):
+                yield line, cells
+    except csv.Error as error:
+        raise ValueError(
+            f"a quotation mark in the row at line {line + 1} is misplaced or never closed ({error}). "
+            'Quote whole cells and write "" for a mark inside one, or check --separator.'
+        ) from None
+
+
+def _refuse_unclear_points(rows: list[list[str]], separator: str) -> None:
+    """1.234 may be over a thousand between semicolons, or in a column that also has 987."""
+    for column in zip(*rows, strict=False):
+        cells = [cell.strip() for cell in column]
+        unclear = [cell for cell in cells if "." in cell and NUMBER[","].match(cell)]
+        if unclear and (separator == ";" or any(map(str.isdecimal, cells))):
+            raise ValueError(
+                f"the point in {unclear[0]!r} could mark decimals or thousands. "
+                "Pass '--decimal .' for decimals, or '--decimal ,' for thousands."
+            )

@@ -1,0 +1,105 @@
+"""Settle a table's layout from its first rows: where it starts, its column names and its decimal mark."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+from shrinkpath.io.names import require_distinct
+from shrinkpath.io.spelling import decimal_marks, is_number, is_word
+
+SAMPLE_ROWS = 100
+_SAMPLE_CELLS = 20_000
+
+# The number of the line on which a row ends, from 1, and its cells.
+Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: tuple[str, ...]
+    unnamed: frozenset[str]  # the names that were made up
+    skip_lines: int  # lines above the first row of data, the header included
+    decimal: str | None  # None when the first rows do not tell
+
+
+def settle_layout(rows: Sequence[Row], *, header: bool | None, decimal: str | None) -> Layout:
+    """The layout of a table that begins with these rows, none of them blank."""
+    if not rows:
+        raise ValueError("it has no rows.")
+    rows = [(line, [unicodedata.normalize("NFC", cell.strip()) for cell in cells]) for line, cells in rows]
+    width = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
+    start = 0
+    while header is not False and start < len(rows) - 1 and _is_title(rows[start][1], width):
+        start += 1
+    line, first = rows[start]
+    below = [cells for _, cells in rows[start + 1 :]]
+    if len(first) < width and all(filled_width(cells) > len(first) for cells in below[-3:]):
+        table_line = next(number for number, cells in rows if len(cells) == width)
+        raise ValueError(
+            f"line {line} has {len(first)} cells, but the rows below have {width}. If it is a note above the "
+            f"table, pass --skip-rows {table_line - 1}; if it is the header, name every column, or check "
+            "--separator."
+        )
+    if header is None:
+        header = _is_header(line, first, below)
+        if start and not header:
+            raise ValueError(
+                f"line {rows[0][0]} has one cell, and no header follows it. If it is a title, pass "
+                f"--skip-rows {line - 1}; if it is the header, pass the right --separator."
+            )
+    if not header:
+        first, below, line = [""] * len(first), [first, *below], line - 1
+    elif all(filled_width(cells) <= filled_width(first) for cells in below) and len(first) != width:
+        first = first[: filled_width(first)]  # a separator ends the header but not the rows
+    names = tuple(cell or f"column_{position}" for position, cell in enumerate(first, 1))
+    require_distinct(names)
+    unnamed = frozenset(name for name, cell in zip(names, first, strict=True) if not cell)
+    return Layout(names, unnamed, line, decimal or _decimal_mark(below))
+
+
+def filled_width(cells: Sequence[str]) -> int:
+    """The number of cells, less the empty ones at the end."""
+    width = len(cells)
+    while width and not cells[width - 1].strip():
+        width -= 1
+    return width
+
+
+def _is_title(cells: list[str], width: int) -> bool:
+    return width > 1 and filled_width(cells) == 1 and is_word(cells[0])
+
+
+def _is_header(line: int, first: list[str], below: list[list[str]]) -> bool:
+    numbers = [cell for cell in first if is_number(cell)]
+    if not numbers:
+        return True
+    words = [position for position, cell in enumerate(first) if is_word(cell)]
+    columns = ([cells[position] for cells in below if position < len(cells)] for position in words)
+    word_above_numbers = any(any(map(is_number, cells)) and not any(map(is_word, cells)) for cells in columns)
+    if word_above_numbers and len(words) >= len(numbers):
+        return True
+    whole = [int(cell) for cell in numbers if cell.isdecimal()]
+    if word_above_numbers or (below and _could_be_labels(whole, len(first))):
+        cause = "numbers and a word where numbers follow" if word_above_numbers else "evenly spaced numbers"
+        raise ValueError(
+            f"line {line} holds {cause}, so it could be column names or data. Pass --header or --no-header."
+        )
+    return False
+
+
+def _could_be_labels(numbers: list[int], width: int) -> bool:
+    """Whether a row looks like positions (0, 1, 2), years or wavelengths."""
+    steps = {after - before for before, after in pairwise(numbers)}
+    if len(steps) != 1 or min(steps) <= 0 or 2 * len(numbers) < width:
+        return False
+    positions = len(numbers) >= 3 and numbers[:2] == [0, 1]
+    return positions or len(numbers) >= 5 or 1900 <= numbers[0] < numbers[-1] <= 2100
+
+
+def _decimal_mark(rows: list[list[str]]) -> str | None:
+    """The mark that some cell needs in order to be a number: 1,5 tells, and 1,500 does not."""
+    cells = set(islice((cell for cells in rows for cell in cells), _SAMPLE_CELLS))
+    needed = {marks[0] for cell in cells if len(marks := decimal_marks(cell)) == 1}
+    return "." if "." in needed else "," if needed else None

@@ -1,0 +1,63 @@
+"""The report's summary of the data."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shrinkpath.data import Rows
+from shrinkpath.families import Cox
+from shrinkpath.families.family import ClassFamily
+from shrinkpath.report.text import Table, counted, number, printable
+from shrinkpath.report.training import encoding_of
+from shrinkpath.results import Fit
+
+_MOST_COLUMNS = 100
+
+
+def describe_target(fit: Fit, rows: Rows) -> str:
+    family, y = fit.path.schema.family, rows.y
+    if isinstance(family, ClassFamily) and fit.classes is not None:
+        counts = list(zip(fit.classes.tolist(), np.bincount(family.codes(y)).tolist(), strict=True))
+        return printable(f"Rows per class: {_commonest(counts, 12)}.")
+    if isinstance(family, Cox):
+        return (
+            f"Of {counted(len(y), 'row')}, {int(y[:, 1].sum()):,} end in the event; the others are censored. "
+            f"Times run from {number(y[:, 0].min())} to {number(y[:, 0].max())}."
+        )
+    return (
+        f"The target runs from {number(y.min())} to {number(y.max())}, with a median of "
+        f"{number(float(np.median(y)))} and a mean of {number(float(np.mean(rows.shares @ y)))}."
+    )
+
+
+def describe_columns(fit: Fit, rows: Rows | None) -> Table:
+    """A line for each of the user's columns; if they are many, for those with the largest effects."""
+    encoding = encoding_of(fit)
+    sources = fit.feature_names if encoding is None else encoding.sources
+    levels = {} if encoding is None else dict(zip(encoding.columns, encoding.levels, strict=True))
+    by_effect = np.argsort(-np.abs(np.atleast_2d(fit.coef_std)).max(axis=0), kind="stable")
+    features: dict[str, int] = {}
+    for j in by_effect.tolist():
+        features.setdefault(sources[j], j)
+
+    lines = []
+    for j in sorted(list(features.values())[:_MOST_COLUMNS]):
+        kind, figures = "numbers", ["", "", "", ""]
+        if own := levels.get(sources[j]):
+            kind = f"{counted(len(own), 'level')}: {_commonest(own, 3)}"
+        elif rows is not None:
+            values = rows.X.toarray(np.array([j]))[:, 0]
+            mean = float(rows.shares @ values)
+            spread = float(np.sqrt(rows.shares @ (values - mean) ** 2))
+            figures = [number(0 if abs(mean) < 1e-12 * spread else mean), number(spread)]
+            figures += [number(values.min()), number(values.max())]
+        lines.append([printable(sources[j]), printable(kind), *figures])
+    header = ["column", "holds", "mean", "SD", "lowest", "highest"][: 2 if rows is None else None]
+    hidden = len(features) - len(lines)
+    footer = f"{counted(hidden, 'column')} with smaller effects not shown." if hidden else ""
+    return Table(header, [line[: len(header)] for line in lines], 2, footer)
+
+
+def _commonest(counts: Sequence[tuple[object, int]], limit: int) -> str:
+    shown = sorted(counts, key=lambda pair: -pair[1])[:limit]
+    return ", ".join(f"{label} ({count:,})" for label, count in shown) + ", ..." * (len(counts) > limit)

@@ -1,0 +1,188 @@
+"""What the summary and the report both say of a fit."""
+
+import numpy as np
+
+from shrinkpath.families import Cox, Gaussian, Tweedie
+from shrinkpath.report.text import Table, counted, extent, number, printable
+from shrinkpath.report.training import encoding_of
+from shrinkpath.results import Fit, Selection
+
+_MODELS = {
+    "gaussian": "linear",
+    "binomial": "logistic",
+    "multinomial": "multinomial logistic",
+    "poisson": "Poisson",
+    "cox": "Cox",
+}
+_PENALTIES = {"enet": "elastic net", "mcp": "MCP", "scad": "SCAD"}
+_RULES = {
+    "cv": "the best cross-validated score",
+    "1se": "the largest within one standard error of the best cross-validated score",
+    "loo": "the best leave-one-out score",
+    "gcv": "the best generalized cross-validation score",
+    "aic": "the lowest AIC",
+    "bic": "the lowest BIC",
+    "elbow": "at the corner of the L-curve",
+    "max_penalty": "the best fit with a penalty of at most {limit:g}",
+    "max_residual": "the smallest penalty with a residual sum of squares of at most {limit:g}",
+    "max_features": "as far down the path as {limit:g} features reach",
+}
+_SCORES = {
+    "squared_error": "mean squared error",
+    "absolute_error": "mean absolute error",
+    "deviance": "mean deviance",
+    "misclassification": "misclassification rate",
+    "auc": "AUC",
+    "aic": "AIC",
+    "bic": "BIC",
+    "gcv": "GCV",
+}
+# What exp(coefficient) is called, where it means something.
+RATIOS = {
+    "binomial": "odds ratio",
+    "poisson": "rate ratio",
+    "gamma": "mean ratio",
+    "tweedie": "mean ratio",
+    "cox": "hazard ratio",
+}
+
+
+def penalty_name(fit: Fit) -> str:
+    options = fit.path.options
+    words = ["relaxed"] * options.relax + ["adaptive"] * options.adaptive
+    if options.is_grouped(len(np.atleast_2d(fit.coef))):
+        words.append("multi-task" if options.feature_groups is None else "group")
+    return " ".join([*words, _PENALTIES.get(options.penalty, options.penalty)])
+
+
+def title(fit: Fit) -> str:
+    schema, options, penalty = fit.path.schema, fit.path.options, penalty_name(fit)
+    family = schema.family
+    model = f"Tweedie (power {family.power:g})" if isinstance(family, Tweedie) else family.name
+    if options.concave:
+        penalty += f" (concavity {options.concavity:g})"
+    elif options.penalty == "enet":
+        penalty += f" (l1_ratio {fit.l1_ratio:g})"
+    target = "" if schema.target is None else f" of {schema.target}"
+    model = _MODELS.get(model, model)
+    return printable(f"{model[0].upper()}{model[1:]} regression{target}, {penalty} penalty")
+
+
+def facts(fit: Fit) -> list[tuple[str, str]]:
+    """Labelled lines about the data, the choice of lambda and the quality of the fit."""
+    path, selection = fit.path, fit.selection
+    lines = [("Rows", _rows(fit)), ("Features", _features(fit))]
+    if fit.classes is not None:
+        labels = [repr(label) for label in fit.classes.tolist()]
+        shown = ", ".join(labels[:12]) + (f" and {len(labels) - 12} more" if len(labels) > 12 else "")
+        lines.append(("Classes", shown + (f"; predicts the chance of {labels[1]}" * (fit.coef.ndim == 1))))
+    rule = "as given" if selection is None else _RULES[selection.rule].format(limit=selection.limit)
+    scale = ' (objective "sum")' if path.options.objective == "sum" else ""
+    lines.append(("Lambda", f"{extent(fit.lam)}{scale}, {rule}" + " for each target" * np.ndim(fit.lam)))
+    if selection is not None and selection.candidates:
+        ratios = ", ".join(f"{candidate.l1_ratio:g}" for candidate in selection.candidates)
+        lines.append(("l1_ratio", f"{fit.l1_ratio:g}, the best of {ratios}"))
+    if selection is not None and selection.limit is None and selection.rule != "elbow":
+        lines += _scores(selection)
+    if path.null_deviance > 0:
+        what = "variance" if isinstance(path.schema.family, Gaussian) and path.options.centred else "deviance"
+        explained = round(1 - fit.deviance / path.null_deviance, 3) + 0.0
+        lines.append(("Training fit", f"{explained:.1%} of the {what} explained"))
+    gap = f"{fit.gap:.1e} (tolerance {path.options.tol:g})"
+    if path.options.concave:
+        lines.append(("Stationarity", f"{gap}; the penalty is not convex, so a better optimum may exist"))
+    else:
+        lines.append(("Duality gap", gap))
+    return [(label, printable(text)) for label, text in lines]
+
+
+def _rows(fit: Fit) -> str:
+    schema = fit.path.schema
+    parts = [f"{fit.n_rows:,}"]
+    if schema.n_without_target:
+        parts.append(f"{schema.n_without_target:,} more left out for lack of a target")
+    if schema.fill is not None:
+        parts.append("missing numbers take their column's mean")
+    if schema.has_offset:
+        parts.append("with an offset")
+    if schema.strata is not None:
+        parts.append(f"in {len(schema.strata):,} strata")
+    return "; ".join(parts)
+
+
+def _features(fit: Fit) -> str:
+    used, total = np.count_nonzero(np.atleast_2d(fit.coef).any(axis=0)), fit.coef.shape[-1]
+    text, encoding = f"{used:,} of {total:,} in the model", encoding_of(fit)
+    if encoding is not None and len(encoding.columns) != total:
+        text += f", from {counted(len(encoding.columns), 'column')}"
+    if (groups := fit.path.options.feature_groups) is not None:
+        in_model = np.unique(groups[np.atleast_2d(fit.coef).any(axis=0)])
+        text += f"; {len(in_model):,} of {counted(len(np.unique(groups)), 'group')}"
+    return text + "; refitted without the penalty" * fit.path.options.relax
+
+
+def score_name(scoring: str) -> str:
+    return _SCORES.get(scoring.lower(), scoring.replace("_", " "))
+
+
+def _scores(selection: Selection) -> list[tuple[str, str]]:
+    name = score_name(selection.scoring)
+    mean, se = selection.mean[selection.index], selection.se[selection.index]
+    if selection.target_scores is not None:
+        mean, se = selection.target_scores.min(axis=0).sum(), 0.0
+    text = f"{name} {number(mean)}" + (f" +/- {number(se)}" if se else "")
+    if is_validated(selection):
+        lines = [("Validation", f"{text} (used for tuning, so a little optimistic)")]
+    else:
+        lines = [("Criterion", f"{text} (on the training rows, used for tuning)")]
+    if selection.null_score is not None:
+        lines.append(("Null model", f"{name} {number(selection.null_score)} (without any feature)"))
+    return lines
+
+
+def is_validated(selection: Selection) -> bool:
+    return selection.rule in ("cv", "1se", "loo")
+
+
+def coefficients(fit: Fit, limit: int | None) -> Table:
+    """The intercept, then the coefficients other than 0, by falling |coef_std|."""
+    coef, standard = np.atleast_2d(fit.coef), np.atleast_2d(fit.coef_std)
+    family, names, encoding = fit.path.schema.family, fit.feature_names, encoding_of(fit)
+    counts = {} if encoding is None else encoding.level_counts
+    outputs = [printable(label) for label in output_labels(fit)]
+    ks, js = coef.nonzero()
+    order = np.argsort(-np.abs(standard[ks, js]), kind="stable")[:limit]
+
+    rows, footer = [], []
+    if fit.path.options.fit_intercept and not isinstance(family, Cox):
+        for k, value in enumerate(np.atleast_1d(fit.intercept)[:limit]):
+            rows.append(["(intercept)", outputs[k], number(value), "", "", ""])
+        if more := len(coef) - len(rows):
+            footer.append(f"{counted(more, 'more intercept')} not shown.")
+    for k, j in zip(ks[order], js[order], strict=True):
+        figures = number(coef[k, j]), number(standard[k, j]), _ratio(coef[k, j])
+        count = f"{counts[names[j]]:,}" if names[j] in counts else ""
+        rows.append([printable(names[j]), outputs[k], *figures, count])
+
+    output = "" if fit.coef.ndim == 1 else "target" if fit.classes is None else "class"
+    has_levels = any(row[-1] for row in rows)
+    header = ["feature", output, "coef", "coef_std", RATIOS.get(family.name, ""), "rows" * has_levels]
+    kept = [position for position, name in enumerate(header) if name]
+    hidden, zeros = len(js) - len(order), coef.size - len(js)
+    footer += [f"{counted(hidden, 'smaller coefficient')} not shown."] * bool(hidden)
+    footer += [f"{counted(zeros, 'coefficient')} {'is' if zeros == 1 else 'are'} exactly 0."] * bool(zeros)
+    header, *rows = ([row[position] for position in kept] for row in [header, *rows])
+    return Table(header, rows, 1 + bool(output), " ".join(footer))
+
+
+def _ratio(coef: float) -> str:
+    """exp(coef), with enough digits to tell it from 1."""
+    with np.errstate(over="ignore"):
+        return f"{np.exp(coef):.6f}" if abs(coef) < 0.005 else number(np.exp(coef))
+
+
+def output_labels(fit: Fit) -> list[str]:
+    """A name for each row of `coef`: its class, or its target's name or position."""
+    labels = fit.path.schema.targets if fit.classes is None else fit.classes.tolist()
+    count = len(np.atleast_2d(fit.coef))
+    return [str(label) for label in (labels if len(labels) == count else range(count))]

@@ -1,0 +1,64 @@
+"""One HTML page about a fit, which needs no other file and runs no script."""
+
+import os
+from dataclasses import replace
+
+import numpy as np
+
+import shrinkpath
+from shrinkpath.path import problem_for
+from shrinkpath.report import facts
+from shrinkpath.report.data import describe_columns, describe_target
+from shrinkpath.report.html import render
+from shrinkpath.report.images import image
+from shrinkpath.report.predictions import check_predictions
+from shrinkpath.report.summary import Summary
+from shrinkpath.report.training import training_rows
+from shrinkpath.results import Fit, Path
+from shrinkpath.runtime.files import replacing
+from shrinkpath.runtime.threads import jobs
+
+_MOST_COEFFICIENTS = 100
+_SCALES = {
+    "gaussian": "the prediction",
+    "binomial": "the log odds",
+    "multinomial": "a class's log odds against the others",
+    "cox": "the log of the hazard",
+}
+
+
+def write_report(fit: Fit, file: str | os.PathLike[str]) -> None:
+    with replacing(file) as draft:
+        draft.write_text(_page(fit), encoding="utf-8")
+
+
+def _page(fit: Fit) -> str:
+    rows, selection, family = training_rows(fit), fit.selection, fit.path.schema.family.name
+    path, marked = _whole_path(fit), None if np.ndim(fit.lam) else fit.lam
+    return render(
+        "report.html",
+        fit=fit,
+        options=fit.path.options,
+        is_marked=marked is not None,
+        is_penalized=bool(np.any(fit.lam)),
+        summary=Summary(fit, _MOST_COEFFICIENTS),
+        scale=_SCALES.get(family, "the log of the prediction"),
+        ratio=facts.RATIOS.get(family),
+        is_validated=selection is not None and facts.is_validated(selection),
+        selection_plot=image(selection.plot) if selection is not None and len(fit.path) > 1 else None,
+        path_plot=image(lambda ax: path.plot(ax, lam=marked)) if len(path) > 1 else None,
+        checked=None if rows is None else check_predictions(fit, rows),
+        target=None if rows is None else describe_target(fit, rows),
+        columns=describe_columns(fit, rows),
+        version=shrinkpath.__version__,
+    )
+
+
+def _whole_path(fit: Fit) -> Path:
+    """A fit at a given lambda has only that one, so the others are solved for the picture."""
+    path, rows = fit.path, training_rows(fit)
+    if len(path) > 1 or rows is None:
+        return path
+    with jobs(path.options.n_jobs):
+        problem = problem_for(rows, replace(path.options, lambdas=None), path.schema)
+        return problem.solve(problem.grid(), may_stop=True)

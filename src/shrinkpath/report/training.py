@@ -1,0 +1,75 @@
+"""What a fit still knows of its training rows. After loading or pickling that is nothing."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.data import Rows
+from shrinkpath.families import Family
+from shrinkpath.features.encoding import Encoding
+from shrinkpath.path import Problem
+from shrinkpath.results import Fit
+
+_MOST_ROWS = 10_000
+_MOST_CELLS = 1_000_000
+_MOST_COLUMNS = 2_000
+_RUN = 100
+
+
+def training_rows(fit: Fit) -> Rows | None:
+    source = fit.path._source
+    return source.rows if isinstance(source, Problem) and not source.rows.is_streamed else None
+
+
+def encoding_of(fit: Fit) -> Encoding | None:
+    encoder = fit.path.schema.encoder
+    return encoder if isinstance(encoder, Encoding) else None
+
+
+def held_out_means(fit: Fit) -> Array | None:
+    """Each training row's prediction from a fit that left it out, if the rule makes them; NaN if none did."""
+    selection = fit.selection
+    return None if selection is None or selection._held_out is None else selection.predictions
+
+
+def fitted_means(fit: Fit, rows: Rows) -> Array:
+    eta = rows.X.times(np.atleast_2d(fit.coef)).T + fit.intercept
+    eta = eta if fit.coef.ndim == 2 else eta[:, 0]
+    family = fit.path.schema.family
+    eta = eta if rows.offset is None else eta + rows.offset
+    return family.mean(eta if family.has_intercept else eta - eta.mean())
+
+
+def residuals(family: Family, rows: Rows, means: Array) -> Array:
+    """Truth less prediction, (n, K). For Cox, events less expected events: the martingale residual."""
+    if family.is_separable:
+        return np.asarray(rows.y - means).reshape(len(rows), -1)
+    with np.errstate(all="ignore"):
+        target = family.target(rows.y, rows.shares, rows.strata)
+        gradient = family.evaluate(family.link(means)[None, None], target).gradients
+    return np.asarray(np.nan_to_num(-gradient[0] / rows.shares).T)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A part of the training data whose size does not grow with the data's."""
+
+    rows: Rows
+    columns: Array  # features, by position
+    values: Array  # (rows, columns)
+    residuals: Array  # (rows, K), of the fit itself
+
+    @classmethod
+    def of(cls, fit: Fit, rows: Rows) -> Self:
+        """Evenly spaced runs of neighbouring rows; the first columns, and those that matter most."""
+        size = np.abs(np.atleast_2d(fit.coef_std)).max(axis=0)
+        size[:100] = np.inf
+        columns = np.sort(np.argsort(-size, kind="stable")[:_MOST_COLUMNS])
+        runs = min(_MOST_ROWS, _MOST_CELLS // len(columns)) // _RUN
+        if len(rows) > runs * _RUN:
+            starts = np.linspace(0, len(rows) - _RUN, runs).astype(np.intp)
+            rows = rows.take((starts[:, None] + np.arange(_RUN)).ravel())
+        errors = residuals(fit.path.schema.family, rows, fitted_means(fit, rows))
+        return cls(rows, columns, rows.X.toarray(columns), errors)

@@ -1,0 +1,78 @@
+"""Stability selection and nested cross-validation, as text and as HTML."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from shrinkpath.arrays import Array
+from shrinkpath.report.facts import score_name
+from shrinkpath.report.summary import aligned, labelled
+from shrinkpath.report.text import Table, counted, extent, number, printable
+from shrinkpath.results.assessment import Assessment
+from shrinkpath.results.stability import Stability
+
+_MOST_ROWS = 30
+_RUNNERS_UP = 5
+
+
+class Digest(NamedTuple):
+    title: str
+    facts: list[tuple[str, str]]
+    table: Table | None = None
+
+    def text(self) -> str:
+        table = [] if self.table is None else [aligned(self.table), self.table.footer]
+        return "\n\n".join(filter(None, [self.title, labelled(self.facts), *table]))
+
+    def html(self) -> str:
+        from shrinkpath.report.html import render
+
+        return render("digest.html", digest=self)
+
+
+def describe_stability(result: Stability) -> Digest:
+    unit, stable, ranking = "group" if result.is_grouped else "feature", result.support, result.ranking
+    facts = [
+        ("Stable", f"{counted(int(stable.sum()), 'feature')}, in at least {result.threshold:.0%} of them"),
+        ("False", f"at most {result.bound:.3g} of the stable {unit}s, on average"),
+        ("Each half", f"selects {result.mean_selected:.3g} of {counted(result.n_candidates, unit)}"),
+    ]
+    if free := int(result.is_unpenalized.sum()):
+        facts.append(("Unpenalized", f"{counted(free, 'feature')}, always in the model and not counted"))
+    shown = ranking[: min(stable.sum() + _RUNNERS_UP, _MOST_ROWS)]
+    rows = [
+        [printable(result.feature_names[j]), f"{result.frequencies[j]:.2f}", "yes" if stable[j] else "no"]
+        for j in shown
+    ]
+    hidden = len(ranking) - len(shown)
+    footer = f"{counted(hidden, 'less frequent feature')} not shown." * bool(hidden)
+    table = Table(["feature", "frequency", "stable"], rows, 1, footer) if rows else None
+    return Digest(f"Stability selection over {result.n_samples:,} half-samples", facts, table)
+
+
+def describe_assessment(result: Assessment) -> Digest:
+    verdict = "no clear evidence of skill"
+    folds = len(result.fold_scores)
+    margin = stdtrit(folds - 1 or 9, 0.975)  # a single validation set is scored in ten parts
+    if abs(result.gain) > margin * result.gain_se + 1e-9 * abs(result.null_score):
+        verdict = "better than the null model" if result.gain > 0 else "worse than the null model"
+    facts = [
+        ("Score", f"{number(result.score)} +/- {number(result.se)} (on rows that had no part in the fit)"),
+        ("Null model", f"{number(result.null_score)} (without any feature)"),
+        ("Gain", f"{number(result.gain)} +/- {number(result.gain_se)}: {verdict}"),
+    ]
+    if result.inner_score is not None:
+        facts.append(
+            ("Inner score", f"{number(result.inner_score)} (used for tuning, so it tends to flatter)")
+        )
+    facts += [("Lambda", _spread(result.lams)), ("Features", _spread(result.n_selected))]
+    title = (
+        f"Nested cross-validation over {counted(folds, 'fold')}: "
+        f"{score_name(result.scoring)}, {'higher' if result.greater_is_better else 'lower'} is better"
+    )
+    return Digest(printable(title), facts)
+
+
+def _spread(values: Array) -> str:
+    return extent(values) + f", median {number(np.median(values))}" * bool(np.ptp(values))
