@@ -10,8 +10,8 @@ from shrinkpath.errors import ConvergenceError
 from shrinkpath.results import Fit, Path
 from shrinkpath.results.assessment import Assessment
 from shrinkpath.runtime.progress import Progress
-from shrinkpath.runtime.threads import split, thread_map
-from shrinkpath.selection.cross_validation import CrossValidation, FoldFit, mean_and_se
+from shrinkpath.runtime.threads import thread_map
+from shrinkpath.selection.cross_validation import CrossValidation, FoldFit
 from shrinkpath.selection.sizes import feature_counts
 
 
@@ -37,14 +37,13 @@ class NestedValidation(CrossValidation):
         scores, lams, inner = (np.array([result[i] for result in results]) for i in (1, 2, 3))
         kept = [FoldFit.of(path, test, centre, False) for path, test in zip(paths, self._tests, strict=True)]
         outer = self._summarize("cv", paths[0], centre, kept, scores)
-        assert outer.null_score is not None
         return Assessment(
             scoring=outer.scoring,
             greater_is_better=outer.greater_is_better,
             score=float(outer.mean[0]),
             se=float(outer.se[0]),
-            null_score=outer.null_score,
-            gain_se=self._gain_se(paths[0], scores),
+            null_score=np.nan if outer.null_score is None else outer.null_score,
+            gain_se=np.nan if outer.gain_se is None else outer.gain_se,
             inner_score=None if np.isnan(inner).any() else float(inner.mean()),
             fold_scores=scores[:, 1],
             lams=lams,
@@ -52,13 +51,6 @@ class NestedValidation(CrossValidation):
             predictions=outer.predictions,
             classes=self._schema.classes,
         )
-
-    def _gain_se(self, first: Path, scores: Array) -> float:
-        parts = self._tests
-        if len(parts) == 1:
-            parts = [parts[0].take(part) for part in split(len(parts[0]), 10)]
-            scores = np.array([self._score_rows(first, part) for part in parts])
-        return float(mean_and_se(np.diff(scores), np.array([part.total_weight for part in parts]))[1][0])
 
 
 def _tuned(fit: Fit) -> float:

@@ -19,7 +19,7 @@ class Assessment:
     greater_is_better: bool
     score: float
     se: float
-    null_score: float  # of the model without features, on the same folds
+    null_score: float  # of the model without features, on the same folds; NaN if it cannot be scored
     gain_se: float  # the standard error of `gain`, which pairs the two scores fold by fold
     inner_score: float | None  # the mean of the scores that chose lambda, if the rule holds rows out
     fold_scores: Array

@@ -14,6 +14,10 @@ from shrinkpath.results.path import Path
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# The best of many lambdas beats the null model a little even on noise, so a clear gain must exceed:
+_CLEAR_ERRORS = 2  # standard errors, for a held-out score
+_CLEAR_DEVIANCE = 8  # units of deviance, for a criterion
+
 
 @dataclass(eq=False, repr=False)
 class Selection:
@@ -37,6 +41,7 @@ class Selection:
     chosen: float | None = None  # the lambda that meets the budget
     candidates: list[Selection] = field(default_factory=list)  # one for each l1_ratio, if a list was given
     target_scores: Array | None = None  # (L, K), if each target chose its own lambda; `mean` is their sum
+    gain_errors: Array | None = None  # `gain_se` at each lambda
     _tests: list[Array] | None = None  # the rows that each fold held out
 
     def __repr__(self) -> str:
@@ -88,6 +93,28 @@ class Selection:
     @property
     def lam(self) -> float:
         return self.lam_1se if self.rule == "1se" else self.lam_min
+
+    @property
+    def gain_se(self) -> float | None:
+        """The standard error of the gain over the null model at `lam_min`, paired by fold or by row."""
+        return None if self.gain_errors is None else float(self.gain_errors[self._largest_within(0)])
+
+    @property
+    def has_signal(self) -> bool | None:
+        """Whether the best score is clearly better than the null model's; None if that has none."""
+        if self.null_score is None or self.limit is not None:
+            return None
+        best = self._largest_within(0)
+        gain = (
+            self.mean[best] - self.null_score if self.greater_is_better else self.null_score - self.mean[best]
+        )
+        if self.rule in ("aic", "bic"):
+            margin = float(_CLEAR_DEVIANCE)
+        elif self.rule == "gcv":
+            margin = _CLEAR_DEVIANCE * self.mean[best] / self.path.n_rows
+        else:  # a file of version 1 has no paired errors
+            margin = self.se[best] if self.gain_se is None else _CLEAR_ERRORS * self.gain_se
+        return bool(gain > margin + 1e-9 * abs(self.null_score))
 
     @property
     def predictions(self) -> Array:

@@ -17,6 +17,7 @@ from shrinkpath.results import Path, Schema, Selection
 from shrinkpath.runtime.progress import Progress
 from shrinkpath.runtime.threads import chunks, split
 from shrinkpath.selection.folds import Folds
+from shrinkpath.selection.means import scored, summarize
 from shrinkpath.selection.moment_folds import path_errors, stacked_folds
 from shrinkpath.selection.scoring import Scorer, auc, concordance, deviance, squared_error
 
@@ -178,17 +179,16 @@ class CrossValidation:
     def _summarize(
         self, rule: str, path: Path, centre: Array, fold_fits: list[FoldFit], scores: Array
     ) -> Selection:
-        weights = np.array([test.total_weight for test in self._tests])
-        mean, se = mean_and_se(scores, weights)
-        if np.isnan(mean).any():
+        mean, se, gain_errors = summarize(scores, self._tests, self._scorer, self._schema.family)
+        if np.isnan(mean[1:]).all():
             raise ValueError(
-                f"scoring={self._scorer.name!r} cannot be computed on any fold, as none has rows to compare. "
-                "Use fewer folds, or another score."
+                f"scoring={self._scorer.name!r} cannot be computed: a fold has no rows to compare, "
+                "or at every lambda some fold predicts a constant. Use fewer folds or another score."
             )
         if len(scores) == 1:  # one validation set: its parts show how much the score varies
             parts = [self._tests[0].take(part) for part in split(len(self._tests[0]), 10)]
             part_scores = np.array([self._score_rows(fold_fits[0].path, part) for part in parts])
-            se = mean_and_se(part_scores, np.array([part.total_weight for part in parts]))[1]
+            _, se, gain_errors = summarize(part_scores, parts, self._scorer, self._schema.family)
 
         def held_out(index: int) -> Array:
             shape = (len(self._rows), *path.intercepts.shape[1:])
@@ -201,11 +201,10 @@ class CrossValidation:
                 counts[rows] += 1
             return np.asarray((totals.T / np.where(counts > 0, counts, np.nan)).T)
 
-        name, _, greater_is_better = self._scorer
-        predict = None if self._rows.is_streamed else held_out
-        return Selection(
-            rule, path, name, mean[1:], se[1:], greater_is_better, float(mean[0]), scores[:, 1:], predict
-        )
+        selection = scored(rule, path, self._scorer, mean, se, gain_errors)
+        selection.fold_scores = scores[:, 1:]
+        selection._held_out = None if self._rows.is_streamed else held_out
+        return selection
 
 
 def _scores(path: Path, scorer: Scorer, rows: Rows) -> Array:
@@ -221,15 +220,3 @@ def _scores(path: Path, scorer: Scorer, rows: Rows) -> Array:
 def _linear(path: Path, rows: Rows) -> Array:
     eta = path.linear(rows.X if path.schema.fill is None else rows.X.filled(path.schema.fill))
     return eta if rows.offset is None else eta + rows.offset.T
-
-
-def mean_and_se(scores: Array, weights: Array) -> tuple[Array, Array]:
-    """Over the folds that have a score, weighted by their weights."""
-    scored = ~np.isnan(scores).any(axis=1)
-    if not scored.any():
-        return scores[0], np.zeros(scores.shape[1])
-    scores, shares = scores[scored], weights[scored] / weights[scored].sum()
-    mean = (scores * shares[:, None]).sum(axis=0)
-    with np.errstate(invalid="ignore", over="ignore"):
-        variance = shares @ (scores - mean) ** 2 / max(len(scores) - 1, 1)
-    return mean, np.where(np.isnan(variance), np.inf, np.sqrt(variance))

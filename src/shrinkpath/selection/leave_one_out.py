@@ -14,8 +14,8 @@ from shrinkpath.path import Problem
 from shrinkpath.results import Path, Selection
 from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce
 from shrinkpath.selection.criteria import degrees_of_freedom, is_wide, most_degrees_of_freedom
-from shrinkpath.selection.cross_validation import mean_and_se
 from shrinkpath.selection.folds import make_folds
+from shrinkpath.selection.means import scored, summarize
 from shrinkpath.selection.one_step import OneStep
 from shrinkpath.selection.ridge_loo import RidgeLeftOut
 from shrinkpath.selection.scoring import Scorer, absolute_error, auc, deviance, squared_error
@@ -32,11 +32,11 @@ def select_by_loo(problem: Problem, path: Path, scorer: Scorer) -> Selection:
         raise ValueError('lam="loo" needs at least 2 rows, and there is 1. Give lam as a number instead.')
     scores = _Scores(problem, path, scorer)
     count = _count_admitted(problem, path)
-    mean, se = np.full(len(path), -np.inf if scorer.greater_is_better else np.inf), np.zeros(len(path))
+    summary = np.full((3, 1 + len(path)), np.nan)
+    summary[:, :1] = scores.of(scores.null_path)
     if count:
-        mean[:count], se[:count] = scores.of(path.take(slice(count)))
-    null_score = float(scores.of(scores.null_path)[0][0])
-    return Selection("loo", path, scorer.name, mean, se, scorer.greater_is_better, null_score)
+        summary[:, 1 : 1 + count] = scores.of(path.take(slice(count)))
+    return scored("loo", path, scorer, *summary)
 
 
 def _count_admitted(problem: Problem, path: Path) -> int:
@@ -76,28 +76,26 @@ class _Scores:
         self.null_path = replace(
             first, columns=first.columns[:0], values=first.values[..., :0], intercepts=intercepts
         )
+        self._is_squared = problem.standard.is_gaussian and scorer.score is squared_error
+        if self._is_squared:
+            rows = self._rows
+            squares = ((rows.targets - path.null_intercept) ** 2).sum(axis=1) / self._unit
+            self._null_losses = squares / (1 - problem.standard.centred * rows.shares) ** 2
 
-    def of(self, path: Path) -> tuple[Array, Array]:
-        """The score at each lambda, and its standard error."""
-        is_squared = self._problem.standard.is_gaussian and self._scorer.score is squared_error
-        if is_squared and not len(path.columns):
-            rows, centred = self._rows, self._problem.standard.centred
-            losses = ((rows.targets - path.null_intercept) ** 2).sum(axis=1) / (
-                1 - centred * rows.shares
-            ) ** 2
-            mean, se = self._summarized(lambda part: losses[None, part] / self._unit, [slice(None)])
-            return mean.repeat(len(path)), se.repeat(len(path))
+    def of(self, path: Path) -> Array:
+        """The score at each lambda, its standard error, and that of its gain over the null model."""
+        if self._is_squared and not len(path.columns):
+            null = self._summarized(lambda part: self._null_losses[None, part].copy(), [slice(None)])
+            return null.repeat(len(path), axis=1)
         left_out = _left_out(self._problem, path)
-        if is_squared and (score := self._of_many_targets(left_out)) is not None:
+        if self._is_squared and (score := self._of_many_targets(left_out)) is not None:
             results = [score]
-        elif is_squared:
+        elif self._is_squared:
             results = thread_map(lambda run: self._squared_errors(left_out, run), left_out.runs())
         else:
             size = len(self._rows) * self._problem.standard.n_outputs
             results = [self._any_score(left_out, path, runs) for runs in _batches(left_out.runs(), size)]
-        mean, se = np.hstack(results)
-        worst = -np.inf if self._scorer.greater_is_better else np.inf
-        return np.where(np.isnan(mean), worst, mean), np.where(np.isfinite(mean), se, 0.0)
+        return np.hstack(results)
 
     def _of_many_targets(self, left_out: RidgeLeftOut | OneStep) -> Array | None:
         n, p = self._rows.X.shape
@@ -126,29 +124,36 @@ class _Scores:
         return self._summarized(losses, left_out.parts)
 
     def _summarized(self, losses: Callable[[slice], Array], parts: list[slice]) -> Array:
-        """The mean and standard error of losses per row, (lambdas, rows), which this overwrites."""
-        shares = self._rows.shares
+        """As `of`, from losses per row, (lambdas, rows), which this overwrites."""
+        shares, null = self._rows.shares, self._null_losses
+        null_deviations = null - shares @ null
 
         def sums(part: slice) -> Array:
-            own, powers = losses(part), np.array([shares[part], shares[part] ** 2])
-            return np.vstack([powers @ own.T, np.square(own, out=own) @ powers[1]])
+            own, squares = losses(part), shares[part] ** 2
+            factors = np.array([shares[part], squares, squares * null_deviations[part]])
+            return np.vstack([factors @ own.T, np.square(own, out=own) @ squares])
 
-        mean, cross, square = thread_reduce(sums, operator.add, parts)
+        mean, cross, with_null, square = thread_reduce(sums, operator.add, parts)
         evenness = shares @ shares  # 1 / n for equal weights
-        variance = (square - 2 * mean * cross + mean**2 * evenness) / max(1 - evenness, 1e-300)
-        return np.array([self._unit * mean, self._unit * np.sqrt(np.maximum(variance, 0))])
+        variance = square - 2 * mean * cross + mean**2 * evenness
+        covariance = with_null - mean * (shares**2 @ null_deviations)
+        paired = variance - 2 * covariance + shares**2 @ null_deviations**2
+        errors = np.sqrt(np.maximum([variance, paired], 0) / max(1 - evenness, 1e-300))
+        return np.asarray(self._unit * np.vstack([mean, errors]))
 
     def _any_score(self, left_out: RidgeLeftOut | OneStep, path: Path, runs: list[slice]) -> Array:
         rows, family, score = self._rows, self._problem.options.family, self._scorer.score
         eta = np.concatenate(thread_map(lambda run: _whole(left_out, run), runs))
-        if score is auc:
+        null = self._null_left_out
+        if score is auc or self._needs_variation:
             # Leaving a row out moves the intercept away from its class, which alone would rank every
-            # pair the wrong way round.
-            null = OneStep(self._problem, self.null_path)
-            fitted = null.linear(slice(0, 1), rows)
-            eta -= _whole(null, slice(0, 1)) - fitted
+            # pair the wrong way round, and correlate perfectly with -y.
+            fitted = OneStep(self._problem, self.null_path).linear(slice(0, 1), rows)
+            eta -= null - fitted
             values = path.values[runs[0].start : runs[-1].stop]
             eta[~values.any(axis=tuple(range(1, values.ndim)))] = fitted
+            null = fitted
+        eta = np.concatenate([null, eta])
         parts = [rows.take(sample) for sample in self._samples]
         with np.errstate(over="ignore", invalid="ignore"):
             scores = thread_map(
@@ -156,9 +161,20 @@ class _Scores:
                 range(len(parts)),
                 None if eta.size > 2**19 else 1,
             )
-            mean, se = mean_and_se(np.array(scores), np.array([part.total_weight for part in parts]))
-            is_mean_of_rows = family.is_separable and score in _MEANS_OF_ROWS
-            return np.array([mean if is_mean_of_rows else score(eta, rows, family), se])
+            summary = summarize(np.array(scores), parts, self._scorer, family)
+            if not (family.is_separable and score in _MEANS_OF_ROWS):
+                summary[0] = score(eta, rows, family)
+        return summary[:, 1:]
+
+    @cached_property
+    def _needs_variation(self) -> bool:
+        """Whether the score is undefined for constant predictions, as a correlation is."""
+        constant = np.zeros(self._null_left_out.shape)
+        return bool(np.isnan(self._scorer.score(constant, self._rows, self._problem.options.family)).any())
+
+    @cached_property
+    def _null_left_out(self) -> Array:
+        return _whole(OneStep(self._problem, self.null_path), slice(0, 1))
 
     @cached_property
     def _samples(self) -> list[Array]:

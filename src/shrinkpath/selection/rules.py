@@ -103,7 +103,7 @@ def _extended(problem: Problem, selection: Selection, select: Callable[[Path], S
 
 
 def _joined(path: Path, parts: list[Selection], order: Any) -> Selection:
-    names = ["mean", "se"] + ["df"] * (parts[0].df is not None)
+    names = [name for name in ("mean", "se", "df", "gain_errors") if getattr(parts[0], name) is not None]
     arrays = {name: np.concatenate([getattr(part, name) for part in parts])[order] for name in names}
     return replace(parts[0], path=path, **arrays)
 
