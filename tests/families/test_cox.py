@@ -17,7 +17,7 @@ def test_baseline_hazard_and_survival_agree_with_statsmodels(data):
         # statsmodels gives the hazard just before each time, and so just after the one before.
         own_times, hazard = fit.baseline_hazard(label)
         assert np.array_equal(own_times, times)
-        assert_allclose(hazard[:-1], before[1:], rtol=1e-6)
+        assert_allclose(hazard[:-1], before[1:] * np.exp(X.mean(axis=0) @ theirs.params), rtol=1e-6)
         expected = np.exp(-np.outer(np.exp(X @ theirs.params), before))
         assert_allclose(fit.survival(X, times - 0.5, strata=label), expected, atol=1e-6)
 
@@ -91,3 +91,23 @@ def test_errors_about_strata_and_hazards():
         shrink.fit(X, y, family="cox", ties="exact")
     with pytest.raises(ValueError, match="strata has 2 rows"):
         shrink.fit(X, y, family="cox", strata=[0, 1])
+
+
+def test_risks_are_relative_to_the_mean_training_row():
+    x, y = np.array([[2016.0], [2015], [2016], [2015]]), np.column_stack([[1, 2, 3, 4], np.ones(4)])
+    fit, centred = shrink.fit(x, y, 0, family="cox"), shrink.fit(x - 2015.5, y, 0, family="cox")
+    assert_allclose(fit.predict(x), [1.60, 0.62, 1.60, 0.62], atol=0.005)
+    assert_allclose(fit.path.predict(x)[:, 0], fit.predict(x))
+    assert_allclose(shrink.Cox(0).fit(x, y).predict(x), fit.predict(x))
+    assert_allclose(fit.baseline_hazard(), centred.baseline_hazard())
+
+
+@pytest.mark.parametrize("options", [{}, {"penalty": "ridge"}, {"relax": True}, {"adaptive": True}])
+def test_the_mean_row_takes_in_weights_and_offsets(options):
+    X, y = sample("cox")
+    rng = np.random.default_rng(0)
+    weights, offset = rng.uniform(0.5, 2, 60), rng.normal(900, 0.1, 60)
+    given = {"family": "cox", "sample_weight": weights, "offset": offset, "strata": np.arange(60) % 2}
+    fit = shrink.fit(X + 2000, y, 0.02, **given, **options)
+    assert fit.coef.any()
+    assert_allclose(weights @ fit.predict(X + 2000, offset=offset, kind="link"), 0, atol=1e-8)

@@ -28,8 +28,8 @@ class Objective:
         self.tol = get("tol", 1e-6)
 
         self.has_intercept = get("fit_intercept", True) and family != "cox"
-        is_centred = self.has_intercept or family == "cox"
-        self.centre = X[0] + self.w @ (X - X[0]) if is_centred else np.zeros(p)
+        self.is_centred = self.has_intercept or family == "cox"
+        self.centre = X[0] + self.w @ (X - X[0]) if self.is_centred else np.zeros(p)
         self.spread = np.sqrt(self.w @ (X - self.centre) ** 2)
         self.scale = np.where(self.spread > 0, self.spread, 1) if get("standardize", True) else np.ones(p)
         self.Z = np.column_stack([(X - self.centre) / self.scale, np.ones((len(X), int(self.has_intercept)))])
@@ -168,7 +168,7 @@ class Objective:
         assert 0 <= gap <= self.tol, f"gap out of range: {gap} {where}"
         assert ((self.bounds[0] <= coef) & (coef <= self.bounds[1])).all(), f"out of bounds: {where}"
         assert (coef == self.rest)[..., self.is_out].all(), f"constant or excluded column moved: {where}"
-        assert self.has_intercept or not np.any(intercept), f"intercept unasked: {where}"
+        assert self.is_centred or not np.any(intercept), f"intercept unasked: {where}"
         B = self.table(coef, intercept)
         unit, excess = self.gap_unit(lam, B), self.excess(lam, B)
         assert np.isfinite(unit), f"objective not finite: {where}"

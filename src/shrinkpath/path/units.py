@@ -43,8 +43,9 @@ def in_user_units(
         for side in bounds[:, columns]:
             values = np.where(table == side * scale, side, values)
         values = np.clip(values, *bounds[:, columns])
-    if not problem.family.has_intercept:
-        return columns, values, np.zeros((L, K))
+    if not problem.family.has_intercept:  # Cox is blind to a shift, so the mean row gets a risk of 1
+        rows = problem.rows
+        intercepts = np.zeros(K) if rows.offset is None else -np.atleast_1d(rows.shares @ rows.offset)
     return columns, values, intercepts - (values.reshape(L * K, -1) @ centre).reshape(L, K)
 
 

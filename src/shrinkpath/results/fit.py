@@ -48,7 +48,10 @@ class Fit:
 
     @property
     def coef_std(self) -> Array:
-        """Each coefficient times its column's standard deviation, which makes them comparable."""
+        """Each coefficient times its column's standard deviation, which makes them comparable.
+
+        With `fit_intercept=False` nothing is centred, so it is the column's root mean square instead.
+        """
         return np.asarray(self.coef * self.path.spreads)
 
     @property
@@ -74,10 +77,10 @@ class Fit:
     def predict(self, X: Any, *, offset: Any = None, kind: str = "mean") -> Array:
         """The mean for each row: a value, a probability, a rate or a relative risk.
 
-        For two classes it is the probability of `classes[1]`. `kind="link"` gives the linear
-        predictor instead, and `kind="label"` the most likely class. A frame's columns are
-        matched by name, the offset's too if training named it. A scan is read in batches, and a Dask
-        collection gives a Dask array.
+        For two classes it is the probability of `classes[1]`, and Cox's risk is relative to the mean
+        training row. `kind="link"` gives the linear predictor instead, and `kind="label"` the most likely
+        class. A frame's columns are matched by name, the offset's too if training named it. A scan is
+        read in batches, and a Dask collection gives a Dask array.
         """
         schema = self.path.schema
         if is_streamed(X):
@@ -121,7 +124,7 @@ class Fit:
         save(self, file)
 
     def baseline_hazard(self, stratum: Any = None) -> tuple[Array, Array]:
-        """Cox only: the event times, and the cumulative hazard at each for a row of zeros."""
+        """Cox only: the event times, and the cumulative hazard at each for the mean training row."""
         baseline = self._require_baseline()
         times, log_hazard = baseline.curve(baseline.stratum_codes(stratum, 1)[0])
         return times, np.exp(log_hazard)
