@@ -1,5 +1,6 @@
 """Turning users' values into arrays, with errors that name the argument and the row."""
 
+import datetime
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,41 @@ def as_values(values: Any) -> Array:
     if array.dtype.kind == "U" and isinstance(values, list | tuple) and (array == "nan").any():
         return np.asarray(values, object)
     return array
+
+
+def holds_columns(values: Any) -> bool:
+    """Whether it is a tuple or list of columns rather than of rows, which are many and short."""
+    if not isinstance(values, list | tuple) or not values or isinstance(values[0], str):
+        return False
+    first = values[0]
+    is_tuple_of_arrays = isinstance(values, tuple) and hasattr(first, "__array__")
+    return np.ndim(first) == 1 and (is_tuple_of_arrays or len(first) > len(values))
+
+
+def require_equal_lengths(columns: list[Array], name: str) -> None:
+    if len(set(lengths := [len(column) for column in columns])) != 1:
+        raise ValueError(f"{name} needs columns of one length, but their lengths are {lengths}.")
+
+
+def in_days(values: Any, name: str) -> Array:
+    """Durations as numbers of days, and other values as they are. Dates are refused."""
+    array = as_values(values)
+    if array.dtype.kind == "m":
+        return np.asarray(array / np.timedelta64(1, "D"))
+    kinds = set(map(type, array.flat)) if array.dtype == object else {array.dtype.type}
+    if any(issubclass(kind, datetime.timedelta | np.timedelta64) for kind in kinds):
+        return np.reshape([_days(value) for value in array.flat], array.shape)
+    if any(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
+        raise ValueError(f"{name} holds dates. Subtract each row's starting date, which gives a duration.")
+    return array
+
+
+def _days(value: Any) -> Any:
+    if isinstance(value, np.timedelta64):
+        return value / np.timedelta64(1, "D")
+    if isinstance(value, datetime.timedelta):
+        return value / datetime.timedelta(days=1)
+    return np.nan if _is_missing(value) else value
 
 
 def labels(values: Any, name: str) -> tuple[Array, Array]:

@@ -20,8 +20,13 @@ class TooLargeError(ValueError, MemoryError):
     """A job that would not fit in this machine's memory."""
 
 
+_TYPING_SLIP = 0.8  # the least likeness; words further apart tend to mean something else
+
+
 def suggest(word: object, choices: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest choice, or else all of them."""
-    choices = list(choices)
-    nearest = difflib.get_close_matches(str(word), choices, n=1)
-    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {', '.join(map(repr, choices))}."
+    folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(word).casefold(), folded, 1, _TYPING_SLIP)
+    if nearest:
+        return f"Did you mean {folded[nearest[0]]!r}?"
+    return f"Choose from {', '.join(map(repr, folded.values()))}."

@@ -160,7 +160,6 @@ def test_a_class_needs_only_two_rows():
         ("cox", [[1, 1], [2, 2], [3, 0], [4, 0]], r"event is 2.0 at row 1"),
         ("cox", [[1, 1], [-2, 1], [3, 0], [4, 0]], r"time is -2.0 at row 1"),
         ("cox", [1, 2, 3, 4], r"two columns, time and event"),
-        ("tweedie", [1, 2, 3, 4], r"Tweedie\(power\)"),
     ],
     ids=str,
 )

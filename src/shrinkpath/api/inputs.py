@@ -9,20 +9,22 @@ from typing import Any
 import numpy as np
 
 from shrinkpath import checks
+from shrinkpath.api.peers import unknown_option
 from shrinkpath.api.per_row import ZERO_WEIGHTS, checked_offset, checked_weights, target, vector
 from shrinkpath.api.table_inputs import (
     Table,
     as_features,
+    as_names,
     by_feature,
     group_labels,
-    read_array,
-    read_frame,
+    read_strata,
+    read_table,
     require_length,
+    survival_target,
 )
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
 from shrinkpath.data.rows import is_streamed
-from shrinkpath.errors import UnknownOptionError, suggest
 from shrinkpath.families import Cox, as_family
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.features.encoding import Encoding
@@ -31,13 +33,12 @@ from shrinkpath.io.frames import is_frame, missing_rows
 from shrinkpath.options import Options
 from shrinkpath.results import Schema
 from shrinkpath.runtime.messages import renumbering
-from shrinkpath.selection.folds import Folds, given_folds, make_folds
+from shrinkpath.selection.folds import Folds, given_folds, make_folds, numbered_folds
 
 _ROW_ARGUMENTS = ("sample_weight", "offset", "strata")
 OPTION_NAMES = frozenset(
     [*inspect.signature(Options.checked).parameters, *_ROW_ARGUMENTS, "ties", "categorical", "basis"]
 ) - {"n_features"}
-_PEERS_NAMES = {"alpha": "lam", "alphas": "lambdas", "lambda_": "lam", "weights": "sample_weight"}
 
 
 @dataclass(eq=False)
@@ -61,17 +62,24 @@ class Inputs:
             if self.kept is not None:  # a splitter sees every row, so one that was left out borrows a label
                 y = y[np.maximum(np.cumsum(self.kept) - 1, 0)]
             cv = cv.split(np.empty((self.n_given, 1)), y, groups)
-        elif np.ndim(cv if isinstance(cv, np.ndarray) else 0) == 1 and cv.dtype == bool:
-            cv = [(~cv, cv)]
+        elif _is_vector(cv):
+            cv = numbered_folds(vector(checks.as_values(cv), "cv", self.n_given), self.kept)
         if isinstance(cv, Iterable) and not isinstance(cv, str):
-            folds = given_folds(cv, self.n_given, groups)
+            folds = given_folds(cv, self.n_given, groups, self.kept)
             folds = folds if self.kept is None else folds.within(self.kept)
             if not len(folds):
                 raise ValueError("Every row that cv holds out has a sample_weight of 0, or no target.")
             return folds
         if groups is not None and self.kept is not None:
             groups = groups[self.kept]
-        return make_folds(cv, len(self.rows), groups, strata, as_seed(random_state))
+        return make_folds(cv, len(self.rows), groups, strata, as_seed(random_state), self.rows.strata)
+
+
+def _is_vector(cv: Any) -> bool:
+    """Whether cv holds a value for each row, rather than (train, test) pairs."""
+    if not (isinstance(cv, list | tuple) or (hasattr(cv, "__array__") and np.ndim(cv) == 1)):
+        return False
+    return len(cv) > 0 and not isinstance(next(iter(cv)), tuple | list | np.ndarray)
 
 
 def as_seed(random_state: Any) -> int:
@@ -85,10 +93,7 @@ def read_inputs(
 ) -> Inputs:
     """Check everything but X's values, which the first pass over them does for free."""
     for name in given.keys() - OPTION_NAMES:
-        known = sorted([*OPTION_NAMES, *also_known])
-        raise UnknownOptionError(
-            f"{name!r} is not an option here. {suggest(_PEERS_NAMES.get(name, name), known)}"
-        )
+        raise unknown_option(name, [*OPTION_NAMES, *also_known])
     if y is None:
         raise ValueError("y is None. Give the target, with one value per row of X.")
     given = dict(given)
@@ -103,18 +108,24 @@ def read_inputs(
 
         return read_stream(X, y, given, per_row)
     X = X.to_frame() if hasattr(X, "to_frame") and not is_frame(X) else X
-    read = read_array if isinstance(X, np.ndarray) or not is_frame(X) else read_frame
-    table = read(X, y, per_row, given.pop("categorical", None))
-    roles = {name: value for name, value in per_row.items() if isinstance(value, str)}
-    # The checks count only the rows with a target.
-    with nullcontext() if table.present is None else renumbering(table.row_number):
-        rows, options, schema = _checked(table, given, roles)
-
+    roles: dict[str, Any] = {name: value for name, value in per_row.items() if isinstance(value, str)}
+    strata_columns: tuple[str, ...] = ()
+    if isinstance(as_family(given.get("family", "gaussian")), Cox):
+        y = survival_target(X, y)
+        if per_row["strata"] is not None:
+            per_row["strata"], strata_columns = read_strata(X, per_row["strata"])
+    if strata_columns:
+        roles["strata"] = strata_columns if len(strata_columns) > 1 else strata_columns[0]
+    categorical = given.pop("categorical", None)
+    table = read_table(X, y, per_row, categorical, strata_columns)
     kept = table.present
-    if rows.weights is not None and not rows.weights.all():
-        kept = np.ones(len(rows), bool) if kept is None else kept.copy()
-        kept[kept.copy()] = rows.weights > 0
-        rows = rows.take(np.flatnonzero(rows.weights))
+    if kept is not None and not kept.any():
+        raise ValueError(ZERO_WEIGHTS)
+    if is_frame(table.X):
+        table.encoding = Encoding.learn(table.X, as_names(categorical))
+    # The checks count only the rows in use.
+    with nullcontext() if kept is None else renumbering(table.row_number):
+        rows, options, schema = _checked(table, given, roles)
     if isinstance(options.family, ClassFamily):
         options.family.check_fittable(rows.y, schema.classes)
     if kept is not None:
@@ -127,7 +138,7 @@ def read_inputs(
     return inputs
 
 
-def _checked(table: Table, given: dict[str, Any], roles: dict[str, str]) -> tuple[Rows, Options, Schema]:
+def _checked(table: Table, given: dict[str, Any], roles: dict[str, Any]) -> tuple[Rows, Options, Schema]:
     weights, offset, strata = (table.per_row[name] for name in _ROW_ARGUMENTS)
     encoder: Encoding | Expansion | None = table.encoding
     if (basis := given.pop("basis", None)) is not None:
@@ -151,8 +162,6 @@ def _checked(table: Table, given: dict[str, Any], roles: dict[str, str]) -> tupl
         offset = checked_offset(offset, n, family.n_outputs(y))
     if weights is not None:
         weights = checked_weights(weights, n)
-        if not weights.any():
-            raise ValueError(ZERO_WEIGHTS)
     schema = Schema(
         family,
         p,
@@ -161,12 +170,12 @@ def _checked(table: Table, given: dict[str, Any], roles: dict[str, str]) -> tupl
         labels,
         has_offset=offset is not None,
         targets=table.targets,
-        n_without_target=0 if table.present is None else len(table.present) - n,
+        n_without_target=table.n_without_target,
         roles=roles,
     )
     options = checked_options(given, schema)
     imputes = options.missing == "impute"
-    if imputes or table.present is not None or (weights is not None and not weights.all()):
+    if imputes or table.present is not None:
         schema.refuse_not_finite(matrix, allow_nan=imputes)
     return Rows(matrix, y, weights, offset, strata), options, schema
 

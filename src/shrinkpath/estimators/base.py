@@ -1,6 +1,7 @@
 """What all estimators share. Each parameter is a dataclass field, passed to `fit` under its own name."""
 
 import copy
+import inspect
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -9,11 +10,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from shrinkpath import api
-from shrinkpath.api.table_inputs import target_values
+from shrinkpath.api.peers import PEERS_OPTIONS, unknown_option
+from shrinkpath.api.table_inputs import Table, target_values, weighted_rows
 from shrinkpath.arrays import Array
 from shrinkpath.checks import as_values
 from shrinkpath.data.rows import is_streamed
-from shrinkpath.io.frames import is_frame
+from shrinkpath.io.frames import as_frame, is_frame
 from shrinkpath.results import Fit
 
 # The fit and its predictions find what is not finite in a pass that they make anyway.
@@ -39,6 +41,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     tol: float = 1e-6
     n_jobs: int | None = -1
     progress: bool | None = None
+
+    def __new__(cls, *_: Any, **parameters: Any) -> Self:
+        """Python's own error for a keyword such as alpha would not say what it is called here."""
+        for name in parameters.keys() & PEERS_OPTIONS.keys():
+            if name not in (known := inspect.signature(cls.__init__).parameters):
+                raise unknown_option(name, known)
+        return object.__new__(cls)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None) -> Self:
         """With a data frame as X, each of the other arguments may name one of its columns."""
@@ -99,13 +108,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             return X  # validation takes longer than predicting a row
         return validate_data(self, X, reset=False, ensure_2d=self.basis is None, **_AS_IT_IS)
 
-    def _truth(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
-        """The target and the weights that a score compares predictions with."""
+    def _scored_rows(self, X: Any, y: Any, **per_row: Any) -> tuple[Any, Any, dict[str, Any]]:
+        """X, y, and the weights, offset and so on as values, for the rows whose weight is not 0."""
         if is_streamed(X):
             raise ValueError("score needs its rows in memory, and X is streamed. Load the rows to score.")
-        if sample_weight is not None:
-            sample_weight = self.fit_.path.schema.per_row(X, sample_weight, "sample_weight")
-        return target_values(X, y), sample_weight
+        X = self._new_rows(X)
+        for name in ("sample_weight", "offset"):
+            if name == "offset" or per_row[name] is not None:
+                per_row[name] = self.fit_.path.schema.per_row(X, per_row[name], name)
+        table = weighted_rows(Table(as_frame(X) if is_frame(X) else X, target_values(X, y), per_row))
+        return X if table.present is None else table.X, table.y, table.per_row
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "fit_")

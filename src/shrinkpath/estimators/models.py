@@ -7,17 +7,19 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, d2_tweedie_score, r2_score
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
 
 from shrinkpath import checks, families
-from shrinkpath.api.table_inputs import require_length, target_values
+from shrinkpath.api.table_inputs import Table, require_length, survival_target, target_values, weighted_rows
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows, as_matrix
 from shrinkpath.data.rows import is_streamed
 from shrinkpath.estimators.base import Selecting, WithAnyPenalty, WithIntercept
-from shrinkpath.io.frames import missing_rows
+from shrinkpath.features.strata import stratum_labels
+from shrinkpath.io.frames import is_frame, missing_rows
 from shrinkpath.selection.scoring import concordance
 
-_VARIANCE_POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0}
+_VARIANCE_POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0, "tweedie": families.Tweedie().power}
 
 
 class _Regressor(RegressorMixin, WithIntercept):  # type: ignore[misc]
@@ -27,8 +29,8 @@ class _Regressor(RegressorMixin, WithIntercept):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The share of the deviance explained, which for least squares is R^2."""
-        predictions = self.predict(X, offset)
-        y, weights = self._truth(X, y, sample_weight)
+        X, y, per_row = self._scored_rows(X, y, sample_weight=sample_weight, offset=offset)
+        predictions, weights = self.fit_.predict(X, offset=per_row["offset"]), per_row["sample_weight"]
         if power := self._power():
             return float(d2_tweedie_score(y, predictions, sample_weight=weights, power=power))
         return float(r2_score(y, predictions, sample_weight=weights))
@@ -116,7 +118,10 @@ class Logistic(ClassifierMixin, WithIntercept, WithAnyPenalty):  # type: ignore[
                 "Logistic counts the classes in memory, and X is streamed. "
                 'Use shrinkpath.fit with family="binomial" or "multinomial".'
             )
-        labels = checks.one_per_row(target_values(X, y), "y")
+        weights = arguments["sample_weight"]
+        weights = target_values(X, weights) if isinstance(weights, str) and is_frame(X) else weights
+        table = Table(None, checks.one_per_row(target_values(X, y), "y"), {"sample_weight": weights})
+        labels = weighted_rows(table).y
         labels = labels[~missing_rows(labels)]
         if labels.dtype.kind == "f" and (labels != labels.round()).any():
             check_classification_targets(labels)
@@ -148,16 +153,16 @@ class Logistic(ClassifierMixin, WithIntercept, WithAnyPenalty):  # type: ignore[
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The share of rows classified correctly."""
-        predictions = self.predict(X, offset)
-        y, weights = self._truth(X, y, sample_weight)
-        return float(accuracy_score(y, predictions, sample_weight=weights))
+        X, y, per_row = self._scored_rows(X, y, sample_weight=sample_weight, offset=offset)
+        predictions = self.fit_.predict(X, offset=per_row["offset"], kind="label")
+        return float(accuracy_score(y, predictions, sample_weight=per_row["sample_weight"]))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Cox(WithAnyPenalty):
     """Proportional hazards, for a y of two columns: time and event. Takes the options of `shrinkpath.fit`.
 
-    `predict` gives the relative risk.
+    `predict` gives the risk relative to the mean training row.
     """
 
     ties: str = "efron"
@@ -172,6 +177,7 @@ class Cox(WithAnyPenalty):
         strata: Any = None,
     ) -> Self:
         """With a data frame as X, each of the other arguments may name its columns."""
+        y = survival_target(X, y)
         return self._fit(X, y, sample_weight=sample_weight, offset=offset, groups=groups, strata=strata)
 
     def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
@@ -186,11 +192,16 @@ class Cox(WithAnyPenalty):
         self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, strata: Any = None
     ) -> float:
         """Harrell's concordance, within strata."""
-        eta, family = self._predict(X, offset, "link"), families.Cox()
-        y, weights = self._truth(X, y, sample_weight)
+        check_is_fitted(self)
+        strata = self.fit_.path.schema.strata_of(X, strata)
+        if checks.holds_columns(strata) or is_frame(strata):
+            strata = stratum_labels(strata)
+        y, family = survival_target(X, y), families.Cox()
+        X, y, per_row = self._scored_rows(X, y, sample_weight=sample_weight, offset=offset, strata=strata)
+        eta, weights = self.fit_.predict(X, offset=per_row["offset"], kind="link"), per_row["sample_weight"]
         y = family.encode(y)[0]
         require_length(y, "y", len(eta))
         assert self.fit_.baseline is not None
-        codes = self.fit_.baseline.stratum_codes(self.fit_.path.schema.per_row(X, strata, "strata"), len(y))
+        codes = self.fit_.baseline.stratum_codes(per_row["strata"], len(y))
         weights = None if weights is None else checks.finite_floats(weights, "sample_weight")
         return float(concordance(eta[None, None], Rows(as_matrix(eta), y, weights, None, codes), family)[0])

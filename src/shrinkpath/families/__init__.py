@@ -13,8 +13,22 @@ from shrinkpath.families.tweedie import Tweedie
 __all__ = ["Cox", "Family", "Gaussian", "Tweedie", "as_family"]
 
 _BY_NAME = {
-    family.name: family for family in (Gaussian(), Binomial(), Multinomial(), Poisson(), Gamma(), Cox())
+    family.name: family
+    for family in (Gaussian(), Binomial(), Multinomial(), Poisson(), Gamma(), Tweedie(), Cox())
 }
+_ADVICE = {
+    "normal linear ols leastsquares": 'Least squares is family="gaussian".',
+    "mgaussian multitask": 'Use family="gaussian", with a target of several columns.',
+    "logistic logit bernoulli binary": 'Logistic regression is family="binomial".',
+    "softmax multiclass categorical": 'For several classes, use family="multinomial".',
+    "coxph survival": 'Proportional hazards is family="cox".',
+    "negativebinomial negbinomial negbin nbinom nb quasipoisson": "There is no such family. "
+    'For counts that vary more than their mean, family="poisson" still estimates the mean.',
+    "probit cloglog quasibinomial": 'There is no such family. The nearest is family="binomial".',
+    "inversegaussian lognormal exponential": "There is no such family. "
+    'For skewed amounts above 0, the nearest is family="gamma".',
+}
+_OTHER_NAMES = {name: advice for names, advice in _ADVICE.items() for name in names.split()}
 
 
 def as_family(family: object) -> Family:
@@ -25,5 +39,6 @@ def as_family(family: object) -> Family:
         return family
     if isinstance(family, str) and family in _BY_NAME:
         return _BY_NAME[family]
-    hint = "Pass shrinkpath.Tweedie(power)." if family == "tweedie" else suggest(family, _BY_NAME)
+    letters = "".join(filter(str.isalpha, str(family).lower()))
+    hint = _OTHER_NAMES.get(letters) or suggest(family, _BY_NAME)
     raise ValueError(f"family={family!r} is not known. {hint}")

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from shrinkpath import checks, kernels
+from shrinkpath import kernels
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix
 from shrinkpath.data.products import line_products
 from shrinkpath.errors import suggest
 from shrinkpath.families.family import Evaluation, LogLinkFamily
+from shrinkpath.families.survival import time_and_event
 from shrinkpath.runtime.threads import chunks, thread_map
 
 
@@ -90,17 +91,7 @@ class Cox(LogLinkFamily):
             raise ValueError(f"ties={self.ties!r} is not known. {suggest(self.ties, ['efron', 'breslow'])}")
 
     def encode(self, y: Any) -> tuple[Array, None]:
-        y = checks.finite_floats(y, "y")
-        if y.ndim != 2 or y.shape[1] != 2:
-            raise ValueError(
-                f"For the cox family y needs two columns, time and event; its shape is {y.shape}."
-            )
-        time, event = y.T
-        checks.refuse(
-            (event != 0) & (event != 1), event, "y's event", "Use 1 for an event and 0 if censored."
-        )
-        checks.refuse(time < 0, time, "y's time", "Times cannot be negative.")
-        return y, None
+        return time_and_event(y), None
 
     def check_fittable(self, y: Array, classes: Array | None) -> None:
         if not y[:, 1].any():

@@ -130,9 +130,12 @@ class Fit:
         return times, np.exp(log_hazard)
 
     def survival(self, X: Any, times: Any, *, strata: Any = None, offset: Any = None) -> Array:
-        """Cox only: each row's chance of being free of the event at each time, (n, times)."""
+        """Cox only: each row's chance of being free of the event at each time, (n, times).
+
+        Times that are durations count in days.
+        """
         baseline, eta = self._require_baseline(), self.predict(X, offset=offset, kind="link")
-        return baseline.survival(eta, times, self.path.schema.per_row(X, strata, "strata"))
+        return baseline.survival(eta, times, self.path.schema.strata_of(X, strata))
 
     def _require_baseline(self) -> BaselineHazard:
         if self.baseline is None:

@@ -8,8 +8,10 @@ import numpy as np
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
-from shrinkpath.errors import suggest
 from shrinkpath.families import Cox
+from shrinkpath.families.survival import rounding_errors
+from shrinkpath.features.strata import stratum_labels
+from shrinkpath.io.names import listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +41,17 @@ class BaselineHazard:
             return np.zeros(n_rows, np.intp)
         if strata is None:
             raise ValueError("This model was fitted with strata, so say which stratum each row is in.")
-        if np.shape(strata) not in ((), (n_rows,)):
-            raise ValueError(f"strata must be one label or one per row, but its shape is {np.shape(strata)}.")
-        labels, positions = checks.labels(np.broadcast_to(strata, n_rows), "strata")
-        known = {label: code for code, label in enumerate(self.strata.tolist())}
+        is_one_tuple = isinstance(strata, tuple | list) and len(strata) > 0 and np.ndim(strata[0]) == 0
+        if isinstance(self.strata[0], tuple) and is_one_tuple:
+            strata = tuple(np.array([part]) for part in strata)
+        given = stratum_labels(strata)
+        if given.shape not in ((1,), (n_rows,)):
+            raise ValueError(f"strata must be one label or one per row, but its shape is {given.shape}.")
+        labels, positions = checks.labels(np.broadcast_to(given, n_rows), "strata")
+        known = {label: code for code, label in enumerate(stratum_labels(self.strata).tolist())}
         for label in labels.tolist():
             if label not in known:
-                raise ValueError(f"Training had no stratum {label!r}. {suggest(label, map(str, known))}")
+                raise ValueError(f"Training had no stratum {label!r}. It had {listing(list(known))}.")
         return np.asarray(np.array([known[label] for label in labels.tolist()])[positions])
 
     def curve(self, code: int) -> tuple[Array, Array]:
@@ -54,11 +60,13 @@ class BaselineHazard:
         return self.times[own], np.logaddexp.accumulate(self.log_steps[own])
 
     def survival(self, eta: Array, times: Any, strata: Any) -> Array:
-        times = np.atleast_1d(checks.finite_floats(times, "times")).ravel()
+        times = np.atleast_1d(checks.finite_floats(checks.in_days(times, "times"), "times")).ravel()
+        times = times + rounding_errors(times)
         codes = self.stratum_codes(strata, len(eta))
         log_hazard = np.empty((len(eta), len(times)))
         for code in np.unique(codes):
             own_times, own = self.curve(code)
+            own_times = own_times - rounding_errors(own_times)
             log_hazard[codes == code] = np.append(-np.inf, own)[
                 np.searchsorted(own_times, times, side="right")
             ]

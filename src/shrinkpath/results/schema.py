@@ -12,7 +12,8 @@ from shrinkpath.data import Matrix, as_matrix
 from shrinkpath.data.rows import is_streamed
 from shrinkpath.errors import suggest
 from shrinkpath.families import Family
-from shrinkpath.families.family import ClassFamily
+from shrinkpath.families.family import ClassFamily, CountFamily
+from shrinkpath.io.frames import column_names, is_frame, take_columns
 
 
 class UnseenLevelWarning(UserWarning):
@@ -45,7 +46,9 @@ class Schema:
     fill: Array | None = None  # what stands in for a missing number in each column
     targets: tuple[str, ...] = ()  # the names of y's columns, if they had any
     n_without_target: int = 0  # rows of a table that were left out for that reason
-    roles: dict[str, str] = field(default_factory=dict)  # the columns named as offset, strata and the like
+    # The columns named as offset, strata and the like; a tuple if strata has several.
+    roles: dict[str, Any] = field(default_factory=dict)
+    missing_values: tuple[str, ...] | None = None  # the codes for missing in the training files
 
     @property
     def target(self) -> str | None:
@@ -88,6 +91,17 @@ class Schema:
             )
         return given if values is None else values
 
+    def strata_of(self, X: Any, given: Any) -> Any:
+        """As `per_row`, for strata, which may be several columns."""
+        names = self.roles.get("strata") if given is None else given
+        table = self.encoder.as_table(X) if self.encoder else None
+        if is_frame(table) and isinstance(names, list | tuple) and all(isinstance(n, str) for n in names):
+            if given is None or set(names) <= set(column_names(table)):
+                return tuple(take_columns(table, names)[0])
+        elif given is None and isinstance(names, tuple):
+            return None
+        return self.per_row(X, given, "strata")
+
     def refuse_not_finite(self, X: Matrix, allow_nan: bool = False, is_whole: bool = True) -> None:
         """Missing numbers are counted if X `is_whole`, rather than one batch of the data."""
         if not (found := X.first_not_finite(allow_nan)):
@@ -109,7 +123,9 @@ class Schema:
     def respond(self, eta: Array, offset: Any, kind: str, is_path: bool) -> Array:
         """Predictions from linear predictors, (n, [L,] [K]), that still lack the offset."""
         if offset is not None:
-            offset = checks.finite_floats(offset, "offset")
+            offset = checks.floats(offset, "offset")
+            has_no_exposure = np.isneginf(offset) & isinstance(self.family, CountFamily)  # so a mean of 0
+            checks.finite_floats(np.where(has_no_exposure, 0, offset), "offset")
             shape = (len(eta), *eta.shape[1 + is_path :])
             if offset.shape not in ((), shape[:1], shape):
                 raise ValueError(f"offset must have shape {shape}, one value per row, not {offset.shape}.")

@@ -15,6 +15,8 @@ from shrinkpath.runtime.threads import split, thread_map
 R = TypeVar("R")
 
 FORWARD_FOLDS = 5
+_SMALL_STRATUM = 20  # rows; a tenth of so few holds hardly a pair to compare
+_FEWEST_FOLDS = 5  # for the sake of whole strata; fewer would leave too little to train on
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,13 @@ class Folds:
         return Folds(int(kept.sum()), renumbered(self.tests), self.trains and renumbered(self.trains))
 
 
-def make_folds(cv: Any, n_rows: int, groups: Any, strata: Array | None, seed: int) -> Folds:
-    """The folds for a count, a share, RandomSplits or "forward". `strata` are spread evenly."""
+def make_folds(
+    cv: Any, n_rows: int, groups: Any, strata: Array | None, seed: int, risk_strata: Array | None = None
+) -> Folds:
+    """The folds for a count, a share, RandomSplits or "forward".
+
+    `strata` are spread evenly. Of Cox's `risk_strata`, the small ones stay whole, as groups do.
+    """
     codes = None if groups is None else checks.labels(groups, "groups")[1]
     units, unit = (n_rows, "rows") if codes is None else (int(codes.max()) + 1, "groups")
     fold_count(2, units, unit)
@@ -86,6 +93,8 @@ def make_folds(cv: Any, n_rows: int, groups: Any, strata: Array | None, seed: in
                 f'cv={cv!r} is not known. Give a count, a share, "forward", a splitter or index pairs.'
             )
         return forward(np.arange(n_rows) if codes is None else codes)
+    if risk_strata is not None:
+        codes = _with_small_strata(codes, risk_strata)
     if isinstance(cv, float | np.floating | RandomSplits):
         splits = cv if isinstance(cv, RandomSplits) else RandomSplits(1, float(cv))
         return Folds(
@@ -93,6 +102,7 @@ def make_folds(cv: Any, n_rows: int, groups: Any, strata: Array | None, seed: in
         )
     count = fold_count(cv, units, unit)
     if codes is not None:
+        count = min(count, int(codes.max()) + 1)
         group_strata = None if strata is None else rarest_per_group(codes, strata, np.bincount(strata))
         labels = group_folds(np.bincount(codes), group_strata, count, seed)[codes]
     elif strata is not None:
@@ -101,6 +111,24 @@ def make_folds(cv: Any, n_rows: int, groups: Any, strata: Array | None, seed: in
     else:
         labels = position_folds(0, n_rows, n_rows, count, seed)
     return Folds(n_rows, members(labels))
+
+
+def _with_small_strata(groups: Array | None, strata: Array) -> Array | None:
+    """The groups, joined so that each small stratum lies in one; as they were if that leaves too few."""
+    from scipy.sparse import coo_array, csgraph
+
+    sizes = np.bincount(strata)[strata]
+    rows = np.flatnonzero((sizes > 1) & (sizes <= _SMALL_STRATUM))
+    if not len(rows):
+        return groups
+    own = np.arange(len(strata)) if groups is None else groups
+    anchors = np.zeros(strata.max() + 1, np.intp)  # one group of each stratum
+    anchors[strata] = own
+    links = coo_array((np.ones(len(rows)), (own[rows], anchors[strata[rows]])), (own.max() + 1,) * 2)
+    count, joined = csgraph.connected_components(links, directed=False)
+    joined = joined[own].astype(np.intp)
+    is_lopsided = np.bincount(joined).max() > max(len(own) / 2, np.bincount(own).max())
+    return groups if count < _FEWEST_FOLDS or is_lopsided else joined
 
 
 def fold_count(cv: Any, units: int, unit: str) -> int:
@@ -201,9 +229,23 @@ def forward(times: Array) -> Folds:
     return Folds(len(times), tests, [np.flatnonzero(times < part.start) for part in stretches])
 
 
-def given_folds(pairs: Iterable[Any], n_rows: int, groups: Any) -> Folds:
-    """The user's (train, test) pairs, each as row numbers or as a mask."""
+def numbered_folds(numbers: Array, kept: Array | None) -> list[tuple[Array, Array]]:
+    """The (train, test) masks for each row's fold, where -1 always trains; or for one validation set."""
+    if numbers.dtype == bool:
+        return [(~numbers, numbers)]
+    if kept is not None:  # a row that is left out needs no number of its own
+        numbers = np.where(kept, numbers, numbers[kept.argmax()])
+    labels, codes = checks.labels(numbers, "cv")
+    if len(labels) < 2:
+        raise ValueError("cv puts every row in the same fold, which leaves none to train on.")
+    return [(codes != code, codes == code) for code, label in enumerate(labels) if label != -1]
+
+
+def given_folds(pairs: Iterable[Any], n_rows: int, groups: Any, kept: Array | None = None) -> Folds:
+    """The user's (train, test) pairs, each as row numbers or as a mask. Only `kept` rows have a group."""
     codes = None if groups is None else checks.labels(groups, "groups")[1]
+    if codes is not None and kept is not None:
+        codes = np.where(kept, codes, -1 - np.arange(n_rows))
     trains, tests, are_complements = [], [], True
     for fold, pair in enumerate(pairs):
         if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
