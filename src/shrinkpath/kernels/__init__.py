@@ -1,8 +1,4 @@
-"""Numba kernels. Each module is imported on first use, since Numba is slow to load.
-
-Numba's cache does not notice when a callee in another file changes. After editing `lanes`, `columns`,
-`cholesky` or anything in `blocks`, delete the `__pycache__` folders here.
-"""
+"""Numba kernels. Each module is imported on first use, since Numba is slow to load."""
 
 import importlib
 from typing import Any

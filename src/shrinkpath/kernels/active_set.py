@@ -1,5 +1,8 @@
 """The exact solver for a quadratic with an elastic-net penalty and bounds.
 
+It follows the active-set method of Osborne, Presnell and Turlach (2000), "On the LASSO and its dual", with
+three changes: it takes bounds, adds several coordinates at a time, and extrapolates along the path.
+
 It minimizes  g'd + d'Hd / 2 + sum l1 |b + d| + l2 (b + d)^2 / 2  over d. The coordinates that are
 neither at zero nor at a bound are *active*, and R'R = H + diag(l2) on them. With their signs fixed
 the problem is linear: step toward its solution, drop a coordinate that reaches zero or a bound on
@@ -19,12 +22,12 @@ from shrinkpath.kernels.cholesky import drop, extend, solve_lower, solve_upper
 from shrinkpath.kernels.jit import kernel, routine, unsigned
 from shrinkpath.kernels.lanes import WIDTH
 
-_DEPENDENT = 1e-9
+_DEPENDENT = 1e-9  # a column depends on the active ones if they leave less than this share of its variance
 _WORK_PER_CALL = 2e9  # multiplications before returning to Python, which can then notice Ctrl-C
 
 
 @routine
-def _move(H: Array, b: Array, g: Array, before: Array, moved: Array) -> None:
+def _update_gradient(H: Array, b: Array, g: Array, before: Array, moved: Array) -> None:
     """Bring the gradient from the point `before` up to b."""
     count = 0
     for j in range(len(b)):
@@ -68,7 +71,9 @@ def _refactor(factor: Any, size: int, point: Any, penalty: Any, chosen: Array) -
 
 
 @routine
-def _go_straight(active: Array, point: Any, penalty: Any, earlier: Array, ahead: float, trend: Array) -> bool:
+def _extrapolate_path(
+    active: Array, point: Any, penalty: Any, earlier: Array, ahead: float, trend: Array
+) -> bool:
     """While the active set holds, the lasso's path is a straight line, and needs no solve."""
     (b, g, _, new), (_, _, lower, upper), fits = point, penalty, True
     for position in range(len(active)):
@@ -84,21 +89,30 @@ def _go_straight(active: Array, point: Any, penalty: Any, earlier: Array, ahead:
 
 
 @routine
-def _is_settled(active: Array, point: Any, penalty: Any, norms: Array, noise: float, rounding: float) -> bool:
+def _is_stationary(
+    active: Array, point: Any, penalty: Any, norms: Array, noise: float, rounding: float
+) -> bool:
     """Work out the active coordinates' slopes, and whether they are all only rounding."""
-    (b, g, sign, slope), (l1, l2, _, _), settled = point, penalty, True
+    (b, g, sign, slope), (l1, l2, _, _), stationary = point, penalty, True
     for position in range(len(active)):
         j = unsigned(active[position])
         slope[position] = g[j] + l2[j] * b[j] + l1[j] * sign[j]
-        settled &= abs(slope[position]) <= noise * norms[j] + rounding * abs(g[j])
-    for position in range(len(active) if settled else 0):
+        stationary &= abs(slope[position]) <= noise * norms[j] + rounding * abs(g[j])
+    for position in range(len(active) if stationary else 0):
         slope[position] = 0.0  # which spares the next step most of its forward solve
-    return settled
+    return stationary
 
 
 @routine
 def _violators(
-    point: Any, penalty: Any, norms: Array, doubt: float, ahead: float, trend: Array, most: int, scratch: Any
+    point: Any,
+    penalty: Any,
+    norms: Array,
+    tolerance: float,
+    ahead: float,
+    trend: Array,
+    most: int,
+    scratch: Any,
 ) -> int:
     """List the worst few inactive coordinates in `chosen`, and their signs to be in `way`."""
     (b, g, sign, _), (l1, l2, lower, upper), (chosen, indices, excess, way) = point, penalty, scratch
@@ -106,11 +120,11 @@ def _violators(
     for j in range(len(b)):
         if sign[j] != 0:
             continue
-        pull = -g[j] - ahead * trend[j] - l2[j] * b[j] - (0.0 if b[j] == 0 else math.copysign(l1[j], b[j]))
-        over = abs(pull) - (l1[j] if b[j] == 0 else 0.0)
-        if over > doubt * norms[j] and b[j] != (upper[j] if pull > 0 else lower[j]):
+        descent = -g[j] - ahead * trend[j] - l2[j] * b[j] - (0.0 if b[j] == 0 else math.copysign(l1[j], b[j]))
+        over = abs(descent) - (l1[j] if b[j] == 0 else 0.0)
+        if over > tolerance * norms[j] and b[j] != (upper[j] if descent > 0 else lower[j]):
             indices[count], excess[count] = j, over / norms[j]
-            way[j] = math.copysign(1.0, b[j] if b[j] != 0 else pull)
+            way[j] = math.copysign(1.0, b[j] if b[j] != 0 else descent)
             count += 1
     for at in range(min(count, most)):
         worst = 0
@@ -133,11 +147,11 @@ def _step(factor: Any, size: int, point: Any, penalty: Any) -> int:
         step, blocked, stop = 1.0, -1, 0.0
         for position in range(size):
             j = unsigned(active[position])
-            wall = upper[j] if x[position] > 0 else lower[j]
-            if l1[j] > 0 and x[position] * sign[j] < 0 and wall * sign[j] < 0:
-                wall = 0.0
-            if abs(wall - b[j]) < step * abs(x[position]):
-                step, blocked, stop = abs((wall - b[j]) / x[position]), position, wall
+            limit = upper[j] if x[position] > 0 else lower[j]
+            if l1[j] > 0 and x[position] * sign[j] < 0 and limit * sign[j] < 0:
+                limit = 0.0
+            if abs(limit - b[j]) < step * abs(x[position]):
+                step, blocked, stop = abs((limit - b[j]) / x[position]), position, limit
         for position in range(size):
             j = unsigned(active[position])
             b[j] = min(max(b[j] + step * x[position], lower[j]), upper[j])
@@ -163,7 +177,7 @@ def solve(
     norms: Array,
     rounding: float,
     residual_size: float,
-    blur: float,
+    hessian_error: float,
     chain: bool,
     first: int,
 ) -> int:
@@ -171,6 +185,7 @@ def solve(
 
     l1 and l2 are `strengths[row]` times the first two rows of `terms`, whose others are the bounds.
     With `chain`, each row starts from the solution before it. `state` holds R's size and its l2.
+    `hessian_error` is H's relative error, as when it was summed in single precision.
     """
     m = len(H)
     size, work, steady = int(state[0]), 0.0, 0  # steady counts the rows since the active set changed
@@ -198,9 +213,9 @@ def solve(
             size, effort = _refactor(factor, size, point, penalty, chosen)
             work += effort
         is_straight = steady > 0 and 0 < ahead <= 1 and strengths[row, 1] == 0
-        if is_straight and _go_straight(active[:size], point, penalty, coefs[row - 2], ahead, trend):
+        if is_straight and _extrapolate_path(active[:size], point, penalty, coefs[row - 2], ahead, trend):
             ahead = 0.0
-        steady, idle = steady + 1, 0
+        steady, idle = steady + 1, 0  # idle counts the steps since a coordinate was added
 
         for attempt in range(100 + 10 * m):
             if work > _WORK_PER_CALL:
@@ -209,27 +224,30 @@ def solve(
             for j in range(m):
                 noise, before[j] = noise + rounding * norms[j] * abs(b[j]), b[j]
                 travel += (norms[j] * (b[j] - origin[j])) ** 2
-            doubt = noise + blur * math.sqrt(travel)  # a blurred Hessian leads the gradient astray
-            settled = _is_settled(active[:size], point, penalty, norms, noise, rounding)
+            tolerance = noise + hessian_error * math.sqrt(travel)  # what the gradient may be off by
+            stationary = _is_stationary(active[:size], point, penalty, norms, noise, rounding)
 
             # Before the first step at a new lambda, gradients are judged by where they are heading.
-            grown, is_guess = size, attempt == 0 and not settled
+            grown, is_guess = size, attempt == 0 and not stationary
             if not is_guess or ahead > 0:
                 count = _violators(
-                    point, penalty, norms, doubt, ahead * is_guess, trend, 8 + size // 4, scratch
+                    point, penalty, norms, tolerance, ahead * is_guess, trend, 8 + size // 4, scratch
                 )
                 if count:  # a dependent column waits its turn, or duplicates would share a coefficient
-                    grown = extend(factor, size, chosen[:count], l2, _DEPENDENT + 10 * blur, not is_guess)
+                    grown = extend(
+                        factor, size, chosen[:count], l2, _DEPENDENT + 10 * hessian_error, not is_guess
+                    )
                     work += count * size * size / 4
             for position in range(size, grown):
                 j = active[position]
                 sign[j], slope[position] = way[j], g[j] + l2[j] * b[j] + l1[j] * way[j]
             idle = 0 if grown > size else idle + 1
-            if (settled and idle) or idle > 5:
+            if (stationary and idle) or idle > 5:
                 break
             size = _step(factor, grown, point, penalty)
-            _move(H, b, g, before, indices)
-            steady *= idle > 0 and size == grown
+            _update_gradient(H, b, g, before, indices)
+            if idle == 0 or size < grown:
+                steady = 0
             work += size * m + 2 * (1 + grown - size) * grown * grown
 
         for j in range(m):

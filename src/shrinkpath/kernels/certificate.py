@@ -1,5 +1,8 @@
 """The elastic net's duality gap.
 
+The dual point is the rescaled gradient, as in Kim, Koh, Lustig, Boyd and Gorinevsky (2007),
+"An interior-point method for large-scale l1-regularized least squares".
+
 Count the ridge part as loss, so that f(b) >= 0 is smooth with gradient g. Since f* is convex with
 f*(0) <= 0, the dual point s g gives, for the largest s <= 1 that makes it feasible,
 
@@ -37,15 +40,15 @@ def elastic_net_gaps(
     lower, upper = terms[2], terms[3]
     for row in range(len(coefs)):
         lam1, lam2 = strengths[row, 0], strengths[row, 1]
-        smooth, kinked, noise, checksum = losses[row], 0.0, residual_size, 0.0
+        smooth, nonsmooth, noise, checksum = losses[row], 0.0, residual_size, 0.0
         for j in range(m):
             b = coefs[row, j]
             smooth += lam2 * terms[1, j] * b * b / 2
-            kinked += lam1 * terms[0, j] * abs(b)
+            nonsmooth += lam1 * terms[0, j] * abs(b)
             noise += norms[j] * abs(b)
             checksum += gradients[row, j] + norms[j]
         noise = rounding * min(noise, 1e8 * residual_size)  # runaway coefficients earn no allowance
-        reach = math.sqrt(2 * abs(smooth + kinked))
+        reach = math.sqrt(2 * abs(smooth + nonsmooth))
 
         s, gap = 1.0, 0.0
         for stage in range(2):  # find s, then add up
@@ -75,7 +78,7 @@ def elastic_net_gaps(
                 else:
                     rest = min(max(0.0, lower[j]), upper[j])
                     gap += max(0.0, l1 * (abs(b) - abs(rest)) + s * g * (b - rest))
-        out[0, row] = smooth + kinked if abs(smooth + checksum) < math.inf else math.inf
+        out[0, row] = smooth + nonsmooth if abs(smooth + checksum) < math.inf else math.inf
         if s < 1:
             gap += (1 - s) * min(abs(smooth), (1 - s) * (pearson[row] + smooth - losses[row]))
         out[1, row] = gap if out[0, row] < math.inf and gap >= 0 else math.inf

@@ -1,4 +1,8 @@
-"""An upper Cholesky factor R of some of H's rows and columns, the `active` ones, as they come and go."""
+"""An upper Cholesky factor R of some of H's rows and columns, the `active` ones, as they come and go.
+
+The updates are those of Gill, Golub, Murray and Saunders (1974), "Methods for modifying matrix
+factorizations". Up to eight new columns share one pass over R.
+"""
 
 import math
 from typing import Any
@@ -7,7 +11,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.kernels.jit import routine, unsigned
 from shrinkpath.kernels.lanes import WIDTH, load, store, zeros
 
-_TINY_PIVOT = 1e-14
+_TINY_PIVOT = 1e-14  # as a share of the diagonal entry; keeps R invertible when a column is dependent
 
 
 @routine

@@ -1,4 +1,4 @@
-"""Products of packed columns with eight vectors at once. A is `design.matrix.Columns` as a plain tuple."""
+"""Products of packed columns with eight vectors at once. A is `data.matrix.Columns` as a plain tuple."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Counting correctly ranked pairs in n log n, with a Fenwick tree over the ranks of the risks."""
+"""Harrell's concordance in n log n, with a Fenwick (1994) tree over the ranks of the risks."""
 
 import numpy as np
 

@@ -1,12 +1,14 @@
 """The solver for working sets too large to factor: the problem of `active_set`, with H = A'A - u u'.
 
-Coordinate descent on eight lambdas at once, one in each lane. It keeps z = A d and t = u'd, so that
-the gradient of coordinate j is its starting value + A_j'z - u_j t. Two things speed it up where it
-would crawl:
+Coordinate descent as in Friedman, Hastie and Tibshirani (2010), "Regularization paths for generalized
+linear models via coordinate descent", but on eight lambdas at once, one in each vector lane. It keeps
+z = A d and t = u'd, so that the gradient of coordinate j is its starting value + A_j'z - u_j t. Two things
+speed it up on correlated columns:
 
-- Sparse columns whose mass lies in the same row are near duplicates. Each also trades with the
-  largest of them, along the direction that changes the fit least.
-- Every few sweeps, Anderson extrapolation combines their results.
+- Sparse columns whose mass lies in the same row are near duplicates. Each also takes a joint step with
+  the largest of them, along the direction that changes the fit least.
+- Every few sweeps, Anderson extrapolation combines their results, as in Bertrand and Massias (2021),
+  "Anderson acceleration of coordinate descent".
 """
 
 import numpy as np
@@ -28,7 +30,7 @@ from shrinkpath.kernels.lanes import (
 )
 
 _WORK_PER_CALL = 2e8  # stored values read before returning to Python, which can then notice Ctrl-C
-_DEPTH = 4
+_DEPTH = 4  # sweeps that an extrapolation combines; `_anderson_weights` is unrolled for four
 
 
 @helper
@@ -37,19 +39,19 @@ def _clip(value: Lanes, lower: Lanes, upper: Lanes) -> Lanes:
 
 
 @helper
-def _best(value: Lanes, slope: Lanes, bend: Lanes, l1: Lanes, lower: float, upper: float) -> Lanes:
-    """The best value of one coordinate."""
-    pull = bend * value - slope
-    return _clip((pull - _clip(pull, 0 - l1, l1)) * (1 / bend), lower, upper)
+def _best(value: Lanes, slope: Lanes, curvature: Lanes, l1: Lanes, lower: float, upper: float) -> Lanes:
+    """The best value of one coordinate: soft thresholding, then the bounds."""
+    unpenalized = curvature * value - slope
+    return _clip((unpenalized - _clip(unpenalized, 0 - l1, l1)) * (1 / curvature), lower, upper)
 
 
 @helper
 def _best_between_kinks(
-    slope: Lanes, bend: Lanes, a: Lanes, a_weight: Lanes, b: Lanes, b_weight: Lanes
+    slope: Lanes, curvature: Lanes, a: Lanes, a_weight: Lanes, b: Lanes, b_weight: Lanes
 ) -> Lanes:
-    """The s that minimizes slope s + bend s^2 / 2 + a_weight |s - a| + b_weight |s - b|."""
+    """The s that minimizes slope s + curvature s^2 / 2 + a_weight |s - a| + b_weight |s - b|."""
     both, between = a_weight + b_weight, if_greater(b, a, a_weight - b_weight, b_weight - a_weight)
-    reach = -1 / bend
+    reach = -1 / curvature
     right = maximum(maximum(a, b), (slope + both) * reach)
     return minimum((slope - both) * reach, maximum(minimum(a, b), minimum((slope + between) * reach, right)))
 
@@ -89,7 +91,7 @@ def solve(
     u: Array,
     diagonal: Array,
     n: int,
-    patience: Array,
+    max_sweeps: Array,
     coefs: Array,
     gradients: Array,
     strengths: Array,
@@ -101,14 +103,14 @@ def solve(
     """As `active_set.solve`, for the first `len(u)` coordinates.
 
     A row is done when its worst violation is under `targets[row, 0]`, or under `targets[row, 1]`
-    times the one it started with. After `patience[0]` sweeps it gives up, and sets that to 0.
+    times the one it started with. After `max_sweeps[0]` sweeps it gives up, and sets that to 0.
     """
     A, m, last = (starts, rows, values), len(u), len(coefs) - 1
     lines = aligned(np.empty((2 * n + 8 * m + 1) * WIDTH))
     z, spare, own = lines[:n], lines[n : 2 * n], lines[2 * n :].reshape(8, m, WIDTH)
     b, start, current, past = own[0], own[1], own[2], own[3:]
     lower, upper, ratio = terms[2], terms[3], np.empty(m)
-    listed, partner, home = np.empty(m, np.int64), np.empty(m, np.int64), np.empty(m, np.int64)
+    listed, partner, main_row = np.empty(m, np.int64), np.empty(m, np.int64), np.empty(m, np.int64)
     leader, sizes = np.empty(n + 1, np.int64), np.empty(m)
     system, weights, settings = (
         np.empty((_DEPTH, _DEPTH + 1, WIDTH)),
@@ -118,10 +120,10 @@ def solve(
     t, work = zeros(), 0.0
 
     for j in range(m):  # the row that holds much of a column, or n if none does
-        home[j], most = n, 0.3 * diagonal[j]
+        main_row[j], most = n, 0.3 * diagonal[j]
         for i in range(starts[j], starts[j + 1] if len(rows) else starts[j]):
             if values[i] ** 2 > most:
-                home[j], most = rows[i], values[i] ** 2
+                main_row[j], most = rows[i], values[i] ** 2
 
     for top in range(first, len(coefs), WIDTH):
         # In a chain, go on in a straight line from the last lambdas; the path is one between its kinks.
@@ -161,19 +163,19 @@ def solve(
                 if lower[j] < upper[j] and (sizes[j] > 0 or largest(absolute(slope) - 0.98 * l1) > 0):
                     listed[count] = j
                     count += 1
-                    if leader[home[j]] < 0 or sizes[j] > sizes[leader[home[j]]]:
-                        leader[home[j]] = j
+                    if leader[main_row[j]] < 0 or sizes[j] > sizes[leader[main_row[j]]]:
+                        leader[main_row[j]] = j
             if sweeps == 0:
                 target = maximum(target, load(settings, 3) * worst)
             is_done = not largest(worst - target) > 0
-            if is_done or sweeps >= patience[0] or (sweeps > 0 and work > _WORK_PER_CALL):
+            if is_done or sweeps >= max_sweeps[0] or (sweeps > 0 and work > _WORK_PER_CALL):
                 break
 
             clear(spare)
             for at in range(count):
                 j = listed[at]
-                k, partner[j] = leader[home[j]], -1
-                if home[j] < n and k != j:
+                k, partner[j] = leader[main_row[j]], -1
+                if main_row[j] < n and k != j:
                     add(A, k, zeros() + 1, spare)
                     overlap = largest(dot(A, j, spare)) - u[j] * u[k]
                     add(A, k, zeros() - 1, spare)
@@ -188,21 +190,21 @@ def solve(
                 for at in range(count):
                     j, k = listed[at], partner[listed[at]]
                     value, l1, l2 = load(b, j), lam1 * terms[0, j], lam2 * terms[1, j]
-                    slope, bend, traded = (
+                    slope, curvature, stepped = (
                         load(start, j) + dot(A, j, z) + l2 * value - u[j] * t,
                         diagonal[j] + l2,
                         value,
                     )
-                    if k >= 0:  # settle the partner, then trade: j gains a step and k loses r times that
+                    if k >= 0:  # minimize over k, then step jointly: k loses r times what j gains
                         k_value, k_l1, k_l2 = load(b, k), lam1 * terms[0, k], lam2 * terms[1, k]
-                        k_slope, k_bend = (
+                        k_slope, k_curvature = (
                             load(start, k) + dot(A, k, z) + k_l2 * k_value - u[k] * t,
                             diagonal[k] + k_l2,
                         )
-                        k_new = _best(k_value, k_slope, k_bend, k_l1, lower[k], upper[k])
+                        k_new = _best(k_value, k_slope, k_curvature, k_l1, lower[k], upper[k])
                         overlap = ratio[j] * diagonal[k]
-                        r, per_r = overlap / k_bend, k_bend * (1 / overlap)
-                        flat, kink = maximum(bend - r * overlap, 1e-9 * bend), k_new * per_r
+                        r, per_r = overlap / k_curvature, k_curvature * (1 / overlap)
+                        flat, kink = maximum(curvature - r * overlap, 1e-9 * curvature), k_new * per_r
                         step = _best_between_kinks(
                             slope - r * k_slope, flat, 0 - value, l1, kink, k_l1 * absolute(r)
                         )
@@ -211,7 +213,7 @@ def solve(
                         step = _clip(step, lower[j] - value, upper[j] - value)
                         step = if_greater(absolute(step) * flat, 1e-6 * target, step, 0.0)  # duplicates tie
                         moved = maximum(
-                            moved, maximum(absolute(step) * flat, absolute(k_new - k_value) * k_bend)
+                            moved, maximum(absolute(step) * flat, absolute(k_new - k_value) * k_curvature)
                         )
                         k_new = _clip(
                             if_greater(absolute(step - kink), 0.0, k_new - r * step, 0.0), lower[k], upper[k]
@@ -219,13 +221,13 @@ def solve(
                         add(A, k, k_new - k_value, z)
                         store(b, k, k_new)
                         pending += u[k] * (k_new - k_value)
-                        slope, traded = slope + overlap * (k_new - k_value) + bend * step, value + step
-                    new = _best(traded, slope, bend, l1, lower[j], upper[j])
+                        slope, stepped = slope + overlap * (k_new - k_value) + curvature * step, value + step
+                    new = _best(stepped, slope, curvature, l1, lower[j], upper[j])
                     if k >= 0:
                         new = if_greater(
-                            absolute(new) * bend, 1e-6 * target, new, _clip(zeros(), lower[j], upper[j])
+                            absolute(new) * curvature, 1e-6 * target, new, _clip(zeros(), lower[j], upper[j])
                         )
-                    moved = maximum(moved, absolute(new - traded) * bend)
+                    moved = maximum(moved, absolute(new - stepped) * curvature)
                     add(A, j, new - value, z)
                     store(b, j, new)
                     pending += u[j] * (new - value)
@@ -273,8 +275,8 @@ def solve(
             targets[row, 0], targets[row, 1] = settings[2, row - top], 0.0
             for j in range(m):
                 coefs[row, j], gradients[row, j] = b[j, row - top], current[j, row - top]
-        if sweeps >= patience[0] and not is_done:
-            patience[0] = 0
+        if sweeps >= max_sweeps[0] and not is_done:
+            max_sweeps[0] = 0
             break
         if not is_done:
             return top

@@ -43,19 +43,19 @@ def gaps(
 ) -> None:
     """Write each row's objective and absolute gap to `out`. `sizes` has the |w b| of each one's group."""
     m = len(groups)
-    pulls = np.empty(m)
+    dual_squares = np.empty(m)
     for row in range(len(coefs)):
         lam = lambdas[row]
-        smooth, kinked, noise, checksum = losses[row], 0.0, residual_size, 0.0
+        smooth, nonsmooth, noise, checksum = losses[row], 0.0, residual_size, 0.0
         for j in range(m):
             b = coefs[row, j]
             smooth += lam * terms[1, j] * b * b / 2
-            kinked += lam * (terms[0, j] * b) ** 2 / sizes[row, j] if sizes[row, j] else 0.0
+            nonsmooth += lam * (terms[0, j] * b) ** 2 / sizes[row, j] if sizes[row, j] else 0.0
             noise += norms[j] * abs(b)
             checksum += gradients[row, j] + norms[j]
-            pulls[j] = 0.0
+            dual_squares[j] = 0.0
         noise = rounding * min(noise, 1e8 * residual_size)
-        reach = math.sqrt(2 * abs(smooth + kinked))
+        reach = math.sqrt(2 * abs(smooth + nonsmooth))
 
         gap = overlap = largest = 0.0
         for j in range(m):
@@ -72,11 +72,11 @@ def gaps(
                 gap += abs(g) * (abs(b) + reach / norms[j])
             else:
                 overlap += g * b
-                pulls[groups[j]] += (g / weight) ** 2
-                largest = max(largest, pulls[groups[j]])
+                dual_squares[groups[j]] += (g / weight) ** 2
+                largest = max(largest, dual_squares[groups[j]])
         s = lam / max(math.sqrt(largest), lam, 1e-300)
-        gap += max(0.0, kinked + s * overlap)
+        gap += max(0.0, nonsmooth + s * overlap)
         if s < 1:
             gap += (1 - s) * min(abs(smooth), (1 - s) * (pearson[row] + smooth - losses[row]))
-        out[0, row] = smooth + kinked if abs(smooth + checksum) < math.inf else math.inf
+        out[0, row] = smooth + nonsmooth if abs(smooth + checksum) < math.inf else math.inf
         out[1, row] = gap if out[0, row] < math.inf and gap >= 0 else math.inf

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite import binding
-from numba.core import event
+from numba.core import codegen, config, event
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 
+from shrinkpath.kernels.cache import enable_caching
 from shrinkpath.runtime.progress import on_a_terminal
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -17,27 +17,30 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Full fastmath would also assume that nothing is NaN or infinite, and bounds are.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
 
+# What Numba compiles for: this processor, unless NUMBA_CPU_NAME or NUMBA_CPU_FEATURES says otherwise.
+_CPU_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+
 # With 32 vector registers of 512 bits, a kernel's tiles fit in registers and outrun a general BLAS call.
-HAS_WIDE_VECTORS = bool(binding.get_host_cpu_features().get("avx512f"))
+HAS_WIDE_VECTORS = "+avx512f" in _CPU_FEATURES.split(",")
 
 # A loop over unsigned indices needs no check for negative ones, which lets it vectorize.
 unsigned: Callable[[Any], int] = numba.uint64
 
 
 def _compiled(function: F, **options: Any) -> F:
-    dispatcher = numba.njit(no_cfunc_wrapper=True, no_rewrites=True, **options, **_OPTIONS)(function)
-    # Numba would compile a callee again for each constant that it is called with.
-    typed, plain = dispatcher.get_call_template, numba.types.unliteral
-    dispatcher.get_call_template = lambda kinds, named: typed(tuple(map(plain, kinds)), named)
-    return cast(F, dispatcher)
+    if config.DISABLE_JIT:
+        raise ValueError(
+            "NUMBA_DISABLE_JIT is set, but shrinkpath's solvers use vector instructions and run only when "
+            "compiled. Unset that environment variable."
+        )
+    return cast(F, numba.njit(no_cfunc_wrapper=True, no_rewrites=True, **options, **_OPTIONS)(function))
 
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls, and keep the result on disk."""
-    try:
-        return _compiled(function, cache=True)
-    except RuntimeError:  # no folder can be written to, so each process compiles for itself
-        return _compiled(function)
+    dispatcher = _compiled(function)
+    enable_caching(dispatcher)
+    return dispatcher
 
 
 def routine(function: F) -> F:

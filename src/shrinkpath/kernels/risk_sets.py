@@ -2,7 +2,8 @@
 
 Rows are visited in `order`. Before each, the running sum is multiplied by its `decay`: 0 starts a
 stratum, and other values under 1 rescale it. `in_tie` is 1 where a row continues a run of tied
-events. Event e reads the sum at position `ends[e]`, less `shares[e]` of its tie.
+events. Event e reads the sum at position `ends[e]`, less `shares[e]` of its tie, which is
+Efron's (1977) approximation; with shares of 0 it is Breslow's (1974).
 """
 
 import numpy as np

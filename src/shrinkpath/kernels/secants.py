@@ -1,9 +1,10 @@
-"""Accepting Newton steps, and correcting a borrowed Hessian with what they showed of the true one.
+"""Accepting Newton steps, and correcting an approximate Hessian with what they showed of the true one.
 
 A step s changed the optimality residual by y, and the gradient by e more than the model expected.
 The combination of past steps that leaves a residual orthogonal to all of them is the best point in
 their span. Solving the model from there is the same as solving it from here with the gradient
 moved by that combination of e: Anderson acceleration that keeps every iterate sparse and feasible.
+See Walker and Ni (2011), "Anderson acceleration for fixed-point iterations".
 """
 
 import numpy as np
@@ -13,7 +14,9 @@ from shrinkpath.kernels.jit import helper, kernel
 
 
 @helper
-def _correct(history: Array, count: int, residual: Array, given: Array, pairs: Array, bends: Array) -> None:
+def _correct(
+    history: Array, count: int, residual: Array, given: Array, pairs: Array, curvatures: Array
+) -> None:
     """Move `given` by the combination of e; `history[i % depth]` holds step i's (s, y, e)."""
     depth, m = len(history), len(given)
     rest = pairs[depth, 0]
@@ -31,17 +34,17 @@ def _correct(history: Array, count: int, residual: Array, given: Array, pairs: A
                 overlap += pairs[newer, 0, j] * pair[1, j]
             for part in range(3):
                 for j in range(m):
-                    pair[part, j] -= overlap / bends[newer] * pairs[newer, part, j]
-        bend = along = 0.0
+                    pair[part, j] -= overlap / curvatures[newer] * pairs[newer, part, j]
+        curvature = along = 0.0
         for j in range(m):
-            bend += pair[0, j] * pair[1, j]
+            curvature += pair[0, j] * pair[1, j]
             along += pair[0, j] * rest[j]
-        if not bend > 1e-3 * whole > 0:
+        if not curvature > 1e-3 * whole > 0:
             break
-        bends[age] = bend
+        curvatures[age] = curvature
         for j in range(m):
-            rest[j] -= along / bend * pair[1, j]
-            given[j] -= along / bend * pair[2, j]
+            rest[j] -= along / curvature * pair[1, j]
+            given[j] -= along / curvature * pair[2, j]
 
 
 @kernel
@@ -64,7 +67,7 @@ def accept(
     next. `figures` holds its objective, gap and loss. `expected` is the model's gradient at the trial.
     """
     depth, m = history.shape[1], history.shape[3]
-    pairs, bends = np.empty((depth + 1, 3, m)), np.empty(depth)
+    pairs, curvatures = np.empty((depth + 1, 3, m)), np.empty(depth)
     slowest = 0.0
     for line in range(len(live)):
         row = live[line]
@@ -85,5 +88,5 @@ def accept(
             counts[row], slowest = 0, max(slowest, 1.0)
         for j in range(m):
             given[j] = gradient[j]
-        _correct(history[row], counts[row], residual, given, pairs, bends)
+        _correct(history[row], counts[row], residual, given, pairs, curvatures)
     return slowest

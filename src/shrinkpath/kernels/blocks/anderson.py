@@ -1,11 +1,11 @@
-"""Anderson extrapolation from the last few sweeps."""
+"""Anderson extrapolation from the last few sweeps, in the form of Walker and Ni (2011)."""
 
 import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.kernels.jit import helper
 
-DEPTH = 6
+DEPTH = 6  # sweeps remembered
 
 
 @helper

@@ -1,5 +1,9 @@
 """Block descent on a quadratic, for group norms and for concave penalties of single coefficients.
 
+Each block is minimized exactly, as in Qin, Scheinberg and Goldfarb (2013), "Efficient block-coordinate
+descent algorithms for the group lasso". MCP and SCAD follow Breheny and Huang (2011), "Coordinate descent
+algorithms for nonconvex penalized regression".
+
 The Hessian is A'A - u u', or is given whole; K outputs may share it. Each round lists the blocks that are
 active or near it, sweeps those with Anderson extrapolation, and then brings all gradients up to date.
 Within a round, z holds A d (or H d) and t holds u'd for each output, where d is the round's move. As that

@@ -8,15 +8,15 @@ from shrinkpath.kernels.lanes import largest, load, maximum, store, total, zeros
 
 
 @helper
-def row_step(c: Array, g: Array, lam: float, bend: float) -> float:
+def row_step(c: Array, g: Array, lam: float, curvature: float) -> float:
     """As `group_step`, for the outputs of one column."""
     pull = change = 0.0
     for k in range(len(c)):
-        pull += (bend * c[k] - g[k]) ** 2
+        pull += (curvature * c[k] - g[k]) ** 2
     kept = max(1 - lam / math.sqrt(pull + 1e-300), 0.0)
     for k in range(len(c)):
-        g[k] = (kept - 1) * c[k] - kept / bend * g[k]
-        c[k], change = c[k] + g[k], change + (bend * g[k]) ** 2
+        g[k] = (kept - 1) * c[k] - kept / curvature * g[k]
+        c[k], change = c[k] + g[k], change + (curvature * g[k]) ** 2
     return change
 
 
@@ -33,7 +33,7 @@ def group_step(
     parts, stride = (size + 7) // 8, 2 * K + 1
     pull = squares = top = change = zeros()
     for part in range(parts):
-        bend, own = load(Q, part * (size + 1) + size) + shift, zeros()
+        curvature, own = load(Q, part * (size + 1) + size) + shift, zeros()
         for k in range(K):
             along_c = along_g = zeros()
             for j in range(size):
@@ -41,10 +41,10 @@ def group_step(
                 along_c, along_g = along_c + direction * c[i], along_g + direction * g[i]
             store(work, part * stride + 1 + 2 * k, along_c)
             store(work, part * stride + 2 + 2 * k, along_g)
-            q = bend * along_c - along_g
+            q = curvature * along_c - along_g
             own, squares = own + q * q, squares + along_c * along_c
         store(work, part * stride, own)
-        pull, top = pull + own, maximum(top, bend)
+        pull, top = pull + own, maximum(top, curvature)
     t, least = math.sqrt(total(squares)), (math.sqrt(total(pull)) - lam) / largest(top)
     if not least > 0:
         for i in range(len(c)):
@@ -54,22 +54,22 @@ def group_step(
     for _ in range(60 if lam > 0 else 0):
         terms = slopes = zeros()
         for part in range(parts):
-            bend = load(Q, part * (size + 1) + size) + shift
-            inverse = 1.0 / (bend * t + lam)
+            curvature = load(Q, part * (size + 1) + size) + shift
+            inverse = 1.0 / (curvature * t + lam)
             term = load(work, part * stride) * inverse * inverse
-            terms, slopes = terms + term, slopes + term * inverse * bend
+            terms, slopes = terms + term, slopes + term * inverse * curvature
         level = total(terms)
         before, t = t, max(t + (math.sqrt(level) - 1) * (level / total(slopes)), least)
         if abs(t - before) <= 1e-2 * t:  # the next error is far smaller, and later sweeps mend it
             break
     for part in range(parts):
-        bend = load(Q, part * (size + 1) + size) + shift
-        inverse = -1.0 / (bend * t + lam)
+        curvature = load(Q, part * (size + 1) + size) + shift
+        inverse = -1.0 / (curvature * t + lam)
         for k in range(K):
             step = (
                 load(work, part * stride + 1 + 2 * k) * lam + load(work, part * stride + 2 + 2 * k) * t
             ) * inverse
-            change += bend * step * (bend * step)
+            change += curvature * step * (curvature * step)
             for j in range(size):
                 i, share = unsigned(j * K + k), total(load(Q, part * (size + 1) + j) * step)
                 g[i], c[i] = share + (g[i] if part else 0.0), c[i] + share
@@ -83,7 +83,7 @@ def concave_slope(size: float, lam: float, concavity: float, knee: float) -> flo
 
 
 @helper
-def concave_charge(size: float, lam: float, concavity: float, knee: float) -> float:
+def concave_penalty(size: float, lam: float, concavity: float, knee: float) -> float:
     bent = min(max(size - knee * lam, 0.0), (concavity - knee) * lam)
     return lam * min(size, knee * lam) + bent * (lam - bent / (2 * (concavity - knee)))
 
@@ -97,7 +97,7 @@ def concave_step(b: float, g: float, h: float, lam: float, lower: float, upper: 
     near, far = min(max(size - lam, 0.0) / h, most), min(size / h, most)
     has_near, has_far = size <= lam * (1 + h * knee), size >= h * concavity * lam
     if has_near and has_far and leaps:
-        saved = concave_charge(far, lam, concavity, knee) - concave_charge(near, lam, concavity, knee)
+        saved = concave_penalty(far, lam, concavity, knee) - concave_penalty(near, lam, concavity, knee)
         has_near = (far - near) * (size - h * (far + near) / 2) <= saved * (1 + 1e-12)
     elif has_near and has_far:
         is_pulled = (

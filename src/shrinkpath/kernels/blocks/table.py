@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.kernels.blocks.steps import concave_charge, concave_slope, concave_step
+from shrinkpath.kernels.blocks.steps import concave_penalty, concave_slope, concave_step
 from shrinkpath.kernels.jit import helper, unsigned
 
 VALUE, GRADIENT, INVERSE_UNIT, RIDGE, NORM, WEIGHT, LOWER, UPPER = range(8)  # its lines
@@ -22,9 +22,9 @@ def is_no_worse(table: Array, edges: Array, step: Array, lam: float, shape: Arra
         own, old, new = lam * table[WEIGHT, low], 0.0, 0.0
         if len(shape):
             x = table[VALUE, low] + step[low]
-            old = concave_charge(abs(table[VALUE, low]), own, shape[0], shape[1])
+            old = concave_penalty(abs(table[VALUE, low]), own, shape[0], shape[1])
             new = (
-                concave_charge(abs(x), own, shape[0], shape[1])
+                concave_penalty(abs(x), own, shape[0], shape[1])
                 if table[LOWER, low] <= x <= table[UPPER, low]
                 else np.inf
             )
