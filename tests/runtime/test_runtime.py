@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import pickle
+import platform
 import signal
 import subprocess
 import sys
@@ -141,3 +142,17 @@ def test_fits_in_other_processes_agree(method):
     expected = job()  # first, so that a fork inherits whatever threads this leaves behind
     with multiprocessing.get_context(method).Pool(1) as pool:
         assert_allclose(pool.apply_async(job).get(timeout=120).coef, expected.coef, atol=1e-9)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="concerns glibc's allocator")
+def test_freed_temporaries_are_reused_without_page_faults():
+    script = """
+import resource, numpy as np, shrinkpath
+def step():
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    [np.ones(2**17) for _ in range(10)]
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+print([step() for _ in range(4)][-1])
+"""
+    faults = subprocess.check_output([sys.executable, "-c", script], env=ENVIRONMENT)
+    assert int(faults) < 256  # fresh memory would take a fault for each of 2,560 pages

@@ -3,11 +3,12 @@
 import numpy as np
 
 from shrinkpath.errors import TooLargeError
+from shrinkpath.runtime.quotas import free_memory
 
-_ALWAYS_FITS = 2**27
+_ALWAYS_FITS = 2**27  # bytes; asking the system would cost a small fit more than the check is worth
 
 # glibc keeps freed memory for reuse only up to twice the largest block that it has seen freed. Until then,
-# each step's temporaries come as fresh pages, which costs a wide path up to a quarter of its time.
+# each step's temporaries come as fresh pages, which costs a wide path up to a fifth of its time.
 np.empty(2**24, np.uint8)
 
 
@@ -16,9 +17,7 @@ def require(n_floats: float, purpose: str, way_out: str) -> None:
     needed = 8 * n_floats
     if needed <= _ALWAYS_FITS:
         return
-    import psutil
-
-    if needed > (free := psutil.virtual_memory().available):
+    if needed > (free := free_memory()):
         raise TooLargeError(
             f"{purpose} would need {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
             f"{way_out}"

@@ -9,18 +9,19 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from functools import cache
 from typing import Any, TypeVar
+
+from shrinkpath.runtime import blas
+from shrinkpath.runtime.quotas import cores
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_CORES = os.cpu_count() or 1
-
 
 class _ThreadState(threading.local):
     n_jobs = -1
-    hold: ExitStack | None = None  # keeps BLAS serial until the enclosing `jobs` ends
+    scope: ExitStack | None = None  # ends with the enclosing `jobs`
+    hold: ExitStack | None = None  # keeps BLAS serial until then, or until `release_blas`
     cancelled: threading.Event | None = None
 
 
@@ -28,72 +29,41 @@ class _Cancelled(BaseException):
     """Unwinds a worker whose result is no longer wanted."""
 
 
-class _Process:
-    """What the threads of one process share. A forked child starts afresh."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.pool = ThreadPoolExecutor(_CORES, "shrinkpath")
-        self.holders = 0
-        self.blas_threads: list[int] = []
+def _start_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(os.cpu_count(), "shrinkpath")  # which starts threads only as they are needed
 
 
 _state = _ThreadState()
-_process = _Process()
-
-
-@cache
-def _blas() -> list[Any]:
-    from threadpoolctl import ThreadpoolController
-
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
-
-
-def _set_blas_threads(counts: Sequence[int]) -> None:
-    for library, count in zip(_blas(), counts, strict=True):
-        library.set_num_threads(count)
-
-
-def _after_fork() -> None:
-    global _process
-    if _process.holders:
-        _set_blas_threads(_process.blas_threads)
-    _process = _Process()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+_pool: ThreadPoolExecutor
+_start_pool()
+if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's threads
+    os.register_at_fork(after_in_child=_start_pool)
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread. The setting is process-wide, so the last holder restores it."""
-    with _process.lock:
-        if not _process.holders:
-            _process.blas_threads = [library.get_num_threads() for library in _blas()]
-            _set_blas_threads([1] * len(_blas()))
-        _process.holders += 1
-    try:
+    """Hold BLAS to one thread, at most until the enclosing `jobs` ends.
+
+    A generator that an error leaves suspended in this block lives as long as the error's traceback.
+    """
+    with ExitStack() as block:
+        block.enter_context(blas.limited(1))
+        if _state.scope is not None:
+            _state.scope.callback(block.close)
         yield
-    finally:
-        with _process.lock:
-            _process.holders -= 1
-            if not _process.holders:
-                _set_blas_threads(_process.blas_threads)
 
 
 @contextmanager
 def jobs(n_jobs: int) -> Iterator[None]:
     """Let the enclosed work use `n_jobs` threads; -1 is all, -2 all but one."""
-    outer = _state.n_jobs, _state.hold
-    _state.n_jobs, _state.hold = n_jobs if outer[0] == -1 else outer[0], ExitStack()
+    outer = _state.n_jobs, _state.scope, _state.hold
     try:
-        if n_jobs == 1:
-            _state.hold.enter_context(serial_blas())
-        yield
+        with blas.limited(1 if n_jobs == 1 else cores()), ExitStack() as scope, ExitStack() as hold:
+            _state.n_jobs, _state.scope, _state.hold = n_jobs if outer[0] == -1 else outer[0], scope, hold
+            yield
     finally:
-        _state.hold.close()
-        _state.n_jobs, _state.hold = outer
+        _state.n_jobs, _state.scope, _state.hold = outer
 
 
 def release_blas() -> None:
@@ -106,9 +76,7 @@ def workers() -> int:
     """How many threads may run here. "All" follows BLAS's limit, which joblib lowers in its workers."""
     if _state.n_jobs > 0:
         return _state.n_jobs
-    with _process.lock:
-        counts = _process.blas_threads if _process.holders else [lib.get_num_threads() for lib in _blas()]
-    return max(1, min(counts, default=_CORES) + 1 + _state.n_jobs)
+    return max(1, min([cores(), *blas.callers_counts()]) + 1 + _state.n_jobs)
 
 
 def checkpoint() -> None:
@@ -147,9 +115,13 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], most: int | None 
         finally:
             _state.n_jobs, _state.cancelled = outer
 
+    def help_out() -> None:
+        with blas.limited(1):  # some libraries keep a count for each thread
+            work()
+
     with ExitStack() as own_hold:
-        (_state.hold or own_hold).enter_context(serial_blas())
-        helpers = [_process.pool.submit(work) for _ in range(count - 1)]
+        (_state.hold or own_hold).enter_context(blas.limited(1))
+        helpers = [_pool.submit(help_out) for _ in range(count - 1)]
         try:
             work()
             for helper in helpers:
