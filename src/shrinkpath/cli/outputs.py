@@ -18,6 +18,9 @@ from shrinkpath.report.summary import Summary
 from shrinkpath.results import Fit
 from shrinkpath.results.assessment import Assessment
 from shrinkpath.results.stability import Stability
+from shrinkpath.runtime.files import descriptor
+
+_STDOUT = 1  # its descriptor
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,9 @@ class Outputs:
                 fit.report(os.path.expanduser(self.report))
         summary = Summary(fit, None) if self.show_all else Summary(fit)
         text = json.dumps(as_json(fit), indent=2) if self.as_json else summary.text(with_notes=False)
-        print(text, flush=True)
+        files = [file for file in (self.out, self.report) if file is not None]
+        is_stdout_taken = any(descriptor(file) == _STDOUT for file in files)
+        print(text, file=sys.stderr if is_stdout_taken else sys.stdout, flush=True)
         if summary.notes:
             print(f"\n{summary.notes_text()}", file=sys.stderr)
         for what, file in (("model", self.out), ("report", self.report)):
@@ -60,12 +65,24 @@ def check_outputs(outputs: dict[str, str | None], inputs: Iterable[str]) -> None
             continue
         if owner := taken.get(_identity(name)):
             raise ValueError(f"{flag} {name!r} would overwrite {owner}. Choose another name.")
-        folder = os.path.dirname(os.path.realpath(path))
-        if not os.path.isdir(folder):
-            raise ValueError(f"{flag} {name!r} cannot be written: there is no folder {folder!r}.")
-        if not all(os.access(place, os.W_OK) for place in (folder, path) if os.path.exists(place)):
-            raise ValueError(f"{flag} {name!r} cannot be written: it, or its folder, is read-only.")
+        if problem := _why_unwritable(path):
+            raise ValueError(f"{flag} {name!r} cannot be written: {problem}.")
         taken[_identity(name)] = f"the file for {flag}"
+
+
+def _why_unwritable(path: str) -> str | None:
+    if (number := descriptor(path)) is not None:
+        try:
+            os.write(number, b"")
+        except OSError:
+            return f"descriptor {number} is not open for writing"
+        return None
+    folder = os.path.dirname(os.path.realpath(path))
+    if not os.path.isdir(folder):
+        return f"there is no folder {folder!r}"
+    if not all(os.access(place, os.W_OK) for place in (folder, path) if os.path.exists(place)):
+        return "it, or its folder, is read-only"
+    return None
 
 
 def _identity(name: str) -> object:
@@ -113,12 +130,12 @@ def as_json(fit: Fit) -> dict[str, Any]:
 def print_stability(result: Stability, as_json: bool) -> None:
     frequencies = dict(zip(result.feature_names, result.frequencies.tolist(), strict=True))
     figures = _figures(result, "selected", "threshold", "bound", "n_samples", "mean_selected")
-    print(json.dumps(figures | {"frequencies": frequencies}, indent=2) if as_json else result)
+    print(json.dumps(figures | {"frequencies": frequencies}, indent=2) if as_json else result, flush=True)
 
 
 def print_assessment(result: Assessment, as_json: bool) -> None:
     names = "scoring", "score", "se", "null_score", "gain", "gain_se", "inner_score", "fold_scores", "lams"
-    print(json.dumps(_figures(result, *names, "n_selected"), indent=2) if as_json else result)
+    print(json.dumps(_figures(result, *names, "n_selected"), indent=2) if as_json else result, flush=True)
 
 
 def _figures(result: Any, *names: str) -> dict[str, Any]:

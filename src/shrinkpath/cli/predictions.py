@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
+import stat
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, repeat
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from shrinkpath.cli import flags
 from shrinkpath.cli.data import readings, resolve, resolve_one
@@ -30,6 +32,8 @@ from shrinkpath.streams.scan import Scan
 
 if TYPE_CHECKING:
     import polars as pl
+
+_ROWS_PER_WRITE = 100_000  # bounds the text that is held in memory
 
 
 @dataclass(frozen=True)
@@ -143,21 +147,36 @@ def _named(fit: Fit, eta: Any, link: bool) -> dict[str, Any]:
 
 @contextmanager
 def _csv_writer(file: str | None) -> Iterator[Callable[[pl.DataFrame], None]]:
-    """Appends tables to the file, or to standard output, where a terminal may be watching."""
+    """Appends tables to the file, or to standard output."""
     headers = chain([True], repeat(False))
+
+    def write(table: pl.DataFrame, stream: TextIO, may_be_shown: bool) -> None:
+        for part in table.iter_slices(_ROWS_PER_WRITE) if len(table) else [table]:
+            part = _with_text(part, _for_terminal if may_be_shown else _no_formula)
+            stream.write(part.write_csv(include_header=next(headers)))
+        stream.flush()
+
     if file is None:
-
-        def show(table: pl.DataFrame) -> None:
-            for part in table.iter_slices(100_000):
-                part = _with_text(part, lambda cell: printable(_no_formula(cell)))
-                sys.stdout.write(part.write_csv(include_header=next(headers)))
-            sys.stdout.flush()
-
-        yield show
+        yield lambda table: write(table, sys.stdout, not _is_file(sys.stdout))  # a pipe may end in `head`
         return
-    with replacing(os.path.expanduser(file)) as draft, draft.open("wb") as stream, working("Predicting"):
-        yield lambda table: _with_text(table, _no_formula).write_csv(stream, include_header=next(headers))
+    with (
+        replacing(os.path.expanduser(file)) as draft,
+        draft.open("w", encoding="utf-8", newline="") as stream,
+        working("Predicting"),
+    ):
+        yield lambda table: write(table, stream, stream.isatty())
     tell(f"Wrote the predictions to {file}")
+
+
+def _is_file(stream: TextIO) -> bool:
+    with suppress(OSError):
+        return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    return False
+
+
+def _for_terminal(cell: str) -> str:
+    """Control characters are spelt out, except tabs and line breaks, which do no harm."""
+    return re.sub(r"(?:(?!\r\n)[^\t\n])+", lambda run: printable(run[0]), _no_formula(cell))
 
 
 def _no_formula(cell: str) -> str:
