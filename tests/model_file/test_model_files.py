@@ -1,7 +1,9 @@
 import dataclasses
 import datetime
 import json
+import os
 import pickle
+import tracemalloc
 from decimal import Decimal
 from pathlib import Path
 
@@ -210,3 +212,25 @@ def test_truncated_and_foreign_files(file):
         file.write_bytes(foreign)
         with pytest.raises(ValueError, match="not a shrinkpath model"):
             load(file)
+
+
+@pytest.mark.parametrize("start", [b"", b"a,b\n", b'{"a": 1}\n'])
+def test_a_huge_foreign_file_is_refused_unread(file, start):
+    file.write_bytes(start)
+    os.truncate(file, 3 * 10**9)
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match="not a shrinkpath model"):
+            load(file)
+        assert tracemalloc.get_traced_memory()[1] < 10**6
+    finally:
+        tracemalloc.stop()
+        file.unlink()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_long_file_opens_with_its_keys_in_any_order(file, encoding):
+    document = json.loads((KEPT / "lasso.json").read_text())
+    file.write_text(json.dumps(dict(reversed(document.items())), indent=100), encoding=encoding)
+    assert file.stat().st_size > 2**16
+    assert_same(load(KEPT / "lasso.json"), load(file))

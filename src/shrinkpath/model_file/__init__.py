@@ -5,7 +5,6 @@ import json
 import os
 import zlib
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import shrinkpath
@@ -17,6 +16,7 @@ __all__ = ["load", "save"]
 
 _FORMAT = "shrinkpath model"
 _VERSION = 1
+_HEAD = 2**16  # bytes in which a model file shows its format or its parts, in whatever order its keys are
 
 
 def save(fit: Fit, file: str | os.PathLike[str]) -> None:
@@ -40,8 +40,14 @@ def save(fit: Fit, file: str | os.PathLike[str]) -> None:
 
 def load(file: str | os.PathLike[str]) -> Fit:
     """The fit that `Fit.save` wrote. It predicts as before, but cannot solve at a new lambda."""
-    name, content = os.fspath(file), Path(file).read_bytes()
+    name = os.fspath(file)
     foreign = ValueError(f"{name} is not a shrinkpath model file. Give a file that a fit was saved to.")
+    with open(file, "rb") as stream:
+        content = stream.read(_HEAD)
+        head = content.decode(json.detect_encoding(content), "ignore").lstrip()
+        if len(content) == _HEAD and not (head.startswith("{") and (_FORMAT in head or '"parts"' in head)):
+            raise foreign  # before reading the rest, which may be gigabytes of data
+        content += stream.read()
     try:
         document = json.loads(content)
     except (ValueError, RecursionError):
