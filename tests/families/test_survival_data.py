@@ -71,6 +71,8 @@ def test_times_that_really_differ_stay_apart(times):
         (pl.Series(SPANS), pl.Series(EVENT)),
         (pa.array(SPANS), pa.array(EVENT)),
         [(datetime.timedelta(days), event) for days, event in zip(DAYS, EVENT, strict=True)],
+        (FRAME["time"].astype(str), EVENT),
+        ([str(datetime.timedelta(days)) for days in DAYS], EVENT),
         np.rec.fromarrays([EVENT, DAYS], names="status,days"),
         np.rec.fromarrays([SPANS, EVENT.astype(int)]),
         *(library(FRAME[["time", "event"]]) for library in LIBRARIES),
@@ -114,6 +116,8 @@ def test_dates_as_strata_match_whatever_holds_them():
     [
         (Y[:, ::-1], "event first"),
         ((EVENT, SPANS), "event first"),
+        ((EVENT + 1, DAYS), "event first"),
+        ((np.where(EVENT, "dead", "alive"), DAYS), "event first"),
         ((DAYS, EVENT + 1), "R's status"),
         ((DAYS, np.where(EVENT, "dead", "alive")), r"text \('alive', 'dead'\)"),
         ((np.datetime64("2020-01-01") + SPANS, EVENT), "dates. Subtract"),
@@ -123,6 +127,12 @@ def test_dates_as_strata_match_whatever_holds_them():
 def test_what_is_wrong_with_y_is_named(y, message):
     with pytest.raises(ValueError, match=message):
         cox(X, y)
+
+
+def test_a_pair_of_columns_must_not_stay_among_the_predictors():
+    table = FRAME.assign(time=DAYS)
+    with pytest.raises(ValueError, match="still holds the target, 'time'"):
+        cox(table, (table["time"], table["event"]))
 
 
 def matched_pairs(seed):

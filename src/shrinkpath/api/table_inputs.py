@@ -109,6 +109,8 @@ def survival_target(X: Any, y: Any) -> Any:
     elif checks.holds_columns(y):
         for column in y:
             require_same_order(X, column, "y")
+            if is_frame(X) and len(column) == len(as_frame(X)):
+                _refuse_own_target(X, _own_names(column), as_values(column))
         columns = list(map(as_values, y))
     else:
         return y

@@ -1,5 +1,6 @@
 """Survival times and events, from the forms in which people hold them."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from shrinkpath.arrays import EPS, Array
 _SUBTRACTION_ERROR = 2e-10
 _MOST_ROUNDING = 0.25  # however large the times, whole and half units really differ
 _ROUNDINGS = 2  # of the last digit, from a few steps of arithmetic
+_WRITTEN_DURATION = re.compile(r"(?:(-?\d+) days?,? ?)?(?:\+?(\d+):(\d\d):(\d\d(?:\.\d+)?))?")
+_SAMPLE = 1000  # rows that show which column is which
 
 
 def time_and_event(y: Any) -> Array:
@@ -18,9 +21,10 @@ def time_and_event(y: Any) -> Array:
     y = checks.as_values(y)
     if y.ndim != 2 or y.shape[1] != 2:
         raise ValueError(f"For the cox family y needs two columns, time and event; its shape is {y.shape}.")
-    if _is_swapped(*y.T):
+    if _is_swapped(*y[:_SAMPLE].T):
         raise ValueError("y has the event first and the time second. Swap the two: the time comes first.")
-    time = checks.finite_floats(checks.in_days(y[:, 0], "y's time"), "y's time")
+    time = checks.in_days(y[:, 0], "y's time")
+    time = checks.finite_floats(list(map(_read_days, time)) if time.dtype.kind in "OU" else time, "y's time")
     checks.refuse(time < 0, time, "y's time", "Times cannot be negative.")
     return np.column_stack([_tied(time), _events(y[:, 1])])
 
@@ -51,13 +55,20 @@ def _tied(time: Array) -> Array:
     return np.where(lasts - firsts <= 2 * errors, firsts, distinct)[positions]
 
 
+def _read_days(cell: Any) -> Any:
+    """A duration as pandas or Python writes it, such as "3 days 12:00:00", in days. Else the cell."""
+    if not (isinstance(cell, str) and cell and (found := _WRITTEN_DURATION.fullmatch(cell))):
+        return cell
+    days, hours, minutes, seconds = map(float, found.groups("0"))
+    return days + (hours * 3600 + minutes * 60 + seconds) / 86400
+
+
 def _is_swapped(first: Array, second: Array) -> bool:
-    """Whether the first column holds only 0 and 1, and the second more than a status could."""
-    try:
-        first, second = checks.floats(first, "y"), checks.floats(checks.in_days(second, "y"), "y")
-    except ValueError:
-        return False
-    return bool(np.isin(first, (0, 1)).all() and not np.isin(second, (0, 1, 2)).all())
+    """Whether only the first column could be a status. The second is then no valid event in any case."""
+    firsts, seconds = set(map(str, first.tolist())), set(map(str, second.tolist()))
+    if firsts <= {"0", "1", "0.0", "1.0", "False", "True"} and len(firsts) == 2:
+        return len(seconds - {"nan", "None"}) > 2
+    return len(firsts) <= 2 and len(seconds) > 4
 
 
 def _events(values: Array) -> Array:

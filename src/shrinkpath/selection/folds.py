@@ -113,12 +113,21 @@ def make_folds(
     return Folds(n_rows, members(labels))
 
 
+def is_matched(strata: Array | None) -> bool:
+    """Whether most rows lie in small strata, as in a matched study, where no row can be left out alone."""
+    return strata is not None and 2 * len(_rows_in_small_strata(strata)) > len(strata)
+
+
+def _rows_in_small_strata(strata: Array) -> Array:
+    sizes = np.bincount(strata)[strata]
+    return np.flatnonzero((sizes > 1) & (sizes <= _SMALL_STRATUM))
+
+
 def _with_small_strata(groups: Array | None, strata: Array) -> Array | None:
     """The groups, joined so that each small stratum lies in one; as they were if that leaves too few."""
     from scipy.sparse import coo_array, csgraph
 
-    sizes = np.bincount(strata)[strata]
-    rows = np.flatnonzero((sizes > 1) & (sizes <= _SMALL_STRATUM))
+    rows = _rows_in_small_strata(strata)
     if not len(rows):
         return groups
     own = np.arange(len(strata)) if groups is None else groups
