@@ -74,6 +74,17 @@ def test_survival_with_a_named_event_and_strata(run, table):
         np.testing.assert_allclose(predicted["survival_1", "survival_2.5"], fit.survival(coded, [1, 2.5]))
 
 
+def test_survival_with_strata_of_two_columns(run, table):
+    table = table.with_columns(site=(pl.col("b") > 0).cast(int), died=pl.col("w") > 1.2)
+    table.write_csv("t.csv")
+    fit = shrink.fit(table, ["y", "died"], 0.1, family="cox", strata=["site", "kind"])
+    fit.save("m.json")
+    for flag in ("", "--strata site,kind"):
+        predicted = csv(run(f"predict m.json t.csv --survival-at 1 {flag}"))
+        np.testing.assert_allclose(predicted["survival_1"], fit.survival(table, [1])[:, 0])
+    assert "as many columns" in run("predict m.json t.csv --survival-at 1 --strata site", 1).stderr
+
+
 def test_svmlight_from_standard_input(run):
     rows = "7 1:1 2:1\n3 1:1 2:-1\n1 1:-1 2:1\n1 1:-1 2:-1\n"
     run("fit - --svmlight --lam 0.5 --out m.json", stdin=rows)

@@ -6,12 +6,15 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, repeat
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
+import numpy as np
+
+from shrinkpath.arrays import Array
 from shrinkpath.cli import flags
 from shrinkpath.cli.data import readings, resolve, resolve_one
 from shrinkpath.cli.files import DataFiles
@@ -36,6 +39,13 @@ if TYPE_CHECKING:
 _ROWS_PER_WRITE = 100_000  # bounds the text that is held in memory
 
 
+class _Roles(NamedTuple):
+    """The columns, as typed or as training named them, that hold the offset and the strata."""
+
+    offset: str | None
+    strata: str | list[str] | None
+
+
 @dataclass(frozen=True)
 class Predictions:
     """What is wanted for each row."""
@@ -51,10 +61,9 @@ class Predictions:
         times = {part.strip(): to_number(part, "--survival-at") for t in typed for part in t.split(",")}
         if self.strata is not None and not times:
             raise ValueError("--strata matters only for --survival-at.")
-        roles = {
-            "offset": self.offset or schema.roles.get("offset"),
-            "strata": (self.strata or schema.roles.get("strata")) if times else None,
-        }
+        offset = self.offset or schema.roles.get("offset")
+        strata = (self.strata or schema.roles.get("strata")) if times else None
+        roles = _Roles(offset, list(strata) if isinstance(strata, tuple) else strata)
         with working("Reading the data"):
             data = _open(fit, files, self.keep, roles)
         with _csv_writer(out) as write:
@@ -89,38 +98,38 @@ def _encoding(fit: Fit) -> Encoding | None:
     return encoder.encoding if isinstance(encoder, Expansion) else encoding_of(fit)
 
 
-def _open(fit: Fit, files: DataFiles, keep: list[str] | None, roles: dict[str, str | None]) -> Any:
+def _open(fit: Fit, files: DataFiles, keep: list[str] | None, roles: _Roles) -> Any:
     """A frame, a scan, or an svmlight file's matrix."""
     if files.is_svmlight:
-        if fit.path.schema.encoder is not None or keep or any(roles.values()):
+        if fit.path.schema.encoder is not None or keep or any(roles):
             raise ValueError("An svmlight file has no named columns, which this model or these flags need.")
         return files.read_svmlight(fit.path.schema.n_features)[0]
     if (encoding := _encoding(fit)) is None:
-        return files.open(text=readings(keep, roles["strata"]))
-    data = files.open(numbers={*encoding.number_columns, *readings(roles["offset"])})
+        return files.open(text=readings(keep, roles.strata))
+    data = files.open(numbers={*encoding.number_columns, *readings(roles.offset)})
     if all(name.startswith("column_") for name in data.columns):
         tell("Note: The file has no header, so its columns must stand where they did in training.")
     return data
 
 
 def _new_rows(
-    fit: Fit, frame: pl.DataFrame, keep: list[str] | None, roles: dict[str, str | None]
+    fit: Fit, frame: pl.DataFrame, keep: list[str] | None, roles: _Roles
 ) -> tuple[Any, list[pl.Series], dict[str, Any]]:
     """What the model takes as X, the columns to copy, and the values of the offset and strata."""
     import polars as pl
 
     encoder, width = fit.path.schema.encoder, fit.path.schema.n_features
-    named = {role: resolve_one(name, frame.columns, f"--{role}") for role, name in roles.items() if name}
-    kept = resolve(keep, frame.columns, "--keep")
-    per_row: dict[str, Any] = dict(zip(named, take_columns(frame, named.values())[0], strict=True))
-    if "strata" in per_row and (known := fit.path.schema.strata) is not None:
-        # The file's cells are text, and training's labels may have been numbers.
-        labels = {level_name(label): label for label in known.tolist()}
-        per_row["strata"] = [labels.get(level_name(cell), cell) for cell in per_row["strata"]]
+    offset = [resolve_one(roles.offset, frame.columns, "--offset")] if roles.offset else []
+    strata, kept = resolve(roles.strata, frame.columns, "--strata"), resolve(keep, frame.columns, "--keep")
+    per_row: dict[str, Any] = {}
+    if offset:
+        per_row["offset"] = take_columns(frame, offset)[0][0]
+    if strata:
+        per_row["strata"] = _as_in_training(take_columns(frame, strata)[0], fit.path.schema.strata)
 
     X: Any = frame
     if _encoding(fit) is None:
-        X = frame.drop({*kept, *named.values()})
+        X = frame.drop({*kept, *offset, *strata})
         if pl.String in X.dtypes or (encoder is None and X.width != width):
             raise ValueError(
                 "This model has no column names, so the data must hold just its columns of numbers, in "
@@ -128,6 +137,22 @@ def _new_rows(
             )
         X = X.to_numpy()
     return X, [frame[name] for name in kept], per_row
+
+
+def _as_in_training(columns: Sequence[Any], known: Array | None) -> Any:
+    """The columns of the strata. The file's cells are text, and training's labels may have been numbers."""
+    if known is None:
+        return columns[0]  # for `survival` to refuse
+    parts = list(
+        zip(*(label if isinstance(label, tuple) else (label,) for label in known.tolist()), strict=True)
+    )
+    if len(parts) != len(columns):
+        raise ValueError(f"--strata must name as many columns as training had for them: {len(parts)}.")
+    matched = []
+    for cells, labels in zip(columns, parts, strict=True):
+        by_name = {level_name(label): label for label in labels}
+        matched.append(np.array([by_name.get(level_name(cell), cell) for cell in cells], object))
+    return tuple(matched) if len(matched) > 1 else matched[0]
 
 
 def _named(fit: Fit, eta: Any, link: bool) -> dict[str, Any]:
