@@ -12,6 +12,7 @@ from shrinkpath.features.encoding import Encoding
 from shrinkpath.io.cells import type_cells
 from shrinkpath.io.delimited import TextFile
 from shrinkpath.io.files import read_svmlight
+from shrinkpath.io.reading import Reading
 from shrinkpath.io.source import Source
 from shrinkpath.tables import read_table
 
@@ -174,10 +175,8 @@ def test_random_tables_survive_writing_and_reading():
 def test_batches_follow_the_same_rules(monkeypatch):
     monkeypatch.setattr("shrinkpath.io.delimited._BATCH_CELLS", 3)
     content = ("Prices\n" + GERMAN.replace("Bad Ems", "NA")).encode()
-    file = TextFile.settle(Source(content))
-    parts = [
-        type_cells(part, file.layout, text=["town"], numbers=["size", "price"]) for part in file.batches()
-    ]
+    file = TextFile.settle(Source(content), reading := Reading(text=["town"], numbers=["size", "price"]))
+    parts = [type_cells(part, reading, file.layout.decimal) for part in file.batches()]
     assert len(parts) > 2
     assert pl.concat(parts, how="vertical_relaxed").to_dict(as_series=False) == read(content)
 

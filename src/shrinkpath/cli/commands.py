@@ -7,13 +7,15 @@ import typer
 
 import shrinkpath
 from shrinkpath.cli import flags
-from shrinkpath.cli.data import Roles, diabetes, training_data
+from shrinkpath.cli.data import Roles, diabetes, readings, training_data
 from shrinkpath.cli.files import DataFiles
 from shrinkpath.cli.groups import with_flags
-from shrinkpath.cli.messages import working
+from shrinkpath.cli.messages import tell, working
 from shrinkpath.cli.options import Choice, model_options
 from shrinkpath.cli.outputs import Outputs, check_outputs, print_assessment, print_stability
+from shrinkpath.cli.peers import Command
 from shrinkpath.cli.predictions import Predictions
+from shrinkpath.features.encoding import Encoding
 
 _IN_MEMORY = ("stream", "scheduler")
 
@@ -41,7 +43,9 @@ def _program(
     """Holds the options that come before a command."""
 
 
-@app.command(epilog="Example: shrinkpath fit houses.csv --target price --drop id --out model.json")
+@app.command(
+    cls=Command, epilog="Example: shrinkpath fit houses.csv --target price --drop id --out model.json"
+)
 @with_flags(files=DataFiles, roles=Roles, outputs=Outputs, model=model_options, choice=Choice)
 def fit(roles: Roles, outputs: Outputs, model: dict[str, Any], choice: Choice, files: DataFiles) -> None:
     """Fit a model of one column from all the others, and print its summary."""
@@ -49,10 +53,12 @@ def fit(roles: Roles, outputs: Outputs, model: dict[str, Any], choice: Choice, f
     options = model | choice.options(roles)
     X, y, columns = _read(files, roles, model)
     with files.on_cluster(X) as X:
-        outputs.deliver(shrinkpath.fit(X, y, **options, **columns))
+        outputs.deliver(_with_codes(shrinkpath.fit(X, y, **options, **columns), files.codes))
 
 
-@app.command(epilog="Example: shrinkpath predict model.json new.csv --keep id --out predictions.csv")
+@app.command(
+    cls=Command, epilog="Example: shrinkpath predict model.json new.csv --keep id --out predictions.csv"
+)
 @with_flags(["scheduler"], files=DataFiles, wanted=Predictions)
 def predict(
     model: flags.Model, wanted: Predictions, files: DataFiles, out: flags.OutPredictions = None
@@ -60,10 +66,14 @@ def predict(
     """Predict each row of a file, as CSV. Columns are matched by name, and others are ignored."""
     out = None if out == "-" else out
     check_outputs({"--out": out}, [model, *files.names])
-    wanted.write(_load(model), files, out)
+    try:
+        fitted = _load(model)
+    except ValueError as error:
+        raise ValueError(f"{error} The model comes first: shrinkpath predict MODEL DATA.") from None
+    wanted.write(fitted, _read_as_in_training(files, fitted, wanted.keep), out)
 
 
-@app.command(epilog="Example: shrinkpath assess houses.csv --target price --drop id --lam 1se")
+@app.command(cls=Command, epilog="Example: shrinkpath assess houses.csv --target price --drop id --lam 1se")
 @with_flags(_IN_MEMORY, files=DataFiles, roles=Roles, model=model_options, choice=Choice)
 def assess(
     roles: Roles,
@@ -81,7 +91,7 @@ def assess(
     print_assessment(shrinkpath.assess(X, y, outer_cv=outer_folds, **options, **columns), json)
 
 
-@app.command(epilog="Example: shrinkpath stability genes.csv --target outcome --family binomial")
+@app.command(cls=Command, epilog="Example: shrinkpath stability genes.csv --target outcome --family binomial")
 @with_flags([*_IN_MEMORY, "time", "time_format"], files=DataFiles, roles=Roles, model=model_options)
 def stability(
     roles: Roles,
@@ -99,7 +109,7 @@ def stability(
     print_stability(shrinkpath.stability(X, y, random_state=seed or 0, **own, **model, **columns), json)
 
 
-@app.command()
+@app.command(cls=Command)
 @with_flags(["out"], outputs=Outputs)
 def show(model: flags.Model, outputs: Outputs) -> None:
     """Print a saved model's summary."""
@@ -107,7 +117,7 @@ def show(model: flags.Model, outputs: Outputs) -> None:
     outputs.deliver(_load(model))
 
 
-@app.command()
+@app.command(cls=Command)
 @with_flags(["show_all"], outputs=Outputs)
 def demo(outputs: Outputs) -> None:
     """Fit a cross-validated lasso to the diabetes data of Efron, Hastie, Johnstone and Tibshirani (2004)."""
@@ -118,6 +128,23 @@ def demo(outputs: Outputs) -> None:
 def _read(files: DataFiles, roles: Roles, model: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
     with working("Reading the data"):
         return training_data(files, roles, model["family"])
+
+
+def _with_codes(fit: shrinkpath.Fit, codes: tuple[str, ...]) -> shrinkpath.Fit:
+    """The fit, remembering the codes for missing."""
+    if not codes:
+        return fit
+    return replace(fit, path=replace(fit.path, schema=replace(fit.path.schema, missing_values=codes)))
+
+
+def _read_as_in_training(files: DataFiles, fit: shrinkpath.Fit, keep: list[str] | None) -> DataFiles:
+    """Training's codes still mean missing, though not in an identifier that is only copied."""
+    schema = fit.path.schema
+    if codes := schema.missing_values or ():
+        tell(f"Note: As in training, these mean missing: {', '.join(codes)}.")
+    encoding = getattr(schema.encoder, "encoding", schema.encoder)
+    used = {*schema.roles.values(), *(encoding.columns if isinstance(encoding, Encoding) else ())}
+    return replace(files, known_codes=codes, copied=readings(keep) - used)
 
 
 def _load(model: str) -> shrinkpath.Fit:

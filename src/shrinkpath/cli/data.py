@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -49,8 +50,24 @@ def resolve(typed: str | list[str] | None, columns: Collection[str], flag: str) 
     for value in map(_tidy, [typed] if isinstance(typed, str) else typed or []):
         for name in [value] if value in columns else filter(None, map(_tidy, value.split(","))):
             names.append(f"column_{name}" if name not in columns and f"column_{name}" in columns else name)
-    require_names(names, columns, f"the data for {flag}")
+    try:
+        require_names(names, columns, f"the data for {flag}")
+    except ValueError as error:
+        raise ValueError(f"{error} {_misreading(names, columns)}".strip()) from None
     return list(dict.fromkeys(names))
+
+
+def _misreading(names: list[str], columns: Collection[str]) -> str:
+    """The flag for reading that would explain why a name is absent, if one would."""
+    absent = next(name for name in names if name not in columns)
+    split = "If the columns were split wrongly, pass --separator ('space' for aligned columns)."
+    if all(name.startswith("column_") for name in columns):
+        return f"The file seems to have no header; pass --header if it has one. {split}"
+    if absent.removeprefix("column_").isdecimal():
+        return "Positions name columns only without a header. If the first row is data, pass --no-header."
+    if len(columns) == 1 or any(absent in re.split(r"[\s,;:|]+", name) for name in columns):
+        return split
+    return ""
 
 
 def resolve_one(typed: str, columns: Collection[str], flag: str) -> str:
@@ -81,7 +98,10 @@ def training_data(file: DataFiles, roles: Roles, family: Any) -> tuple[Any, Any,
     if roles.time_format and not roles.time:
         raise ValueError("--time-format describes the column that --time names. Give that too.")
 
-    data = file.open(text=readings(roles.drop, roles.categorical, roles.groups, roles.strata))
+    data = file.open(
+        text=readings(roles.drop, roles.categorical, roles.groups, roles.strata),
+        index=readings(roles.target, roles.weights, roles.offset, roles.time, roles.feature_groups),
+    )
     if isinstance(data, Scan) and family == "cox":
         raise ValueError("--family cox needs all rows in memory. Pass --no-stream, or fit a sample.")
     frame = next(filter(len, data.batches()), data.head) if isinstance(data, Scan) else data

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -15,16 +14,18 @@ from typing import TYPE_CHECKING, Any
 from shrinkpath.cli import flags
 from shrinkpath.cli.messages import tell
 from shrinkpath.io.batches import ParquetRun
-from shrinkpath.io.files import read_svmlight, read_table
+from shrinkpath.io.files import read_file, read_svmlight
+from shrinkpath.io.reading import Reading
 from shrinkpath.io.source import Source, naming_errors
-from shrinkpath.streams.scan import Scan, matching, scan
+from shrinkpath.streams.scan import Scan, matching, names_several
 
 if TYPE_CHECKING:
     import polars as pl
 
 _SVMLIGHT_NAME = re.compile(r"\.(svm|svmlight|libsvm)(\.gz)?$", re.IGNORECASE)
 _LARGE = 0.25  # of the free memory: reading and encoding hold a table several times over
-_GZIP_RATIO = 4
+_GZIP_RATIO = 4  # of a usual table
+_BEST_GZIP_RATIO = 1032  # the format's limit
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,31 @@ class DataFiles:
     skip_rows: flags.SkipRows = 0
     header: flags.Header = None
     sheet: flags.Sheet = None
+    missing_values: flags.MissingValues = None
     svmlight: flags.Svmlight = False
     stream: flags.Stream = None
     scheduler: flags.Scheduler = None
+    known_codes: tuple[str, ...] = ()  # for missing, from a model's training
+    copied: Collection[str] = ()  # as in `Reading`
 
     @cached_property
     def names(self) -> list[str]:
-        return [name for given in self.data for name in (matching(given) if _is_pattern(given) else [given])]
+        return [
+            name for given in self.data for name in (matching(given) if names_several(given) else [given])
+        ]
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        """The codes for missing."""
+        typed = self.missing_values or []
+        for value in typed:
+            if re.search(r"\d,\d" if self.decimal == "," else r"\d,0+$", value):
+                raise ValueError(
+                    f"--missing-values {value!r} could be one code or two. Write decimals with a point, and "
+                    "repeat the flag for each code."
+                )
+        codes = (code.strip() for value in typed for code in value.split(","))
+        return tuple(dict.fromkeys([*self.known_codes, *codes]))
 
     @property
     def is_svmlight(self) -> bool:
@@ -53,17 +72,24 @@ class DataFiles:
     def read_svmlight(self, n_features: int | None = None) -> tuple[Any, Any]:
         if len(self.names) > 1 or self.stream or self.scheduler:
             raise ValueError("svmlight data is read whole, from one file. To stream, use CSV or Parquet.")
+        if self.codes:
+            raise ValueError("--missing-values does not apply to an svmlight file.")
         return read_svmlight(self.names[0], n_features=n_features)
 
-    def open(self, text: Collection[str] = (), numbers: Collection[str] | None = None) -> pl.DataFrame | Scan:
-        """`text` and `numbers` are as in `read_table`."""
-        names = ("separator", "decimal", "encoding", "skip_rows", "header")
-        layout, streams = {name: getattr(self, name) for name in names}, self._streams()
-        if len(self.names) == 1 and not streams:
-            return read_table(self.names[0], sheet=self.sheet, text=text, numbers=numbers, **layout)
+    def open(
+        self, text: Collection[str] = (), numbers: Collection[str] | None = None, index: Collection[str] = ()
+    ) -> pl.DataFrame | Scan:
+        """The arguments are as in `read_table`."""
+        same = ("separator", "decimal", "encoding", "skip_rows", "header", "sheet", "copied")
+        flagged = {name: getattr(self, name) for name in same}
+        reading = Reading(text=text, numbers=numbers, index=index, missing_values=self.codes, **flagged)
+        streams = self._streams()
+        is_partition = names_several(self.data[0]) and "=" in self.names[0]
+        if len(self.names) == 1 and not streams and not is_partition:
+            return read_file(self.names[0], reading)
         if "-" in self.names:
             raise ValueError("Standard input is read whole and alone. Save it to a file first.")
-        files = replace(scan(self.names, text=text, **layout), numbers=numbers)
+        files = Scan.of(self.data, reading)
         return files if streams else files.collect()
 
     def _streams(self) -> bool:
@@ -94,10 +120,6 @@ class DataFiles:
             yield replace(X, client=client)
 
 
-def _is_pattern(name: str) -> bool:
-    return glob.escape(name) != name and not os.path.exists(os.path.expanduser(name))
-
-
 def _size_in_memory(name: str) -> int:
     """Roughly, in bytes; 0 for a workbook, which cannot be streamed."""
     path = Path(name).expanduser()
@@ -105,6 +127,10 @@ def _size_in_memory(name: str) -> int:
         source = Source(path)
         kind = source.format
     if kind == "parquet":
-        head, runs = ParquetRun.cover(name, path)
+        head, runs = ParquetRun.cover(name, path, Reading())
         return 8 * head.width * runs[-1].cuts[-1]
-    return 0 if kind == "workbook" else path.stat().st_size * (_GZIP_RATIO if source.is_gzipped else 1)
+    if not source.is_gzipped:
+        return 0 if kind == "workbook" else path.stat().st_size
+    with path.open("rb") as stream:  # it ends with its unpacked size, which wraps at 4 GB
+        size = stream.seek(max(path.stat().st_size - 4, 0))
+        return max(_GZIP_RATIO * size, min(int.from_bytes(stream.read(), "little"), _BEST_GZIP_RATIO * size))

@@ -23,7 +23,7 @@ Data = Annotated[
     typer.Argument(
         metavar="DATA",
         help="CSV, TSV or aligned text (gzipped or not), Parquet, xlsx or svmlight; - for stdin. "
-        "Several files, or a pattern such as 'sales/*.parquet', are one table.",
+        "Several files, a folder, or a pattern such as 'sales/*.parquet', are one table.",
     ),
 ]
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="A file written by fit --out.")]
@@ -156,6 +156,10 @@ Header = Annotated[
     _flag(
         "--header/--no-header", " ", _FILE, "Whether the first row holds names. If not, they are 1, 2, ..."
     ),
+]
+MissingValues = Annotated[
+    list[str] | None,
+    _flag("--missing-values", "A,B", _FILE, "Codes that mean missing, such as -200. A model remembers them."),
 ]
 Sheet = Annotated[str | None, _flag("--sheet", "NAME", _FILE, "A workbook's sheet, by name or position.")]
 Svmlight = Annotated[

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection
 from functools import wraps
-from typing import Any
+from typing import Annotated, Any, get_origin
 
 from shrinkpath.cli.messages import friendly
 
@@ -13,12 +13,12 @@ Command = Callable[..., None]
 def with_flags(without: Collection[str] = (), **groups: Callable[..., Any]) -> Callable[[Command], Command]:
     """Each named parameter of the command stands for a group's flags, and gets what the group makes of them.
 
-    Flags in `without` keep their defaults.
+    Flags in `without` keep their defaults, as do parameters that are not declared as flags.
     """
 
     def decorate(command: Command) -> Command:
         flags = {
-            name: [flag for flag in _parameters(group) if flag.name not in without]
+            name: [flag for flag in _parameters(group) if _is_flag(flag) and flag.name not in without]
             for name, group in groups.items()
         }
 
@@ -35,6 +35,10 @@ def with_flags(without: Collection[str] = (), **groups: Callable[..., Any]) -> C
         return run
 
     return decorate
+
+
+def _is_flag(parameter: inspect.Parameter) -> bool:
+    return get_origin(parameter.annotation) is Annotated
 
 
 def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:

@@ -24,6 +24,7 @@ _FLAGS = {
     **{name: f"--{name}" for name in ("tol", "offset", "strata", "groups", "categorical")},
     **{name: f"--{name}" for name in ("concavity", "threshold")},
     "feature_groups": "--feature-groups",
+    "missing_values": "--missing-values",
     "max_features": "--max-features",
     "n_samples": "--samples",
 }

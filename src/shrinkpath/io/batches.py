@@ -8,10 +8,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from shrinkpath.io.cells import refuse_totals, type_cells
+from shrinkpath.io.cells import refuse_totals, type_cells, without_codes
 from shrinkpath.io.delimited import TextFile
-from shrinkpath.io.files import PANDAS_INDEX, reading_parquet
-from shrinkpath.io.source import naming_errors
+from shrinkpath.io.files import reading_parquet, scan_parquet
+from shrinkpath.io.reading import Reading
+from shrinkpath.io.source import Source, naming_errors
 from shrinkpath.runtime.threads import split
 
 if TYPE_CHECKING:
@@ -32,15 +33,16 @@ class ParquetRun:
 
     file: str
     path: Path
+    reading: Reading
     cuts: list[int]  # the rows where its batches start, and where the last stops
 
     @classmethod
-    def cover(cls, file: str, path: Path) -> tuple[pl.DataFrame, list[ParquetRun]]:
+    def cover(cls, file: str, path: Path, reading: Reading) -> tuple[pl.DataFrame, list[ParquetRun]]:
         """The file's columns without rows, and at least one run."""
         import polars as pl
 
         with naming_errors(file), reading_parquet():
-            whole = pl.scan_parquet(path, glob=False).drop(PANDAS_INDEX, strict=False)
+            whole = scan_parquet(Source(path), reading)
             head, n = pl.DataFrame(schema=whole.collect_schema()), whole.select(pl.len()).collect().item()
             width = max(head.width, 1)
             height = group = max(_BATCH_CELLS // width, min(_PAGE, _MOST_CELLS // width), 1024)
@@ -50,7 +52,7 @@ class ParquetRun:
         starts = [at + part.start for at in range(0, n, step) for part in split(step, -(-step // height))]
         cuts = [0, *(start for start in starts[1:] if start < n), n]
         runs = range(0, len(cuts) - 1, _BATCHES_PER_RUN)
-        return head, [cls(file, path, cuts[at : at + _BATCHES_PER_RUN + 1]) for at in runs]
+        return head, [cls(file, path, reading, cuts[at : at + _BATCHES_PER_RUN + 1]) for at in runs]
 
     @property
     def name(self) -> str:
@@ -65,19 +67,18 @@ class ParquetRun:
 
         is_small = (self.cuts[-1] - self.first_row) * len(columns) <= _BATCH_CELLS
         with naming_errors(self.file), reading_parquet():
-            whole = pl.scan_parquet(self.path, glob=False).select(columns)
+            whole = pl.scan_parquet(self.path, glob=False, hive_partitioning=False).select(columns)
             for start, stop in [(self.first_row, self.cuts[-1])] if is_small else pairwise(self.cuts):
-                yield whole.slice(start, stop - start).collect()
+                yield without_codes(whole.slice(start, stop - start).collect(), self.reading)
 
 
 @dataclass(frozen=True)
 class TextRun:
-    """A whole text file. `text` and `numbers` are as in `read_table`, so no batch has types of its own."""
+    """A whole text file. Once `reading` names the numbers, no batch has types of its own."""
 
     file: str
     settled: TextFile
-    text: Collection[str] = ()
-    numbers: Collection[str] | None = None
+    reading: Reading
     booleans: Collection[str] = ()
     first_row: int = 0
 
@@ -88,7 +89,7 @@ class TextRun:
     def head(self) -> pl.DataFrame:
         """The first rows, typed by what they hold."""
         with naming_errors(self.file):
-            return next(self._typed(_HEAD_BYTES))
+            return next(self._typed(_HEAD_BYTES)).drop(self.reading.unwanted(self.settled.layout.labels))
 
     def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         import polars as pl
@@ -106,9 +107,8 @@ class TextRun:
 
     def _typed(self, size: int) -> Iterator[pl.DataFrame]:
         layout, row = self.settled.layout, 1
-        words = set(self.text) if self.numbers is None else set(layout.names) - set(self.numbers)
-        for frame in self.settled.blocks(words, size):
-            frame = type_cells(frame, layout, text=self.text, numbers=self.numbers, first_row=row)
+        for frame in self.settled.blocks(self.reading, size):
+            frame = type_cells(frame, self.reading, layout.decimal, row)
             yield frame.with_columns([_truths(frame[name], row) for name in self.booleans])
             row += frame.height
 

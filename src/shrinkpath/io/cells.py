@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from shrinkpath.io.layout import Layout
+from shrinkpath.io.reading import Reading
 from shrinkpath.io.spelling import MISSING_NUMBER, MISSING_TEXT, NUMBER, are_numbers, is_number
 
 if TYPE_CHECKING:
@@ -15,16 +15,11 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def type_cells(
-    frame: pl.DataFrame,
-    layout: Layout,
-    *,
-    text: Collection[str] = (),
-    numbers: Collection[str] | None = None,
-    first_row: int = 1,
+    frame: pl.DataFrame, reading: Reading, decimal: str | None, first_row: int = 1
 ) -> pl.DataFrame:
     """Trim the cells, drop blank rows, and turn text columns into numbers or booleans where they are such.
 
-    `text` and `numbers` are as in `read_table`. Messages count rows from `first_row`.
+    Messages count rows from `first_row`.
     """
     import polars as pl
 
@@ -33,16 +28,38 @@ def type_cells(
         frame = frame.with_columns(pl.when(trimmed != "").then(trimmed))
     if all(column.null_count() for column in frame):
         frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
-    text, numbers = set(text), None if numbers is None else set(numbers)
+    text, numbers = set(reading.text), None if reading.numbers is None else set(reading.numbers)
     columns = []
-    for column in frame:
+    for column in without_codes(frame, reading, decimal):
         if column.dtype == pl.String:
             if column.name in text:
                 column = _without(column, MISSING_TEXT)
             elif numbers is None or column.name in numbers:
-                column = _type_column(column, layout.decimal, first_row, required=numbers is not None)
+                column = _type_column(column, decimal, first_row, required=numbers is not None)
         columns.append(column)
     return pl.DataFrame(columns)
+
+
+def without_codes(frame: pl.DataFrame, reading: Reading, decimal: str | None = ".") -> pl.DataFrame:
+    """Empty the cells that hold a code for missing. Numbers match by value, however they are spelt."""
+    import polars as pl
+
+    if not reading.missing_values:
+        return frame
+    codes = pl.Series(reading.missing_values).str.strip_chars()
+    values = _values(codes, ".").drop_nulls()
+    columns = []
+    for column in frame.drop(reading.copied, strict=False):
+        if column.dtype.is_numeric():
+            precision = column.dtype if column.dtype.is_float() else pl.Float64  # -99.9 has several
+            is_code = column.cast(precision).is_in(values.cast(precision).implode())
+        elif column.dtype in (pl.String, pl.Categorical, pl.Enum):
+            cells = column.cast(pl.String).str.strip_chars()
+            is_code = cells.is_in(codes.implode()) | _values(cells, decimal).is_in(values.implode())
+        else:
+            continue
+        columns.append(pl.select(pl.when(~is_code.fill_null(False)).then(column)).to_series())
+    return frame.with_columns(columns)
 
 
 def refuse_totals(frame: pl.DataFrame) -> None:
@@ -110,9 +127,20 @@ def _numbers(cells: pl.Series, decimal: str | None) -> pl.Series | None:
         return plain
     if not all(_spell_numbers(part, decimal).all() for part in (cells.head(100), cells)):
         return None
+    return _plain_numbers(_plainly(cells, decimal))
+
+
+def _plainly(cells: pl.Series, decimal: str | None) -> pl.Series:
+    """Numbers with a decimal point, and nothing between their thousands."""
     plain_marks = {",": ".", ".": ""} if decimal == "," else {",": ""}
     plain_marks |= {" ": "", "'": "", "\u2019": "", "\u2212": "-"}
-    return _plain_numbers(cells.str.normalize("NFKC").str.replace_many(plain_marks))
+    return cells.str.normalize("NFKC").str.replace_many(plain_marks)
+
+
+def _values(cells: pl.Series, decimal: str | None) -> pl.Series:
+    """Each cell's number, or null."""
+    values = _plainly(cells, decimal).cast(float, strict=False)
+    return values.set(~_spell_numbers(cells, decimal).fill_null(False), None)
 
 
 def _stray_message(name: str, cell: str, row: int) -> str:
@@ -120,9 +148,9 @@ def _stray_message(name: str, cell: str, row: int) -> str:
     if is_number(cell):
         return f"{found} Name the one decimal mark of the file: '--decimal ,' or '--decimal .'."
     advice = (
-        "Make it a plain number, or empty it if the value is missing. If the column holds categories, name "
-        "it in --categorical; if it is not needed, in --drop."
+        "Make it a plain number, or name it in --missing-values if it means missing. If the column holds "
+        "categories, name it in --categorical; if it is not needed, in --drop."
     )
-    if row <= 5:
+    if row <= 5 or cell == name:
         advice += " Remove a row of units or a second header; pass --skip-rows for lines above the header."
     return f"{found} {advice}"

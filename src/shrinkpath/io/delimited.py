@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -17,6 +17,7 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from shrinkpath.io.layout import SAMPLE_ROWS, Layout, Row, filled_width, settle_layout
+from shrinkpath.io.reading import Reading
 from shrinkpath.io.source import Source
 from shrinkpath.io.spelling import NUMBER
 
@@ -28,6 +29,9 @@ _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
 _SAMPLE_CHARACTERS = 200_000
 _BATCH_CELLS = 1_000_000
 _MOST_LINES_IN_CELL = 10_000
+_LONGEST_LINE = 2**26  # characters: millions of columns
+# The rules and the count of rows that database shells and Markdown put around a table.
+_DECORATION = re.compile(r"(?=[-+|: ]*---)[-+|: ]+\s*|\(\d+ rows?(?: affected)?\)\s*|\d+ rows? in set.*\s*")
 
 
 @dataclass(frozen=True)
@@ -41,45 +45,42 @@ class TextFile:
     regular: bool  # Polars splits the first rows as the csv module does
 
     @classmethod
-    def settle(
-        cls,
-        source: Source,
-        *,
-        separator: str | None = None,
-        decimal: str | None = None,
-        encoding: str | None = None,
-        skip_rows: int = 0,
-        header: bool | None = None,
-    ) -> TextFile:
-        """Look at the first lines only. The options are those of `read_table`."""
-        lines, complete = _first_lines(source, encoding, skip_rows)
-        separator = _SEPARATOR_NAMES.get(separator, separator) if separator else _find_separator(lines)
+    def settle(cls, source: Source, reading: Reading) -> TextFile:
+        """Look at the first lines only."""
+        source.require_text()
+        encoding, given = reading.encoding, reading.separator
+        lines, complete = _first_lines(source, encoding, reading.skip_rows)
+        content = [line for line in lines if not _DECORATION.fullmatch(line)]
+        separator = _SEPARATOR_NAMES.get(given, given) if given else _find_separator(content)
         if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
             raise ValueError(f"--separator must be one character, 'tab' or 'space', not {separator!r}.")
         with source.open_text(encoding) as stream:
             size = SAMPLE_ROWS if complete else len(lines)
-            rows = list(islice(_split(stream, separator, skip_rows), size))
-        layout = settle_layout(rows, header=header, decimal=decimal)
+            rows = list(islice(_split(stream, separator, reading.skip_rows), size))
+        # Between commas, a cell too many may be half of a number. R quotes its row names.
+        may_have_labels = separator != "," or "".join(content[-1:]).startswith('"')
+        layout = settle_layout(rows, reading.header, reading.decimal, may_have_labels)
         if separator != "," and layout.decimal is None:
             _refuse_unclear_points([cells for line, cells in rows if line > layout.skip_lines], separator)
         quirks = re.search(f'\r(?!\n)|(?:^|{re.escape(separator)}) +"', "".join(lines), re.MULTILINE)
-        return cls(source, encoding, separator, layout, regular=separator != " " and not quirks)
+        regular = separator != " " and not quirks and content == lines
+        return cls(source, encoding, separator, layout, regular)
 
-    def read(self, text: Collection[str] = ()) -> pl.DataFrame:
-        """All rows. Columns not named in `text` may come back typed, where every cell is plain."""
+    def read(self, reading: Reading) -> pl.DataFrame:
+        """All rows. Columns that need not be text may come back typed, where every cell is plain."""
         import polars as pl
 
         if self.regular:
             # Polars would take the point in 1.234 for a decimal mark even when told of decimal commas.
             for infer in (False,) if self.layout.decimal == "," else (True, False):
                 with suppress(pl.exceptions.PolarsError, OSError):
-                    frame = self._read_with_polars(text, infer)
+                    frame = self._read_with_polars(reading, infer)
                     if self._has_whole_rows(frame):
                         return frame
                     break
         return pl.concat(self.batches())
 
-    def blocks(self, text: Collection[str], size: int) -> Iterator[pl.DataFrame]:
+    def blocks(self, reading: Reading, size: int) -> Iterator[pl.DataFrame]:
         """As `read`, for about `size` bytes at a time, and at least once."""
         if not self.regular:
             yield from self.batches()
@@ -90,20 +91,20 @@ class TextFile:
                 stream.readline()
             block = _whole_rows(stream, size)
             while True:
-                yield self._read_block(block, text, lines)
+                yield self._read_block(block, reading, lines)
                 lines += _count(block, "\n")
                 if not (block := _whole_rows(stream, size)):
                     return
 
-    def _read_block(self, block: bytes, text: Collection[str], lines_above: int) -> pl.DataFrame:
+    def _read_block(self, block: bytes, reading: Reading, lines_above: int) -> pl.DataFrame:
         def after(lines: int) -> TextFile:
             layout = replace(self.layout, skip_lines=lines)
             return replace(self, source=Source(b"\n" * lines + block), encoding=None, layout=layout)
 
         try:
-            return after(0).read(text)
+            return after(0).read(reading)
         except ValueError:  # again, for a message with the line's true number
-            return after(lines_above).read(text)
+            return after(lines_above).read(reading)
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """All rows as text, a batch at a time and at least one batch, each row checked for its length."""
@@ -124,11 +125,11 @@ class TextFile:
             raise ValueError(
                 f"line {line} has {len(cells)} cells, but the table has {width} columns when split at "
                 f"{self.separator!r}. Complete or remove that line, and quote text that holds the separator; "
-                "or pass --separator, or --skip-rows for lines above the table."
+                "or pass --separator ('space' for aligned columns), or --skip-rows for lines above the table."
             )
         return cells[:width]
 
-    def _read_with_polars(self, text: Collection[str], infer: bool) -> pl.DataFrame:
+    def _read_with_polars(self, reading: Reading, infer: bool) -> pl.DataFrame:
         import polars as pl
 
         content = self.source.content
@@ -142,7 +143,7 @@ class TextFile:
             separator=self.separator,
             skip_lines=self.layout.skip_lines,
             infer_schema=infer,
-            schema_overrides={name: pl.String for name in self.layout.names if name in text},
+            schema_overrides={name: pl.String for name in self.layout.names if reading.is_text(name)},
             glob=False,
         )
 
@@ -160,7 +161,9 @@ class TextFile:
             for _ in range(self.layout.skip_lines):
                 stream.readline()
             found = sum(_count(block, self.separator) for block in iter(lambda: stream.read(1 << 20), b""))
-        strings = (column for column in frame if column.dtype == pl.String)
+        strings = (
+            column for column in frame if column.dtype == pl.String and column.null_count() < len(column)
+        )
         quoted = sum(column.str.count_matches(self.separator, literal=True).sum() for column in strings)
         blank = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
         return bool(found - quoted == (frame.width - 1) * (frame.height - blank))
@@ -193,9 +196,12 @@ def _first_lines(source: Source, encoding: str | None, skip: int) -> tuple[list[
     except LookupError:
         raise ValueError(f"--encoding {encoding!r} is unknown. Try utf-8, utf-16 or cp1252.") from None
     with stream:
-        for line in islice(filter(str.strip, islice(stream, skip, None)), SAMPLE_ROWS):
+        bounded = iter(lambda: stream.readline(_LONGEST_LINE), "")
+        for line in islice(filter(str.strip, islice(bounded, skip, None)), SAMPLE_ROWS):
             if "\0" in line:
                 raise ValueError("it is not plain text. If it is UTF-16, pass --encoding utf-16-le.")
+            if len(line) == _LONGEST_LINE:
+                raise ValueError(f"it is no table: a line has over {_LONGEST_LINE:,} characters.")
             lines.append(line)
             size += len(line)
             if size > _SAMPLE_CHARACTERS and len(lines) >= 10:
@@ -209,11 +215,20 @@ def _find_separator(lines: list[str]) -> str:
     sniffer.preferred = list(_SEPARATORS)
     # Quoted text misleads it, and the other characters only slow it down.
     unquoted = re.sub('"[^"]*"', "q", "".join(lines)).splitlines()
+    if _are_aligned(unquoted[-10:]):
+        return " "
     marks = [re.sub(f"[^{_SEPARATORS}]+", "x", line) for line in unquoted]
     for stretch in (marks[:10], marks[-3:], marks[:1]):
         with suppress(csv.Error):
             return sniffer.sniff("\n".join(stretch), _SEPARATORS).delimiter
     return " " if 2 * sum(len(line.split()) > 1 for line in unquoted) > len(unquoted) else ","
+
+
+def _are_aligned(lines: list[str]) -> bool:
+    """Whether blanks part numbers in every line, so that a tab among them is just another blank."""
+    widths = {len(line.split()) for line in lines}
+    apart = re.compile(r"(?:^|\s)-?(?:[\d.]+ {2,}|\d+\.\d+ )-?[\d.]+\s")
+    return len(widths) == 1 and all(apart.search(line) and not re.search("[;,|]", line) for line in lines)
 
 
 def _split(stream: Iterable[str], separator: str, skip: int) -> Iterator[Row]:
@@ -226,7 +241,7 @@ def _split(stream: Iterable[str], separator: str, skip: int) -> Iterator[Row]:
     try:
         for cells in reader:
             line = skip + reader.line_num
-            if filled_width(cells):
+            if filled_width(cells) and not _DECORATION.fullmatch(separator.join(cells)):
                 yield line, cells
     except csv.Error as error:
         raise ValueError(

@@ -1,13 +1,20 @@
 """Settle a table's layout from its first rows: where it starts, its column names and its decimal mark."""
 
+from __future__ import annotations
+
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
+from typing import TYPE_CHECKING
 
 from shrinkpath.io.names import require_distinct
 from shrinkpath.io.spelling import decimal_marks, is_number, is_word
+
+if TYPE_CHECKING:
+    import polars as pl
 
 SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 20_000
@@ -22,9 +29,20 @@ class Layout:
     unnamed: frozenset[str]  # the names that were made up
     skip_lines: int  # lines above the first row of data, the header included
     decimal: str | None  # None when the first rows do not tell
+    labels: tuple[str, ...]  # the column of row labels, if the header has no place for one
+
+    def unused(self, frame: pl.DataFrame) -> list[str]:
+        """The columns with neither a name nor a value."""
+        return [
+            column.name
+            for column in frame
+            if column.name in self.unnamed and column.null_count() == frame.height
+        ]
 
 
-def settle_layout(rows: Sequence[Row], *, header: bool | None, decimal: str | None) -> Layout:
+def settle_layout(
+    rows: Sequence[Row], header: bool | None, decimal: str | None, may_have_labels: bool = False
+) -> Layout:
     """The layout of a table that begins with these rows, none of them blank."""
     if not rows:
         raise ValueError("it has no rows.")
@@ -35,12 +53,14 @@ def settle_layout(rows: Sequence[Row], *, header: bool | None, decimal: str | No
         start += 1
     line, first = rows[start]
     below = [cells for _, cells in rows[start + 1 :]]
+    has_labels = may_have_labels and header is not False and _lacks_label_name(first, below)
+    first = ["", *first] if has_labels else _without_comment_mark(first, below)
     if len(first) < width and all(filled_width(cells) > len(first) for cells in below[-3:]):
         table_line = next(number for number, cells in rows if len(cells) == width)
         raise ValueError(
             f"line {line} has {len(first)} cells, but the rows below have {width}. If it is a note above the "
-            f"table, pass --skip-rows {table_line - 1}; if it is the header, name every column, or check "
-            "--separator."
+            f"table, pass --skip-rows {table_line - 1}; if it is the header, name every column, even one of "
+            "row names, or check --separator."
         )
     if header is None:
         header = _is_header(line, first, below)
@@ -54,9 +74,9 @@ def settle_layout(rows: Sequence[Row], *, header: bool | None, decimal: str | No
     elif all(filled_width(cells) <= filled_width(first) for cells in below) and len(first) != width:
         first = first[: filled_width(first)]  # a separator ends the header but not the rows
     names = tuple(cell or f"column_{position}" for position, cell in enumerate(first, 1))
-    require_distinct(names)
+    require_distinct(names, f"If line {line} is data, pass --no-header.")
     unnamed = frozenset(name for name, cell in zip(names, first, strict=True) if not cell)
-    return Layout(names, unnamed, line, decimal or _decimal_mark(below))
+    return Layout(names, unnamed, line, decimal or decimal_mark(below), names[:1] if has_labels else ())
 
 
 def filled_width(cells: Sequence[str]) -> int:
@@ -71,9 +91,36 @@ def _is_title(cells: list[str], width: int) -> bool:
     return width > 1 and filled_width(cells) == 1 and is_word(cells[0])
 
 
+def _lacks_label_name(first: list[str], below: list[list[str]]) -> bool:
+    """R's write.table and pandas's to_string start each row with a label, and the header with none."""
+    labels = {cells[0] for cells in below if cells[0].isdecimal() or is_word(cells[0])}
+    if len(first) < 2 or not below or len(labels) < len(below) or not all(map(is_word, first)):
+        return False
+    is_one_short = {len(cells) for cells in below} == {len(first) + 1} and any(cells[-1] for cells in below)
+    return is_one_short and any(map(is_number, below[0][1:]))
+
+
+def _without_comment_mark(first: list[str], below: list[list[str]]) -> list[str]:
+    """numpy.savetxt writes "# " before the header. Above other numbers, "# rooms" is a name."""
+    if below and first[0] == "#" and len(first) == len(below[-1]) + 1:
+        return first[1:]
+    if below and re.fullmatch(r"-?\d[.]\d+e[-+]\d\d", below[0][0]):
+        return [first[0].removeprefix("# "), *first[1:]]
+    return first
+
+
 def _is_header(line: int, first: list[str], below: list[list[str]]) -> bool:
     numbers = [cell for cell in first if is_number(cell)]
     if not numbers:
+        others = [cells for cells in below if cells != first]  # joined files repeat their header
+        recurring = {
+            j for cells in others for j, cell in enumerate(cells[: len(first)]) if cell == first[j] != ""
+        }
+        if len(recurring) > max(len(first) / 2, 1):
+            raise ValueError(
+                f"the words of line {line} recur below it, so it could be column names or data. "
+                "Pass --header or --no-header."
+            )
         return True
     words = [position for position, cell in enumerate(first) if is_word(cell)]
     columns = ([cells[position] for cells in below if position < len(cells)] for position in words)
@@ -98,7 +145,7 @@ def _could_be_labels(numbers: list[int], width: int) -> bool:
     return positions or len(numbers) >= 5 or 1900 <= numbers[0] < numbers[-1] <= 2100
 
 
-def _decimal_mark(rows: list[list[str]]) -> str | None:
+def decimal_mark(rows: list[list[str]]) -> str | None:
     """The mark that some cell needs in order to be a number: 1,5 tells, and 1,500 does not."""
     cells = set(islice((cell for cells in rows for cell in cells), _SAMPLE_CELLS))
     needed = {marks[0] for cell in cells if len(marks := decimal_marks(cell)) == 1}

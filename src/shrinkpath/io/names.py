@@ -23,7 +23,9 @@ def require_names(wanted: Iterable[str], known: Collection[str], where: str = "t
     raise ValueError(f"There is no column {listing(absent)} in {where}. {hint}")
 
 
-def require_distinct(names: Iterable[str]) -> None:
+def require_distinct(names: Iterable[str], advice: str = "") -> None:
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated:
-        raise ValueError(f"More than one column is named {listing(repeated)}. Give each its own name.")
+        raise ValueError(
+            f"More than one column is named {listing(repeated)}. Give each its own name. {advice}".strip()
+        )

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -12,6 +13,30 @@ from pathlib import Path
 from typing import IO, Literal, cast
 
 SourceLike = str | os.PathLike[str] | IO[bytes]
+
+_SMALL_SPAN = 5_000_000  # cells, which fit in any memory even if all are empty
+_SPARSEST = 100  # cells spanned for each that is filled
+_MODEL = b'"shrinkpath model"'
+_OTHER_FORMATS = {
+    "a Stata file": rb"<stata_dta>|[\x71-\x73][\x01\x02]\x01",
+    "a SAS file": rb"\x00{12}\xc2\xea|HEADER RECORD\*",
+    "an SPSS file": rb"\$FL[23]",
+    "a MATLAB file": rb"MATLAB \d\.\d MAT",
+    "an R data file": rb"RD[XA]\d\n|X\n\x00\x00",
+    "a NumPy file": rb"\x93NUMPY",
+    "a pickle": rb"\x80[\x02-\x05]",
+    "an Arrow (Feather) file": rb"ARROW1",
+    "an HDF5 file": rb"\x89HDF",
+    "an SQLite database": rb"SQLite format 3",
+    "JSON": rb'[\[\s]*\{\s*"[^"]*"\s*:',
+    "HTML or XML": rb"(?i)\s*<(?:!doctype|html|table|\?xml)",
+    "compressed with bzip2, xz or zstd": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd",
+}
+
+
+def is_mostly_empty(span: int, filled: int) -> bool:
+    """Whether a few far-flung cells would make a small file fill the memory."""
+    return span > max(_SMALL_SPAN, _SPARSEST * filled)
 
 
 @dataclass(frozen=True)
@@ -50,6 +75,16 @@ class Source:
         if start == b"PAR1":
             return "parquet"
         return "workbook" if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0") else "text"
+
+    def require_text(self) -> None:
+        """Name the format of a file that is no table, rather than stumble on its bytes."""
+        with self.open() as stream:
+            start = stream.read(200)
+        if start.startswith(b"{") and _MODEL in start:
+            raise ValueError("it is a model, not data. Use it as in: shrinkpath predict MODEL DATA.")
+        for name, signature in _OTHER_FORMATS.items():
+            if re.match(signature, start):
+                raise ValueError(f"it is {name}. Save the table as plain CSV or Parquet.")
 
     def _open_raw(self) -> IO[bytes]:
         return self.content.open("rb") if isinstance(self.content, Path) else io.BytesIO(self.content)

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Collection, Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
+from urllib.parse import unquote
 
 from shrinkpath.io.batches import ParquetRun, TextRun
+from shrinkpath.io.cells import without_codes
 from shrinkpath.io.delimited import TextFile
-from shrinkpath.io.files import check_layout_options
 from shrinkpath.io.names import listing, require_names
+from shrinkpath.io.reading import Codes, Reading, as_texts
 from shrinkpath.io.source import Source, naming_errors
 from shrinkpath.streams.source import Piece
 
@@ -28,6 +31,8 @@ def scan(
     *,
     drop: str | Iterable[str] = (),
     text: str | Iterable[str] = (),
+    missing_values: Codes = None,
+    index: str | Iterable[str] = (),
     client: Any = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -37,38 +42,85 @@ def scan(
 ) -> Scan:
     """CSV or Parquet files as one table, to pass as X when it is too large for memory.
 
-    files: a name, a pattern such as "sales/*.parquet" (matches are sorted), or a list of either.
+    files: a name, a folder, a pattern such as "sales/*.parquet" (matches are sorted), or a list of them.
+        Subfolders with names like year=2024 give columns.
     drop: columns to ignore.
     text: columns of a CSV that stay text whatever they hold.
+    missing_values: further codes for missing, such as -200 or "refused". Numbers match by value.
+    index: levels of a pandas index in Parquet to read as columns. The others are left out.
     client: a `distributed.Client` whose workers read the files, which they must see at the same paths.
     separator, decimal, encoding, skip_rows, header: how a CSV is laid out, where its first lines do not tell.
     """
-    check_layout_options(decimal, skip_rows)
-    patterns = [files] if isinstance(files, str | os.PathLike) else list(files)
-    names = tuple(name for pattern in patterns for name in matching(os.fspath(pattern)))
-    if not names:
-        raise ValueError("scan was given an empty list of files.")
-    layout = {"separator": separator, "decimal": decimal, "encoding": encoding, "header": header}
-    return Scan(names, _names(drop), _names(text), layout | {"skip_rows": skip_rows}, client)
+    reading = Reading(
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        skip_rows=skip_rows,
+        header=header,
+        text=as_texts(text),
+        missing_values=as_texts(missing_values),
+        index=as_texts(index),
+    )
+    given = [files] if isinstance(files, str | os.PathLike) else files
+    return replace(Scan.of([os.fspath(name) for name in given], reading), drop=as_texts(drop), client=client)
+
+
+def names_several(name: str) -> bool:
+    """Whether this is a folder or a pattern."""
+    path = os.path.expanduser(name)
+    return os.path.isdir(path) or (glob.escape(name) != name and not os.path.exists(path))
 
 
 def matching(pattern: str) -> list[str]:
-    """The file of this name, or else the files that match it."""
+    """The file of this name, the files in this folder, or else those that match it."""
     path = os.path.expanduser(pattern)
-    if os.path.isdir(path):
-        example = os.path.join(pattern, "*.parquet")
-        raise ValueError(f"{pattern!r} is a folder. Name the files in it with a pattern, like {example!r}.")
     if os.path.isfile(path):
         return [path]
-    if os.path.exists(path):
+    if os.path.isdir(path):  # Spark and its like keep their records under names that start with _ or a point
+        inside = glob.glob("**", root_dir=path, recursive=True)
+        found = [
+            os.path.join(path, name) for name in inside if not re.search(r"(^|[/\\])_[^=/\\]*($|[/\\])", name)
+        ]
+    elif os.path.exists(path):
         raise ValueError(f"{pattern!r} can be read only once, and streaming reads more often. Save it first.")
-    if not (found := sorted(filter(os.path.isfile, glob.glob(path, recursive=True)))):
-        raise ValueError(f"No file matches {pattern!r}.")
-    return found
+    else:
+        found = glob.glob(path, recursive=True)
+    if not (files := sorted(filter(os.path.isfile, found))):
+        raise ValueError(
+            f"{pattern!r} is a folder without data."
+            if os.path.isdir(path)
+            else f"No file matches {pattern!r}."
+        )
+    return files
 
 
-def _names(given: str | Iterable[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)
+def _root(given: list[str]) -> Path:
+    """The deepest folder that holds all that these names could stand for."""
+    paths = [Path(os.path.abspath(os.path.expanduser(name))) for name in given]
+    folders = [next(filter(Path.is_dir, (path, *path.parents))) for path in paths]
+    return Path(os.path.commonpath(folders))
+
+
+@dataclass(frozen=True)
+class _Partition:
+    """A piece of a file, with the columns that its folders' names give."""
+
+    piece: Piece
+    values: pl.DataFrame  # one row
+    stored: str  # any column of the file's own, to count rows by
+
+    @property
+    def name(self) -> str:
+        return self.piece.name
+
+    @property
+    def first_row(self) -> int:
+        return self.piece.first_row
+
+    def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        own = [name for name in columns if name not in self.values] or [self.stored]
+        for batch in self.piece.batches(own):
+            yield batch.join(self.values, how="cross", maintain_order="left").select(columns)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,11 +130,28 @@ class Scan:
     is_streamed: ClassVar[bool] = True
 
     files: tuple[str, ...]
-    drop: tuple[str, ...]
-    text: tuple[str, ...]
-    layout: dict[str, Any]
+    root: Path  # the folders below it may name partitions
+    reading: Reading
+    drop: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
     client: Any = None
     numbers: Collection[str] | None = None  # as in `read_table`; by default the first rows tell
+
+    @classmethod
+    def of(cls, given: list[str], reading: Reading) -> Scan:
+        if not (files := tuple(name for pattern in given for name in matching(pattern))):
+            raise ValueError("scan was given an empty list of files.")
+        return cls(files, _root(given), reading, text=tuple(reading.text), numbers=reading.numbers)
+
+    def with_index(self, levels: Iterable[str]) -> Scan:
+        """The same files, with these levels of a pandas index as columns."""
+        return replace(self, reading=replace(self.reading, index={*self.reading.index, *levels}))
+
+    def with_codes(self, codes: Iterable[str]) -> Scan:
+        """The same files, with more codes for missing."""
+        return replace(
+            self, reading=replace(self.reading, missing_values=(*self.reading.missing_values, *codes))
+        )
 
     def __repr__(self) -> str:
         return f"Scan({listing(self.files, 3)})"
@@ -116,6 +185,39 @@ class Scan:
 
     @cached_property
     def _opened(self) -> tuple[pl.DataFrame, list[Piece]]:
+        reading = replace(self.reading, text={*self.text, *self.drop}, numbers=self.numbers)
+        head, by_file = self._open_files(reading)
+        values = self._partition_values(reading).drop(head.columns, strict=False)
+        if not values.width:
+            return head, [piece for pieces in by_file for piece in pieces]
+        return head.join(values[:1], how="cross", maintain_order="left"), [
+            _Partition(piece, values[row], head.columns[0])
+            for row, pieces in enumerate(by_file)
+            for piece in pieces
+        ]
+
+    def _partition_values(self, reading: Reading) -> pl.DataFrame:
+        """A row for each file, from folders named column=value, typed as Polars types them."""
+        import polars as pl
+
+        folders = [Path(os.path.relpath(file, self.root)).parent.parts for file in self.files]
+        pairs = [[part.split("=", 1) for part in own if "=" in part] for own in folders]
+        rows = [{unquote(name): unquote(value) for name, value in own} for own in pairs]
+        if not any(rows):
+            return pl.DataFrame()
+        self._require_same_columns(rows)
+        cells = pl.DataFrame(rows).with_row_index("(file)")  # so that no line is blank
+        typed = pl.read_csv(
+            cells.write_csv().encode(),
+            null_values="__HIVE_DEFAULT_PARTITION__",
+            schema_overrides={name: pl.String for name in rows[0] if reading.is_text(name)},
+            infer_schema_length=None,
+            try_parse_dates=True,
+        )
+        return without_codes(typed.drop("(file)"), reading)
+
+    def _open_files(self, reading: Reading) -> tuple[pl.DataFrame, Sequence[Sequence[Piece]]]:
+        """The columns, and each file's pieces."""
         sources = {file: Source(Path(file).absolute()) for file in self.files}
         formats = {}
         for file, source in sources.items():
@@ -124,34 +226,34 @@ class Scan:
                 if formats[file] == "workbook":
                     raise ValueError("a workbook cannot be read in batches. Save it as CSV or Parquet.")
         if "parquet" not in formats.values():
-            return self._open_text(sources)
+            head, runs = self._open_text(sources, reading)
+            return head, [[run] for run in runs]
         if others := [file for file in self.files if formats[file] != "parquet"]:
             raise ValueError(
                 f"Cannot read {others[0]!r}: it is damaged, or not Parquet like the other files."
             )
-        covers = [ParquetRun.cover(file, Path(file).absolute()) for file in self.files]
-        self._require_same_columns([head.columns for head, _ in covers])
-        return self._typed_alike([head for head, _ in covers]), [run for _, runs in covers for run in runs]
+        covers = [ParquetRun.cover(file, Path(file).absolute(), reading) for file in self.files]
+        heads = [head for head, _ in covers]
+        self._require_same_columns([head.columns for head in heads])
+        return self._typed_alike(heads), [runs for _, runs in covers]
 
-    def _open_text(self, sources: dict[str, Source]) -> tuple[pl.DataFrame, list[Piece]]:
+    def _open_text(self, sources: dict[str, Source], reading: Reading) -> tuple[pl.DataFrame, list[TextRun]]:
         import polars as pl
 
         runs = []
         for file in self.files:
             with naming_errors(file):
-                settled = TextFile.settle(sources[file], **self.layout)
-            runs.append(TextRun(file, settled, {*self.text, *self.drop}, self.numbers))
+                runs.append(TextRun(file, TextFile.settle(sources[file], reading), reading))
         self._require_same_columns([run.settled.layout.names for run in runs])
         head = next((head for run in runs if (head := run.head()).height), None)
         head = runs[0].head() if head is None else head
-        if self.numbers is not None:
-            return head, list(runs)
+        if reading.numbers is not None:
+            return head, runs
         numbers = {name for name, dtype in head.schema.items() if dtype.is_numeric()}
         booleans = [name for name, dtype in head.schema.items() if dtype == pl.Boolean]
-        text = set(head.columns) - numbers
-        unused = [name for name in runs[0].settled.layout.unnamed if head[name].is_null().all()]
-        return head.drop(unused), [
-            replace(run, text=text, numbers=numbers, booleans=booleans) for run in runs
+        typed = replace(reading, text=set(head.columns) - numbers, numbers=numbers)
+        return head.drop(runs[0].settled.layout.unused(head)), [
+            replace(run, reading=typed, booleans=booleans) for run in runs
         ]
 
     def _require_same_columns(self, names: list[Any]) -> None:
