@@ -84,7 +84,7 @@ def test_new_data_that_does_not_fit(make, encoding):
         ([datetime.date(2024, 1, 1), datetime.date(2024, 1, 2)], "holds dates"),
         (["2024-01-01", "2024-01-02"] * 9, "holds dates"),
         (["1/2/2024", "3 Feb 2024"] * 9, "holds dates"),
-        (["1", "2", "oops"] * 9, "holds numbers stored as text, such as 'oops'"),
+        ([*map(str, range(11)), "oops"] * 9, "holds numbers stored as text, such as 'oops'"),
         (["1.5", "2"] * 9, "holds numbers stored as text, such as '1.5'"),
     ],
 )

@@ -11,6 +11,7 @@ from shrinkpath.data.sparse import Sparse
 
 def as_matrix(X: Any) -> Matrix:
     """Wrap X without copying it. A vector is one column. Values are checked later, where that is free."""
+    X = X.to_scipy_sparse() if hasattr(X, "to_scipy_sparse") else X  # from the package named sparse
     sparse = sys.modules.get("scipy.sparse")
     if sparse is not None and sparse.issparse(X):
         if X.dtype.kind not in "fiub":

@@ -16,11 +16,22 @@ from shrinkpath.features.levels import (
     count_levels,
     dates_error,
     factorize,
+    level_name,
     level_order,
     require_categories,
     tally,
 )
-from shrinkpath.io.frames import Kind, as_frame, column_kinds, is_frame, take_columns, to_floats, to_matrix
+from shrinkpath.io.frames import (
+    Kind,
+    as_frame,
+    column_kinds,
+    distinct_values,
+    is_frame,
+    sparse_share,
+    take_columns,
+    to_floats,
+    to_matrix,
+)
 from shrinkpath.io.names import require_distinct, require_names
 from shrinkpath.io.spelling import MISSING_NUMBER
 
@@ -29,6 +40,8 @@ if TYPE_CHECKING:
 
 # Level names with their training row counts.
 Levels = tuple[tuple[str, int], ...]
+
+_FEW_FEATURES = 100  # up to here a dense array is the faster, however many zeros it holds
 
 
 @dataclass(frozen=True, repr=False)
@@ -117,7 +130,7 @@ class Encoding:
     @property
     def sparse(self) -> bool:
         """Whether `transform` gives a sparse array: over 100 features, and nine in ten entries zero."""
-        return len(self.sources) > max(100, 10 * len(self.columns))
+        return len(self.sources) > max(_FEW_FEATURES, 10 * len(self.columns))
 
     def transform(self, frame: Any) -> Any:
         """The features, as a float64 array or a SciPy CSC array.
@@ -130,7 +143,7 @@ class Encoding:
         if not self._categories and (numbers := to_matrix(table, self.columns)) is not None:
             return numbers
         kinds = column_kinds(table)
-        if self.sparse:
+        if self.sparse or (len(self.sources) > _FEW_FEATURES and sparse_share(table) > 0.9):
             return self._to_sparse(table, kinds)
         X = np.zeros((len(table), len(self.sources)), order="F")
         start = 0
@@ -166,10 +179,12 @@ class Encoding:
         unseen: dict[str, dict[str, int]] = {}
         if not self._categories:
             return unseen
-        for name, counts in count_levels(self._matched(frame), self._categories).items():
-            new = sorted((level for level in counts if self._indexes[name].find(level) < 0), key=level_order)
-            if new:
-                unseen[name] = {level: counts[level] for level in new}
+        table = self._matched(frame)
+        for name, index in self._indexes.items():
+            codes, values = distinct_values(table.get_column(name))
+            is_new = np.array([index.find(value) < 0 for value in values])
+            if counts := tally(codes[is_new[codes]], list(map(level_name, values))):
+                unseen[name] = {level: counts[level] for level in sorted(counts, key=level_order)}
         return unseen
 
     def spread(self, values: Mapping[Any, float], default: float, argument: str) -> NDArray[np.float64]:
@@ -230,8 +245,8 @@ class Encoding:
 
     def _locate(self, table: nw.DataFrame[Any], name: str) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The rows whose level is known, and the position of each one's level."""
-        codes, found = factorize(table.get_column(name))
-        positions = np.array([self._indexes[name].find(level) for level in found])[codes]
+        codes, values = distinct_values(table.get_column(name))
+        positions = np.array([self._indexes[name].find(value) for value in values])[codes]
         rows = np.flatnonzero(positions >= 0)
         return rows, positions[rows]
 

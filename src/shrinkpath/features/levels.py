@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shrinkpath.io.frames import as_frame
+from shrinkpath.io.frames import as_frame, distinct_values
 from shrinkpath.io.names import require_names
-from shrinkpath.io.spelling import MISSING_TEXT, are_dates, are_numbers, is_word
+from shrinkpath.io.spelling import MISSING_TEXT, are_dates, are_numbers, is_number, is_word
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -24,34 +28,49 @@ MISSING_LEVEL = "(missing)"
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 _DECIMAL = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
 _TRUTH = {"true": 1, "t": 1, "false": 0, "f": 0}
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_CLOCK = re.compile(r"\d\d:\d\d:\d\d")
+_DURATION = re.compile(r"(-?\d+) days?(?:,? \+?(\d\d?):(\d\d):(\d\d(?:\.\d+)?))?")
+
+# Up to this many whole numbers beside a word are codes, like cylinders and "rotary". More are measurements.
+_MOST_CODES = 10
+# No float32 needs more digits than this, so a longer spelling of one has passed through float64.
+_FLOAT32_DIGITS = 9
 
 
 def level_name(value: object) -> str:
     """One name for a value however it is stored: 3, 3.0 and " 3" are all "3"."""
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    name = "" if value is None else unicodedata.normalize("NFC", str(value).strip())
+    name = unicodedata.normalize("NFC", (value if isinstance(value, str) else _spelling(value)).strip())
     if whole := _WHOLE.fullmatch(name):
         return whole[1] if whole[1] != "-0" else "0"
     return name or MISSING_LEVEL
 
 
+def _spelling(value: Any) -> str:
+    """Text that does not depend on the library, or on the precision, time unit or zone that it stores."""
+    if value is None:
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else str(float(str(value)))  # a float32's own shortest digits
+    if isinstance(value, Decimal):
+        return f"{value:f}".rstrip("0").rstrip(".") if "." in f"{value:f}" else f"{value:f}"
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, datetime):  # by datetime's own method, which has no nanoseconds in any library
+        moment = value.astimezone(UTC) if value.tzinfo else value
+        return datetime.isoformat(moment, " ").removesuffix(" 00:00:00")
+    if isinstance(value, timedelta):
+        clock = datetime.min + timedelta(0, value.seconds, value.microseconds)
+        return f"{value.days} days {'+' if value.days < 0 else ''}{clock.time()}"
+    return str(value)
+
+
 def factorize(column: nw.Series[Any]) -> tuple[NDArray[np.intp], list[str]]:
     """Each row's position in a list of level names. Names may repeat, and the last is the missing level."""
-    if column.implementation.is_pandas():
-        try:
-            codes, values = column.to_native().factorize()
-        except TypeError:
-            raise ValueError(f"Column {column.name!r} holds lists or the like. Drop it.") from None
-        codes = np.where(codes < 0, len(values), codes)
-    else:
-        import polars as pl
-
-        series = column.to_polars()
-        series = (series.fill_nan(None) if series.dtype.is_float() else series).cast(pl.String)
-        values = series.drop_nulls().unique().to_list()
-        codes = series.cast(pl.Enum(values)).to_physical().cast(pl.Int64).fill_null(len(values)).to_numpy()
-    return codes, [*map(level_name, values), MISSING_LEVEL]
+    codes, values = distinct_values(column)
+    return codes, list(map(level_name, values))
 
 
 def tally(codes: NDArray[np.intp], names: Sequence[str]) -> Counter[str]:
@@ -77,30 +96,74 @@ def level_order(level: str) -> tuple[int, Decimal, str]:
 
 
 class LevelIndex:
-    """Finds the training level that a name stands for.
+    """Finds the training level that a value stands for.
 
-    A name with no exact match may have been retyped by whatever read the new data: "01" as 1, "T" as True or
-    "NA" as missing. It then takes the one training level with the same meaning, if there is just one.
-    Spellings of a missing value prefer the missing level.
+    A value with no exact match may have been retyped by whatever read the new data: "01" as 1, "T" as True,
+    "NA" as missing, a date as text or a float32 as a float64. It then takes the one training level with the
+    same meaning, if there is just one. Spellings of a missing value prefer the missing level.
     """
 
     def __init__(self, levels: Sequence[str]) -> None:
         self._exact = {level: position for position, level in enumerate(levels)}
-        self._alike: dict[Hashable, int] = {}
-        for position, meaning in enumerate(map(_meaning, levels)):
-            self._alike[meaning] = -1 if meaning in self._alike else position
+        self._alike = _positions(map(_meaning, levels))
         if MISSING_LEVEL in self._exact:
             self._alike[None] = self._exact[MISSING_LEVEL]
 
-    def find(self, name: str) -> int:
+    def find(self, value: object) -> int:
         """The level's position, or -1 if it is unseen."""
-        return self._exact[name] if name in self._exact else self._alike.get(_meaning(name), -1)
+        name = level_name(value)
+        if name in self._exact:
+            return self._exact[name]
+        if (meaning := _meaning(name)) in self._alike:
+            return self._alike[meaning]
+        if isinstance(meaning, Decimal) and (isinstance(value, np.float32) or _is_widened(meaning)):
+            return self._as_float32.get(_float32(meaning), -1)
+        return -1 if meaning is None else self._exact.get(str(value), -1)  # as version 1 files name bytes
+
+    @cached_property
+    def _as_float32(self) -> dict[Hashable, int]:
+        return _positions(_float32(Decimal(own)) if _DECIMAL.fullmatch(own) else own for own in self._exact)
+
+
+def _positions(keys: Iterable[Hashable]) -> dict[Hashable, int]:
+    """Each key's position, or -1 if it has several."""
+    positions: dict[Hashable, int] = {}
+    for position, key in enumerate(keys):
+        positions[key] = -1 if key in positions else position
+    return positions
+
+
+def _float32(number: Decimal) -> float:
+    with np.errstate(over="ignore"):
+        return float(np.float32(float(number)))
+
+
+def _is_widened(number: Decimal) -> bool:
+    """Whether it is a float32 with the digits of a float64, of which a spreadsheet keeps 15."""
+    is_long = len(number.as_tuple().digits) > _FLOAT32_DIGITS and number != number.to_integral_value()
+    return is_long and math.isclose(_float32(number), number, rel_tol=1e-14)
 
 
 def _meaning(level: str) -> Hashable:
-    if level in MISSING_TEXT or level in (MISSING_LEVEL, "None"):
+    if level in MISSING_TEXT or level in (MISSING_LEVEL, "None", "NaT"):
         return None
-    return Decimal(level) if _DECIMAL.fullmatch(level) else _TRUTH.get(level.lower(), level)
+    if _DECIMAL.fullmatch(level):
+        return Decimal(level)
+    if duration := _DURATION.fullmatch(level):
+        days, hours, minutes, seconds = map(float, duration.groups("0"))
+        return ((days * 24 + hours) * 60 + minutes) * 60 + seconds, "seconds"
+    with suppress(ValueError):
+        if _DAY.match(level):
+            return datetime.fromisoformat(level.replace(" UTC", "Z"))
+        if _CLOCK.match(level):
+            return time.fromisoformat(level)
+    return _TRUTH.get(level.lower(), level)
+
+
+def _are_codes(levels: Collection[str]) -> bool:
+    numbers = [level for level in levels if is_number(level)]
+    is_whole = all(level.removeprefix("-").isdecimal() for level in numbers)
+    return is_whole and 0 < len(numbers) <= _MOST_CODES and any(map(is_word, levels))
 
 
 def require_categories(name: str, counts: Mapping[str, int]) -> None:
@@ -109,7 +172,7 @@ def require_categories(name: str, counts: Mapping[str, int]) -> None:
     if are_dates(present):
         raise dates_error(name)
     rows = sum(present.values())
-    if not all(map(str.isdecimal, present)) and are_numbers(present):
+    if not all(map(str.isdecimal, present)) and are_numbers(present) and not _are_codes(present):
         example = min(present, key=lambda level: (not is_word(level), level.isdecimal(), level))
         raise ValueError(
             f"Column {name!r} holds numbers stored as text, such as {example!r}. Convert it to numbers, "

@@ -5,6 +5,9 @@ from __future__ import annotations
 import sys
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
+from datetime import date, time, timedelta
+from decimal import Decimal
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -22,13 +25,10 @@ _FRAME_TYPES = (
     ("polars", "DataFrame"),
     ("polars", "LazyFrame"),
     ("pyarrow", "Table"),
+    ("pyarrow", "RecordBatch"),
     ("narwhals", "DataFrame"),
 )
-# What pandas finds in a column of Python objects; anything else is treated as text.
-_OBJECT_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal", "empty"), "number"),
-    **dict.fromkeys(("date", "datetime", "time", "timedelta", "period"), "date"),
-}
+_PANDAS_KINDS: dict[str, Kind] = {"Period": "date", "Interval": "category"}  # types that only it has
 
 
 def is_frame(x: object) -> bool:
@@ -54,6 +54,9 @@ def as_frame(frame: Any) -> nw.DataFrame[Any]:
         require_distinct(names)
         native = native.copy(deep=False)
         native.columns = sys.modules["pandas"].Index(names, dtype=object)  # the fastest kind to go through
+    elif hasattr(native, "column_names"):  # Arrow
+        require_distinct(native.column_names)
+        native = sys.modules["pyarrow"].table(native)
     table: nw.DataFrame[Any] = nw.from_native(native, eager_only=True)
     return table
 
@@ -86,6 +89,7 @@ def _storage_types(frame: nw.DataFrame[Any]) -> list[Hashable]:
 def _kind(column: nw.Series[Any]) -> Kind:
     import narwhals as nw
 
+    column = _plain(column)
     dtype = column.dtype
     if dtype.is_numeric():
         return "number"
@@ -93,20 +97,93 @@ def _kind(column: nw.Series[Any]) -> Kind:
         return "category"
     if dtype.is_temporal():
         return "date"
-    if column.implementation.is_pandas() and column.to_native().dtype == object:
-        found = sys.modules["pandas"].api.types.infer_dtype(column.to_native().dropna())
-        return _OBJECT_KINDS.get(found, "text")
-    if dtype == nw.String:
+    native = column.to_native()
+    if native.dtype == object if column.implementation.is_pandas() else dtype == nw.Object:
+        cells = native.to_numpy()
+        return _kind_of_objects(set(map(type, cells[~missing_rows(cells)])))
+    if dtype in (nw.String, nw.Binary):
         return "text"
+    if column.implementation.is_pandas():
+        return _PANDAS_KINDS.get(native.dtype.type.__name__, "other" if native.count() else "number")
     return "number" if column.null_count() == len(column) else "other"
+
+
+def _kind_of_objects(types: set[type]) -> Kind:
+    if bool not in types and all(issubclass(own, Real | Decimal) for own in types):
+        return "number"
+    if all(issubclass(own, date | time | timedelta) or own.__name__ == "Period" for own in types):
+        return "date"
+    return "text"
+
+
+def _plain(column: nw.Series[Any]) -> nw.Series[Any]:
+    """The same values, in an ordinary type if theirs only packs them: sparse, byte-swapped or run-length."""
+    import narwhals as nw
+
+    if column.dtype != nw.Unknown or column.implementation.is_polars():
+        return column
+    native = column.to_native()
+    if not column.implementation.is_pandas() or hasattr(native.dtype, "pyarrow_dtype"):
+        pa = sys.modules["pyarrow"]
+        cells = (pa.array(native) if column.implementation.is_pandas() else native).to_pylist()
+        native = pa.chunked_array([pa.array(cells)])
+    elif hasattr(native, "sparse"):
+        native = native.sparse.to_dense()
+    elif native.dtype.kind in "fiu":
+        native = native.astype(np.float64 if native.dtype.kind == "f" else np.int64)
+    plain: nw.Series[Any] = nw.from_native(native, series_only=True)
+    return plain.alias(column.name)
+
+
+def sparse_share(frame: nw.DataFrame[Any]) -> float:
+    """The share of the cells that pandas's sparse columns do not store."""
+    if not (frame.implementation.is_pandas() and len(frame)):
+        return 0.0
+    native, sparse_type = frame.to_native(), sys.modules["pandas"].SparseDtype
+    names = [name for name, dtype in native.dtypes.items() if isinstance(dtype, sparse_type)]
+    return float(sum(1 - native[name].array.density for name in names) / native.shape[1])
+
+
+def distinct_values(column: nw.Series[Any]) -> tuple[NDArray[np.intp], list[Any]]:
+    """Each row's position in a list of values, whose last is None. A float32 keeps its type."""
+    import narwhals as nw
+
+    column = _plain(column)
+    if column.implementation.is_pandas():
+        try:
+            codes, found = column.to_native().factorize()
+        except TypeError:
+            raise ValueError(f"Column {column.name!r} holds lists or the like. Drop it.") from None
+        codes, values = np.where(codes < 0, len(found), codes), list(found)
+        is_float = bool(values) and isinstance(values[0], float | np.floating)
+        is_narrow = is_float and np.asarray(found).dtype in (np.float16, np.float32)
+    elif column.dtype == nw.Object:
+        return np.arange(len(column)), [*column.to_list(), None]
+    else:
+        import polars as pl
+
+        series = column.to_polars()
+        series = series.cast(pl.String) if series.dtype in (pl.Categorical, pl.Enum, pl.Null) else series
+        is_narrow = series.dtype.is_float() and series.dtype != pl.Float64
+        found = series.drop_nulls().unique()
+        if series.dtype == pl.String:  # several times faster than a search
+            positions = series.cast(pl.Enum(found)).to_physical()
+        else:
+            found = found.sort()
+            positions = found.search_sorted(series).set(series.is_null(), None)
+        codes, values = positions.cast(pl.Int64).fill_null(len(found)).to_numpy(), found.to_list()
+    return codes, [*(map(np.float32, values) if is_narrow else values), None]
 
 
 def to_floats(column: nw.Series[Any]) -> NDArray[np.float64]:
     """A column of numbers, with NaN where they are missing."""
     import narwhals as nw
 
+    column = _plain(column)
     if column.implementation.is_pandas():
         return np.asarray(column.to_native().to_numpy(dtype=np.float64, na_value=np.nan))
+    if column.dtype == nw.Object:
+        return np.asarray(column.to_native().to_numpy(), np.float64)
     if not (column.dtype.is_integer() or column.dtype.is_float()):
         column = column.cast(nw.Float64)
     return np.asarray(column.to_polars().cast(float).to_numpy())
@@ -175,9 +252,16 @@ def _trimmed(cell: str) -> str | None:
 
 
 def _to_array(column: nw.Series[Any]) -> NDArray[Any]:
+    import narwhals as nw
+
+    column = _plain(column)
     if _kind(column) == "number" and (column.null_count() or not column.dtype.is_integer()):
         return to_floats(column)
-    values = column.to_numpy()
+    if column.dtype in (nw.Int128, nw.UInt128):  # as labels, they must not be rounded
+        return np.array(column.to_list())
+    # Arrow's own conversion fills the gaps of a dictionary column with one of its values.
+    is_dictionary = column.implementation.is_pyarrow() and column.dtype == nw.Categorical
+    values = column.to_polars().to_numpy() if is_dictionary else column.to_numpy()
     if values.dtype.kind not in "OU":
         return values
     nulls = column.is_null().to_numpy()
