@@ -114,7 +114,7 @@ def test_mistakes():
         ((da.from_array(X), y[1:]), "y has 599 rows, but X has 600"),
         ((da.from_array(spoiled, (CHUNKS, 4)), y), "In partition 5: X is NaN at row 9, column 2"),
         ((frame, frame["y"]), "still holds the target"),
-        ((frame, y), "a column's name or a Dask series"),
+        ((frame, y[1:]), "y has 599 rows, but X has 600"),
     ]:
         with pytest.raises(ValueError, match=message):
             shrink.fit(*arguments)

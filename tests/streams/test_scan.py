@@ -215,3 +215,14 @@ def test_parquet_is_cut_at_its_row_groups(tmp_path, monkeypatch, row_group):
     assert max(map(len, files.batches())) <= 1024
     assert files.collect().equals(frame)
     assert_same(shrink.fit(files, "y", sample_weight="w"), shrink.fit(frame, "y", sample_weight="w"))
+
+
+def test_a_model_keeps_the_codes_and_index_levels_of_its_scan(tmp_path):
+    frame = pl.DataFrame({"x": [1.0, 2, -200, 5], "w": [1.0, 2, 1, 1], "y": [2.0, 4, 5, 10]})
+    frame.to_pandas().set_index("w").to_parquet(file := tmp_path / "rows.parquet")
+    options = {"lam": 0, "offset": "w", "missing": "impute"}
+    fit = shrink.fit(shrink.scan(file, missing_values=-200), "y", **options)
+    clean = frame.with_columns(pl.col("x").replace(-200, None))
+    np.testing.assert_allclose(
+        fit.predict(shrink.scan(file)), shrink.fit(clean, "y", **options).predict(clean)
+    )

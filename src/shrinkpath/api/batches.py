@@ -10,14 +10,14 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.api import per_row
-from shrinkpath.api.table_inputs import Table, as_features, split_frame
+from shrinkpath.api.table_inputs import Table, as_features, split_frame, weighted_rows
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
 from shrinkpath.errors import TooLargeError
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.features.levels import count_levels
-from shrinkpath.io.frames import missing_rows
+from shrinkpath.io.frames import is_frame, missing_rows, take_columns
 from shrinkpath.results import Schema
 from shrinkpath.runtime.messages import renumbering
 from shrinkpath.streams.passes import Chunk, visit_batches
@@ -49,9 +49,11 @@ class Survey:
 
     counts: list[Counter[Any]]  # for each piece: its rows with a target and a weight, by stratum
     n_without_target: int = 0
+    n_without_weight: int = 0
     classes: Array | None = None
     levels: dict[str, Counter[str]] = field(default_factory=dict)
     groups: dict[Any, Tally] = field(default_factory=dict)  # by stratum
+    unlike_target: set[str] = field(default_factory=set)  # the namesakes that differ from y in some row
 
     def merged(self, other: "Survey", family: Family) -> "Survey":
         classes = [own.classes for own in (self, other) if own.classes is not None]
@@ -65,9 +67,11 @@ class Survey:
         return Survey(
             self.counts + other.counts,
             self.n_without_target + other.n_without_target,
+            self.n_without_weight + other.n_without_weight,
             family.encode(np.concatenate(classes))[1] if classes else None,
             levels,
             merge_by_key(operator.add, self.groups, other.groups),
+            self.unlike_target | other.unlike_target,
         )
 
     def table(self) -> Array:
@@ -95,6 +99,7 @@ class Reader:
     y: Any  # the names of its columns
     per_row: dict[str, Any]  # each a column's name, one number, or None
     categorical: Sequence[str] = ()
+    namesakes: dict[str, int] = field(default_factory=dict)  # predictors named as a column of y, and which
 
     def survey(self, piece: Piece, columns: Sequence[str]) -> Survey:
         total, counts = Survey([]), Counter[Any]()
@@ -103,14 +108,16 @@ class Reader:
             nonlocal total
             table, own = self._table(batch), Survey([])
             table.per_row["offset"] = None  # its shape depends on the classes, which are not yet known
-            own.n_without_target = 0 if table.present is None else int((~table.present).sum())
+            if table.present is not None:
+                own.n_without_target = table.n_without_target
+                own.n_without_weight = int((~table.present).sum()) - table.n_without_target
             if len(table.y):
-                y, own.classes, weights, _ = self._checked(table, None)
+                y, own.classes, _, _ = self._checked(table, None)
                 own.levels = count_levels(table.X, self.categorical) if self.categorical else {}
-                kept, strata = np.full(len(y), True) if weights is None else weights > 0, self._strata(y)
-                groups = self._groups(table, kept)
+                strata, groups = self._strata(y), self._groups(table)
+                own.unlike_target = self._unlike_target(table)
                 for code, stratum in enumerate(own._strata):
-                    rows = strata[kept] == code
+                    rows = strata == code
                     counts[stratum] += int(np.count_nonzero(rows))
                     if groups is not None and rows.any():
                         own.groups[stratum] = Tally.of(groups[rows], "groups")
@@ -125,22 +132,25 @@ class Reader:
         if not len(table.y):
             return None
         y, _, weights, offset = self._checked(table, schema.classes)
-        X = as_features(table.X, schema.encoder)
-        rows, kept = Rows(X, y, weights, offset), np.full(len(y), True) if weights is None else weights > 0
-        if not kept.all():
-            rows = rows.take(np.flatnonzero(kept))
-        if table.present is not None or not kept.all():
-            rows.numbers = (
-                np.flatnonzero(kept) if table.present is None else np.flatnonzero(table.present)[kept]
-            )
-        return Chunk(rows, self._strata(rows.y), self._groups(table, kept)) if len(rows) else None
+        rows = Rows(as_features(table.X, schema.encoder), y, weights, offset)
+        if table.present is not None:
+            rows.numbers = np.flatnonzero(table.present)
+        return Chunk(rows, self._strata(y), self._groups(table))
 
     def _table(self, batch: Any) -> Table:
-        if not isinstance(batch, dict):
-            return split_frame(batch, self.y, self.per_row)
-        return Table(
-            batch.get("X"), batch["y"], {name: batch.get(name, v) for name, v in self.per_row.items()}
-        )
+        """The batch's rows that have a target and a weight."""
+        batch = batch if isinstance(batch, dict) else {"X": batch}
+        X, y = batch.get("X"), batch.get("y", self.y)
+        given = {name: batch.get(name, value) for name, value in self.per_row.items()}
+        return weighted_rows(split_frame(X, y, given) if is_frame(X) else Table(X, y, given))
+
+    def _unlike_target(self, table: Table) -> set[str]:
+        y = np.reshape(table.y, (len(table.y), -1))
+        return {
+            name
+            for name, position in self.namesakes.items()
+            if not np.array_equal(y[:, position], take_columns(table.X, [name])[0][0])
+        }
 
     def _checked(self, table: Table, classes: Array | None) -> tuple[Array, Array | None, Array | None, Any]:
         """y, its classes, the weights and the offset. A batch may lack some of the given `classes`."""
@@ -159,12 +169,11 @@ class Reader:
     def _strata(self, y: Array) -> Array:
         return self.family.codes(y) if isinstance(self.family, ClassFamily) else np.zeros(len(y), np.intp)
 
-    def _groups(self, table: Table, kept: Array) -> Array | None:
-        """The labels of the kept rows."""
+    def _groups(self, table: Table) -> Array | None:
         if table.per_row["groups"] is None:
             return None
         groups = checks.one_per_row(np.asarray(table.per_row["groups"]), "groups")
         groups = groups if table.present is None else groups[table.present]
         with renumbering(table.row_number):
-            checks.refuse(missing_rows(groups) & kept, groups, "groups", "Every row needs one.")
-        return np.asarray(groups[kept])
+            checks.refuse(missing_rows(groups), groups, "groups", "Every row needs one.")
+        return groups

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shrinkpath.api.batches import Reader
+from shrinkpath.api.batches import Reader, Survey
 from shrinkpath.api.inputs import Inputs, as_seed, checked_options
 from shrinkpath.api.per_row import ZERO_WEIGHTS
 from shrinkpath.api.table_inputs import as_names, named_targets, read_array
@@ -20,6 +20,7 @@ from shrinkpath.runtime.threads import jobs
 from shrinkpath.selection.folds import Folds
 from shrinkpath.streams import dask
 from shrinkpath.streams.folds import divide
+from shrinkpath.streams.pairing import CutOtherwiseError, paired
 from shrinkpath.streams.passes import Passes
 from shrinkpath.streams.rows import Stream, StreamedRows
 from shrinkpath.streams.scan import Scan
@@ -44,6 +45,16 @@ class _Opened:
     predictors: Any = None  # a frame with their names and types; None for an array
     targets: tuple[str, ...] = ()
 
+    def survey(self, options: Options) -> Survey:
+        reader, columns = self.reader, self.surveyed
+        with jobs(options.n_jobs):
+            return self.source.reduce(
+                lambda piece, _: reader.survey(piece, columns),
+                lambda a, b: a.merged(b, reader.family),
+                columns,
+                options.progress,
+            )
+
 
 def read_stream(X: Any, y: Any, given: dict[str, Any], per_row: dict[str, Any]) -> StreamInputs:
     family = as_family(given.get("family", "gaussian"))
@@ -58,24 +69,21 @@ def read_stream(X: Any, y: Any, given: dict[str, Any], per_row: dict[str, Any]) 
     by_column = ("penalty_factor", "bounds", "feature_groups")  # the others can be checked before any reading
     early = Options.checked(1, **{name: value for name, value in given.items() if name not in by_column})
     roles = {name: value for name, value in per_row.items() if isinstance(value, str)}
-    if isinstance(X, Scan) or dask.is_dask_frame(X):
-        opened = _open_table(X, y, per_row, as_names(categorical), family)
-    else:
-        read_array(X, y, per_row, categorical)
-        opened = _open_array(X, y, per_row, family)
-
-    reader, surveyed = opened.reader, opened.surveyed
-    with jobs(early.n_jobs):
-        survey = opened.source.reduce(
-            lambda piece, _: reader.survey(piece, surveyed),
-            lambda a, b: a.merged(b, family),
-            surveyed,
-            early.progress,
-        )
+    opened = (_open_scan if isinstance(X, Scan) else _open_dask)(X, y, per_row, categorical, family)
+    try:
+        survey = opened.survey(early)
+    except CutOtherwiseError:
+        opened = _open_dask(X, y, per_row, categorical, family, may_assume=False)
+        survey = opened.survey(early)
     counts = survey.table()
     if not counts.any():
-        has_targets = any(survey.counts[piece].keys() for piece in range(len(counts)))
-        raise ValueError(ZERO_WEIGHTS if has_targets else "The data has no rows with a target.")
+        raise ValueError(ZERO_WEIGHTS if survey.n_without_weight else "The data has no rows with a target.")
+    for name in opened.reader.namesakes:
+        if name not in survey.unlike_target:
+            raise ValueError(
+                f"X still holds the target, {name!r}, which would predict itself. "
+                "Drop it from X, or give y as the column's name."
+            )
     encoding = None
     if opened.predictors is not None:
         encoding = Encoding.from_counts(opened.predictors, as_names(categorical), survey.levels)
@@ -88,55 +96,60 @@ def read_stream(X: Any, y: Any, given: dict[str, Any], per_row: dict[str, Any]) 
         targets=opened.targets,
         n_without_target=survey.n_without_target,
         roles=roles,
+        missing_values=(tuple(X.reading.missing_values) or None) if isinstance(X, Scan) else None,
     )
     options = checked_options(given, schema)
-    passes = Passes(opened.source, opened.columns, partial(reader.chunk, schema), counts)
+    passes = Passes(opened.source, opened.columns, partial(opened.reader.chunk, schema), counts)
     rows = StreamedRows(Stream(passes, schema, options.missing == "impute", options.progress))
     return StreamInputs(rows, options, schema, None, None, survey.group_table())
 
 
-def _open_array(X: Any, y: Any, per_row: dict[str, Any], family: Family) -> _Opened:
-    arrays = {"y": y} | {name: value for name, value in per_row.items() if not _is_one_value(value)}
-    constants = {name: None if name in arrays else value for name, value in per_row.items()}
-    return _Opened(dask.array_source(X, arrays), Reader(family, "y", constants), [*arrays], ["X", *arrays])
+def _open_scan(X: Scan, y: Any, per_row: dict[str, Any], categorical: Any, family: Family) -> _Opened:
+    targets, chosen = named_targets(y, [], -1), as_names(categorical)
+    for name, value in per_row.items() if targets else [("y", y)]:
+        if name == "y" or not _is_one_value(value):
+            raise ValueError(f"With a scan, {name} must be the name of a column in the files.")
+    X = replace(X, text=(*X.text, *chosen)) if set(chosen) - set(X.text) else X
+    named = _named_columns(targets, per_row)
+    X = X.with_index([*named, *chosen])
+    predictors = _predictors(X.head, named)
+    reader = Reader(family, list(targets), per_row, categorical_columns(predictors, chosen))
+    surveyed = list(dict.fromkeys([*named, *reader.categorical]))
+    return _Opened(Files(X.pieces, X.client), reader, surveyed, X.columns, predictors, targets)
 
 
-def _open_table(X: Any, y: Any, per_row: dict[str, Any], chosen: list[str], family: Family) -> _Opened:
-    source: Source
-    if isinstance(X, Scan):
-        for name, value in {"y": None if named_targets(y, [], -1) else y, **per_row}.items():
-            if not _is_one_value(value) or (name == "y" and value is not None):
-                raise ValueError(f"With a scan, {name} must be the name of a column in the files.")
-        X = replace(X, text=(*X.text, *chosen)) if set(chosen) - set(X.text) else X
-        source, head, columns = Files(X.pieces, X.client), X.head, X.columns
-    else:
-        X, y, per_row = _with_columns(X if X.ndim == 2 else X.to_frame(), y, per_row)
-        source, head, columns = dask.Partitions(X.to_delayed()), X._meta_nonempty, list(X.columns)
-    targets = named_targets(y, [], -1)
-    named = [*targets, *(value for value in per_row.values() if isinstance(value, str))]
+def _open_dask(
+    X: Any, y: Any, per_row: dict[str, Any], categorical: Any, family: Family, may_assume: bool = True
+) -> _Opened:
+    X, is_frame = dask.whole_rows(X), dask.is_dask_frame(X)
+    if not is_frame:
+        read_array(X, y, per_row, categorical)
+    targets = named_targets(y, [], -1) if is_frame else ()
+    apart = {name: value for name, value in per_row.items() if not _is_one_value(value)}
+    apart = apart if targets else {"y": y} | apart
+    per_row = {name: None if name in apart else value for name, value in per_row.items()}
+    own_names = () if targets else read_array(X, getattr(y, "_meta", y), {}, None).targets
+    reader, predictors, columns = Reader(family, list(targets), per_row), None, ["X", *apart]
+    if is_frame:
+        predictors = _predictors(dask.typical_rows(X), _named_columns(targets, per_row))
+        namesakes = {name: at for at, name in enumerate(own_names) if name in predictors.columns}
+        categorical = categorical_columns(predictors, as_names(categorical))
+        reader = replace(reader, categorical=categorical, namesakes=namesakes)
+    source = dask.Partitions(paired(X, apart, may_assume))
+    return _Opened(
+        source, reader, columns if is_frame else [*apart], columns, predictors, targets or own_names
+    )
+
+
+def _named_columns(targets: tuple[str, ...], per_row: dict[str, Any]) -> list[str]:
+    return [*targets, *(value for value in per_row.values() if isinstance(value, str))]
+
+
+def _predictors(head: Any, named: list[str]) -> Any:
     predictors = as_frame(take_columns(head, named)[1])
     if not predictors.columns:
         raise ValueError("The data has no columns to predict from.")
-    categorical = categorical_columns(predictors, chosen)
-    reader = Reader(family, list(targets), per_row, categorical)
-    return _Opened(source, reader, list(dict.fromkeys(named + categorical)), columns, predictors, targets)
-
-
-def _with_columns(frame: Any, y: Any, per_row: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
-    """A Dask frame that holds y and the like as columns, and their names."""
-    per_row = dict(per_row)
-    if not named_targets(y, [], -1):
-        name = y.name if dask.is_dask_frame(y) and y.ndim == 1 and isinstance(y.name, str) else "(y)"
-        if name in frame.columns:
-            raise ValueError(
-                f"X still holds the target, {name!r}, which would predict itself. "
-                "Drop it from X, or give y as the column's name."
-            )
-        frame, y = dask.with_column(frame, y, "y", name), name
-    for name, values in per_row.items():
-        if not _is_one_value(values):
-            frame, per_row[name] = dask.with_column(frame, values, name, f"({name})"), f"({name})"
-    return frame, y, per_row
+    return predictors
 
 
 def _is_one_value(value: Any) -> bool:

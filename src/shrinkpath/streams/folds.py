@@ -41,7 +41,10 @@ def divide(rows: StreamedRows, cv: Any, seed: int, groups: tuple[Array, Array] |
     units = len(rows) if groups is None else len(groups[0])
     is_forward = isinstance(cv, str) and cv == "forward"
     if not (is_forward or (isinstance(cv, int | np.integer) and cv <= _MOST_FOLDS)):
-        raise ValueError(f'On streamed data, cv must be "forward" or a count of at most {_MOST_FOLDS} folds.')
+        raise ValueError(
+            f'On streamed data, cv must be "forward" or a count of at most {_MOST_FOLDS} folds. For fold '
+            "numbers of your own, pass them or their column's name as groups, and how many there are as cv."
+        )
     count = folds.fold_count(2 if is_forward else cv, units, "rows" if groups is None else "groups")
 
     def position(chunk: Chunk, before: Array) -> Array:

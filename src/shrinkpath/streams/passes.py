@@ -13,7 +13,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
 from shrinkpath.runtime.messages import renumbering
 from shrinkpath.runtime.threads import checkpoint, jobs
-from shrinkpath.streams.source import Piece, Source
+from shrinkpath.streams.source import CHANGED, Piece, Source
 
 R = TypeVar("R")
 
@@ -138,7 +138,4 @@ def _next_or_none(inbox: SimpleQueue[Any]) -> Any:
 
 def _require_unchanged(is_so: Any) -> None:
     if not is_so:
-        raise ValueError(
-            "The rows have changed since they were counted. The data is read more than once, "
-            "so it must stay as it is; persist() a Dask collection that is random."
-        )
+        raise ValueError(CHANGED)

@@ -12,7 +12,9 @@ from shrinkpath.arrays import Array
 from shrinkpath.features.encoding import Encoding
 from shrinkpath.results import Schema
 from shrinkpath.results.schema import UnseenLevelWarning
+from shrinkpath.runtime.messages import renumbering
 from shrinkpath.streams import dask
+from shrinkpath.streams.pairing import paired
 from shrinkpath.streams.passes import visit_batches
 from shrinkpath.streams.scan import Scan
 
@@ -27,8 +29,10 @@ def predict_streamed(predict: Callable[..., Array], schema: Schema, X: Any, offs
         getattr(schema.encoder, "encoding", schema.encoder),
         offset or schema.roles.get("offset"),
     )
+    X = X.with_codes(schema.missing_values or ())
     if isinstance(encoding, Encoding):  # the types of training, whichever rows come first
-        X = replace(X, numbers={*encoding.number_columns, *([column] if isinstance(column, str) else [])})
+        offsets = [column] if isinstance(column, str) else []
+        X = replace(X.with_index([*encoding.columns, *offsets]), numbers={*encoding.number_columns, *offsets})
     parts = [empty]
     predict_batches(X, lambda batch: parts.append(predict(batch, offset=offset)))
     return np.concatenate(parts)
@@ -53,26 +57,20 @@ def _lazily(predict: Callable[..., Array], X: Any, offset: Any, empty: Array) ->
     import dask.array as da
     from dask.delayed import delayed
 
-    X = X.to_frame() if dask.is_dask_frame(X) and X.ndim == 1 else X
-    if offset is not None and not np.isscalar(offset) and dask.is_dask_frame(X):
-        X, offset = dask.with_column(X, offset, "offset", "(offset)"), "(offset)"
-    if dask.is_dask_frame(X):
-        blocks = X.to_delayed()
-        lengths = [np.nan] * len(blocks)
-    else:
-        X = dask.whole_rows(X)
-        blocks, lengths = X.to_delayed().ravel(), X.chunks[0]
-    offsets = [offset] * len(blocks)
-    if offset is not None and not np.isscalar(offset):
-        offsets = dask.cut_like(X, offset, "offset").to_delayed().ravel()
+    X = dask.whole_rows(X)
+    parts = paired(X, {} if offset is None or np.isscalar(offset) else {"offset": offset})
+    blocks = parts["X"]
+    offsets = parts.get("offset", [offset] * len(blocks))
+    lengths = [np.nan] * len(blocks) if dask.is_dask_frame(X) else X.chunks[0]
     task = delayed(partial(_predict_block, predict, empty), pure=False)
     return da.concatenate(
         [
-            da.from_delayed(task(block, own), (length, *empty.shape[1:]), meta=empty)
-            for block, own, length in zip(blocks, offsets, lengths, strict=True)
+            da.from_delayed(task(i, block, own), (length, *empty.shape[1:]), meta=empty)
+            for i, (block, own, length) in enumerate(zip(blocks, offsets, lengths, strict=True))
         ]
     )
 
 
-def _predict_block(predict: Callable[..., Array], empty: Array, block: Any, offset: Any) -> Array:
-    return predict(block, offset=offset) if block.shape[0] else empty
+def _predict_block(predict: Callable[..., Array], empty: Array, i: int, block: Any, offset: Any) -> Array:
+    with renumbering(int, f"partition {i}"):
+        return predict(block, offset=offset) if block.shape[0] else empty

@@ -11,6 +11,10 @@ from shrinkpath.runtime.threads import jobs, thread_reduce
 R = TypeVar("R")
 
 BATCH_CELLS = 2**22
+CHANGED = (
+    "The rows have changed since they were counted. The data is read more than once, "
+    "so it must stay as it is; persist() a Dask collection that is random."
+)
 _FAN_IN = 8
 
 
@@ -75,7 +79,7 @@ def merge_by_key(merge: Callable[[R, R], R], first: dict[Any, R], second: dict[A
 
 
 def reduce_in_tree(
-    function: Callable[[Piece, int], R], merge: Callable[[R, R], R], pieces: Sequence[Any], client: Any = None
+    function: Callable[[Any, int], R], merge: Callable[[R, R], R], pieces: Sequence[Any], client: Any = None
 ) -> R:
     """Run on delayed pieces where they lie. Without a client, Dask uses the active one, or its threads."""
     from dask.delayed import delayed
