@@ -109,3 +109,10 @@ def test_fold_numbers_go_in_as_groups():
     splits = [(np.flatnonzero(frame.fold != k), np.flatnonzero(frame.fold == k)) for k in range(3)]
     fit, expected = shrink.fit(lazy(frame), "y", groups="fold", cv=3), shrink.fit(FRAME, "y", cv=splits)
     assert_allclose(fit.selection.mean, expected.selection.mean)
+
+
+def test_a_series_or_one_row_to_predict():
+    fit = shrink.fit(FRAME, "y", lam=0)
+    assert_allclose(fit.predict(lazy(FRAME.y)).compute(), np.polyval(LINE, FRAME.y))
+    fit = shrink.fit(FRAME.to_numpy(), FRAME.x - FRAME.y, lam=0)
+    assert_allclose(fit.predict(da.from_array(np.array([5.0, 2.0]))).compute(), [3])

@@ -153,4 +153,4 @@ def _predictors(head: Any, named: list[str]) -> Any:
 
 
 def _is_one_value(value: Any) -> bool:
-    return value is None or np.isscalar(value)
+    return value is None or np.isscalar(value) or (isinstance(value, np.ndarray) and value.ndim == 0)

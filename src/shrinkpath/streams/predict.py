@@ -22,7 +22,8 @@ from shrinkpath.streams.scan import Scan
 def predict_streamed(predict: Callable[..., Array], schema: Schema, X: Any, offset: Any, empty: Array) -> Any:
     """An array for a scan; for a Dask collection, a Dask array. `empty` is the answer for no rows."""
     if not isinstance(X, Scan):
-        return _lazily(predict, X, offset, empty)
+        is_one_row = schema.encoder is None and not dask.is_dask_frame(X) and X.shape == (schema.n_features,)
+        return _lazily(predict, X[None] if is_one_row else X, offset, empty)
     if not np.isscalar(0 if offset is None else offset):
         raise ValueError("With a scan, offset must be a column's name or one number.")
     encoding, column = (
@@ -57,7 +58,7 @@ def _lazily(predict: Callable[..., Array], X: Any, offset: Any, empty: Array) ->
     import dask.array as da
     from dask.delayed import delayed
 
-    X = dask.whole_rows(X)
+    X = X if dask.is_dask_frame(X) else dask.whole_rows(X)
     parts = paired(X, {} if offset is None or np.isscalar(offset) else {"offset": offset})
     blocks = parts["X"]
     offsets = parts.get("offset", [offset] * len(blocks))
