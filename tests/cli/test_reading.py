@@ -60,3 +60,14 @@ def test_mistaken_arguments_are_named(run, table):
     assert "--separator" in run("fit t.csv --target y --separator ';'", 1).stderr
     assert "--l1-ratio" in run("fit t.csv --target y --alpha 0.5", 2).stderr
     assert "--folds" in run("fit t.csv --target y --nfolds=5", 2).stderr
+
+
+def test_survival_columns(run, table):
+    table = table.with_columns(dead=(pl.col("b") < 1).cast(int), big=pl.col("w") > 1.5)
+    table.with_columns(both=pl.concat_str("kind", "big")).write_csv("t.csv")
+    flags = "t.csv --family cox --target y,dead --drop kind,big,both"
+    expected = coef(run, f"{flags} --strata both --out m.json")
+    survival = predictions(run, "t.csv --survival-at 1")["survival_1"].to_list()
+    assert coef(run, f"{flags} --strata kind,big --out m.json") == pytest.approx(expected)
+    assert predictions(run, "t.csv --survival-at 1")["survival_1"].to_list() == pytest.approx(survival)
+    assert "Swap" in run("fit t.csv --family cox --target dead,y", 1).stderr

@@ -181,3 +181,10 @@ def test_a_small_file_cannot_ask_for_a_huge_table():
         read(file.getvalue())
     with pytest.raises(ValueError, match="index 2,000,000,000"):
         read_svmlight(io.BytesIO(b"1 1:2 2000000000:1\n"))
+
+
+def test_short_files_settle_the_types_together(tmp_path):
+    lines = ["1,,1,\n", "2,yes,a,true\n3,no,b,false\n", ""]
+    for number, own in enumerate(lines):
+        (tmp_path / f"{number}.csv").write_text("a,y,g,t\n" + own)
+    assert read_table(tmp_path).to_dict(as_series=False) == read("a,y,g,t\n" + "".join(lines))

@@ -143,7 +143,7 @@ def _read_as_in_training(files: DataFiles, fit: shrinkpath.Fit, keep: list[str] 
     if codes := schema.missing_values or ():
         tell(f"Note: As in training, these mean missing: {', '.join(codes)}.")
     encoding = getattr(schema.encoder, "encoding", schema.encoder)
-    used = {*schema.roles.values(), *(encoding.columns if isinstance(encoding, Encoding) else ())}
+    used = readings(*schema.roles.values()).union(encoding.columns if isinstance(encoding, Encoding) else ())
     return replace(files, known_codes=codes, copied=readings(keep) - used)
 
 

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from shrinkpath.cli import flags
@@ -110,21 +111,24 @@ def training_data(file: DataFiles, roles: Roles, family: Any) -> tuple[Any, Any,
     categorical = resolve(roles.categorical, frame.columns, "--categorical")
     named = {
         flag: resolve_one(typed, frame.columns, f"--{flag}")
-        for flag in ("weights", "offset", "strata", "groups", "time")
+        for flag in ("weights", "offset", "groups", "time")
         if (typed := getattr(roles, flag)) is not None
     }
-    for flag, name in [*named.items(), *(("drop", name) for name in dropped)]:
+    strata = resolve(roles.strata, frame.columns, "--strata")
+    for flag, name in [*named.items(), *product(["drop"], dropped), *product(["strata"], strata)]:
         if name in targets:
             raise ValueError(f"{name!r} is the target, so --{flag} cannot name it too.")
     frame = _with_target(frame, targets, family, roles.event)
 
     keywords = {"weights": "sample_weight", "time": "groups"}
     columns: dict[str, Any] = {keywords.get(flag, flag): name for flag, name in named.items()}
-    taken = {*targets, *dropped, *named.values()}
+    if strata:
+        columns["strata"] = strata[0] if len(strata) == 1 else strata
+    taken = {*targets, *dropped, *strata, *named.values()}
     columns["categorical"] = [name for name in categorical if name not in taken]
     if roles.feature_groups:
         columns["feature_groups"] = _feature_groups(roles.feature_groups, frame.columns)
-    unused = [name for name in dropped if name not in named.values()]
+    unused = [name for name in dropped if name not in {*strata, *named.values()}]
     y = targets[0] if len(targets) == 1 else targets
     if not isinstance(data, Scan):
         if "time" in named:
@@ -155,6 +159,8 @@ def _with_target(
     if family == "cox":
         if len(targets) != 2:
             raise ValueError("--family cox needs two columns, the time and the event: --target TIME,EVENT.")
+        if not events and _is_binary(frame, targets[0]) and not _is_binary(frame, targets[1]):
+            raise ValueError("--target has the event first. Swap the two: --target TIME,EVENT.")
         return frame.with_columns(_events(frame, targets[1], events))
     if len(targets) != 1 and (family != "gaussian" or not targets):
         raise ValueError(f"--family {family} takes one column in --target, not {len(targets)}.")
@@ -174,15 +180,20 @@ def _values(frame: pl.DataFrame, name: str) -> list[str]:
     return sorted(count_levels(frame, [name])[name].keys() - {MISSING_LEVEL}, key=level_order)
 
 
+def _is_binary(frame: pl.DataFrame, name: str) -> bool:
+    return set(_values(frame, name)) <= {"0", "1", "false", "true"}
+
+
 def _events(frame: pl.DataFrame, name: str, typed: list[str] | None) -> pl.Series:
     """1 for an event, 0 if censored, and missing where the column is."""
     import polars as pl
 
     values = _values(frame, name)
-    if not typed and not set(values) <= {"0", "1", "false", "true"}:
+    if not typed and not _is_binary(frame, name):
+        coding = " For R's status, pass --event 2." if values == ["1", "2"] else ""
         raise ValueError(
             f"The event column {name!r} holds {listing(values)}. Say which of them mean that the event "
-            "happened, with --event; the others count as censored."
+            f"happened, with --event; the others count as censored.{coding}"
         )
     index, events = LevelIndex(values), set()
     for event in (level_name(part) for value in typed or ["1"] for part in value.split(",")):

@@ -40,7 +40,10 @@ Weights = Annotated[str | None, _flag("--weights", "COL", _COLUMNS, "Each row's 
 Offset = Annotated[
     str | None, _flag("--offset", "COL", _COLUMNS, "Added to the linear predictor, such as log exposure.")
 ]
-Strata = Annotated[str | None, _flag("--strata", "COL", _COLUMNS, "Cox: a baseline hazard for each value.")]
+Strata = Annotated[
+    str | None,
+    _flag("--strata", "A,B", _COLUMNS, "Cox: a baseline hazard for each value, or each combination."),
+]
 Event = Annotated[
     list[str] | None,
     _flag("--event", "A,B", _COLUMNS, "Cox: the values that mean an event; others are censored. Default 1."),

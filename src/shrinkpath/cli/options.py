@@ -5,12 +5,9 @@ from typing import Any
 
 from shrinkpath.cli import flags
 from shrinkpath.cli.data import Roles
-from shrinkpath.errors import suggest
-from shrinkpath.families import Tweedie
+from shrinkpath.families import Tweedie, as_family
 from shrinkpath.selection.budgets import MaxFeatures, MaxPenalty, MaxResidual
 from shrinkpath.selection.rules import FOLD_RULES
-
-_FAMILIES = ("gaussian", "binomial", "multinomial", "poisson", "gamma", "tweedie", "cox")
 
 
 def model_options(
@@ -46,10 +43,8 @@ def model_options(
         same["family"] = Tweedie() if power is None else Tweedie(power)
     elif power is not None:
         raise ValueError("--power applies only to --family tweedie.")
-    elif family in _FAMILIES:
-        same["family"] = family
     else:
-        raise ValueError(f"--family {family!r} is not known. {suggest(family, _FAMILIES)}")
+        same["family"] = as_family(family).name
     if l1_ratio is not None:
         ratios = [to_number(part, "--l1-ratio") for part in l1_ratio.split(",")]
         same["l1_ratio"] = ratios[0] if len(ratios) == 1 else ratios

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -111,6 +112,20 @@ class TextRun:
             frame = type_cells(frame, self.reading, layout.decimal, row)
             yield frame.with_columns([_truths(frame[name], row) for name in self.booleans])
             row += frame.height
+
+
+def first_rows(runs: Sequence[TextRun]) -> pl.DataFrame:
+    """Enough rows to settle the types, from as many files as that takes."""
+    import polars as pl
+
+    heads, size = [], 0
+    for run in runs:
+        head = run.head()
+        empty = [column.name for column in head if column.null_count() == head.height]
+        heads.append(head.with_columns(**dict.fromkeys(empty, None)).head(head.height))
+        if (size := size + os.path.getsize(run.settled.source.content)) >= _HEAD_BYTES:
+            break
+    return pl.concat(heads, how="diagonal_relaxed").cast({pl.Null: pl.Float64})
 
 
 def _truths(cells: pl.Series, first_row: int) -> pl.Series:

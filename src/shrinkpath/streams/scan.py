@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import unquote
 
-from shrinkpath.io.batches import ParquetRun, TextRun
+from shrinkpath.io.batches import ParquetRun, TextRun, first_rows
 from shrinkpath.io.cells import without_codes
 from shrinkpath.io.delimited import TextFile
 from shrinkpath.io.names import listing, require_names
@@ -245,8 +245,7 @@ class Scan:
             with naming_errors(file):
                 runs.append(TextRun(file, TextFile.settle(sources[file], reading), reading))
         self._require_same_columns([run.settled.layout.names for run in runs])
-        head = next((head for run in runs if (head := run.head()).height), None)
-        head = runs[0].head() if head is None else head
+        head = first_rows(runs)
         if reading.numbers is not None:
             return head, runs
         numbers = {name for name, dtype in head.schema.items() if dtype.is_numeric()}
