@@ -188,3 +188,8 @@ def test_short_files_settle_the_types_together(tmp_path):
     for number, own in enumerate(lines):
         (tmp_path / f"{number}.csv").write_text("a,y,g,t\n" + own)
     assert read_table(tmp_path).to_dict(as_series=False) == read("a,y,g,t\n" + "".join(lines))
+
+
+def test_a_cell_of_two_numbers_stays_whole_between_tabs():
+    content = "id\tplace\ty\n1\t12.5 40.1\t3\n2\t13.5 41.1\t4\n3\t14.5 42.1\t4\n"
+    assert read(content, text="place")["place"] == ["12.5 40.1", "13.5 41.1", "14.5 42.1"]

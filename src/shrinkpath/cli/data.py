@@ -64,11 +64,11 @@ def _misreading(names: list[str], columns: Collection[str]) -> str:
     split = "If the columns were split wrongly, pass --separator ('space' for aligned columns)."
     if all(name.startswith("column_") for name in columns):
         return f"The file seems to have no header; pass --header if it has one. {split}"
+    is_joined = len(columns) == 1 or any(absent in re.split(r"[\s,;:|]+", name) for name in columns)
+    advice = [split] if is_joined else []
     if absent.removeprefix("column_").isdecimal():
-        return "Positions name columns only without a header. If the first row is data, pass --no-header."
-    if len(columns) == 1 or any(absent in re.split(r"[\s,;:|]+", name) for name in columns):
-        return split
-    return ""
+        advice.append("Positions name columns only without a header. If row 1 is data, pass --no-header.")
+    return " ".join(advice)
 
 
 def resolve_one(typed: str, columns: Collection[str], flag: str) -> str:

@@ -17,6 +17,7 @@ from shrinkpath.io.batches import ParquetRun
 from shrinkpath.io.files import read_file, read_svmlight
 from shrinkpath.io.reading import Reading
 from shrinkpath.io.source import Source, naming_errors
+from shrinkpath.runtime.quotas import free_memory
 from shrinkpath.streams.scan import Scan, matching, names_several
 
 if TYPE_CHECKING:
@@ -99,10 +100,8 @@ class DataFiles:
             return self.stream is not False
         if not all(os.path.isfile(os.path.expanduser(name)) for name in self.names):
             return False
-        import psutil
-
         size = sum(map(_size_in_memory, self.names))
-        if is_large := bool(size > _LARGE * psutil.virtual_memory().available):
+        if is_large := bool(size > _LARGE * free_memory()):
             tell(f"Note: The data takes about {size / 1e9:,.1f} GB, so it is streamed (see --no-stream).")
         return is_large
 

@@ -6,7 +6,14 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from shrinkpath.io.reading import Reading
-from shrinkpath.io.spelling import MISSING_NUMBER, MISSING_TEXT, NUMBER, are_numbers, is_number
+from shrinkpath.io.spelling import (
+    MISSING_NUMBER,
+    MISSING_TEXT,
+    NUMBER,
+    are_numbers,
+    are_several_numbers,
+    is_number,
+)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -147,6 +154,8 @@ def _stray_message(name: str, cell: str, row: int) -> str:
     found = f"column {name!r} holds numbers, but row {row} has {cell!r}."
     if is_number(cell):
         return f"{found} Name the one decimal mark of the file: '--decimal ,' or '--decimal .'."
+    if are_several_numbers(cell):
+        return f"{found} If spaces part the columns, pass --separator space."
     advice = (
         "Make it a plain number, or name it in --missing-values if it means missing. If the column holds "
         "categories, name it in --categorical; if it is not needed, in --drop."

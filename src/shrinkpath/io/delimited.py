@@ -19,7 +19,7 @@ import numpy as np
 from shrinkpath.io.layout import SAMPLE_ROWS, Layout, Row, filled_width, settle_layout
 from shrinkpath.io.reading import Reading
 from shrinkpath.io.source import Source
-from shrinkpath.io.spelling import NUMBER
+from shrinkpath.io.spelling import NUMBER, are_several_numbers
 
 if TYPE_CHECKING:
     import polars as pl
@@ -31,7 +31,9 @@ _BATCH_CELLS = 1_000_000
 _MOST_LINES_IN_CELL = 10_000
 _LONGEST_LINE = 2**26  # characters: millions of columns
 # The rules and the count of rows that database shells and Markdown put around a table.
-_DECORATION = re.compile(r"(?=[-+|: ]*---)[-+|: ]+\s*|\(\d+ rows?(?: affected)?\)\s*|\d+ rows? in set.*\s*")
+_DECORATION = re.compile(
+    r"(?=[-+|:, ]*---)[-+|:, ]+\s*|\(\d+ rows?(?: affected)?\)\s*|\d+ rows? (?:in set|selected).*\s*"
+)
 
 
 @dataclass(frozen=True)
@@ -215,7 +217,7 @@ def _find_separator(lines: list[str]) -> str:
     sniffer.preferred = list(_SEPARATORS)
     # Quoted text misleads it, and the other characters only slow it down.
     unquoted = re.sub('"[^"]*"', "q", "".join(lines)).splitlines()
-    if _are_aligned(unquoted[-10:]):
+    if _are_aligned(unquoted):
         return " "
     marks = [re.sub(f"[^{_SEPARATORS}]+", "x", line) for line in unquoted]
     for stretch in (marks[:10], marks[-3:], marks[:1]):
@@ -225,10 +227,10 @@ def _find_separator(lines: list[str]) -> str:
 
 
 def _are_aligned(lines: list[str]) -> bool:
-    """Whether blanks part numbers in every line, so that a tab among them is just another blank."""
-    widths = {len(line.split()) for line in lines}
-    apart = re.compile(r"(?:^|\s)-?(?:[\d.]+ {2,}|\d+\.\d+ )-?[\d.]+\s")
-    return len(widths) == 1 and all(apart.search(line) and not re.search("[;,|]", line) for line in lines)
+    """Whether spaces part the numbers, so that a tab is just another blank. The first line must agree."""
+    if len({len(line.split()) for line in lines[:1] + lines[-3:]}) != 1:
+        return False
+    return all(any(map(are_several_numbers, line.split("\t"))) for line in lines[1:][-3:] or lines)
 
 
 def _split(stream: Iterable[str], separator: str, skip: int) -> Iterator[Row]:

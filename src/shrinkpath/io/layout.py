@@ -60,14 +60,14 @@ def settle_layout(
         raise ValueError(
             f"line {line} has {len(first)} cells, but the rows below have {width}. If it is a note above the "
             f"table, pass --skip-rows {table_line - 1}; if it is the header, name every column, even one of "
-            "row names, or check --separator."
+            "row names, quote text with spaces, or check --separator ('space' for aligned columns)."
         )
     if header is None:
         header = _is_header(line, first, below)
         if start and not header:
             raise ValueError(
                 f"line {rows[0][0]} has one cell, and no header follows it. If it is a title, pass "
-                f"--skip-rows {line - 1}; if it is the header, pass the right --separator."
+                f"--skip-rows {line - 1}; if it is the header, pass the right --separator, such as 'space'."
             )
     if not header:
         first, below, line = [""] * len(first), [first, *below], line - 1
@@ -116,7 +116,7 @@ def _is_header(line: int, first: list[str], below: list[list[str]]) -> bool:
         recurring = {
             j for cells in others for j, cell in enumerate(cells[: len(first)]) if cell == first[j] != ""
         }
-        if len(recurring) > max(len(first) / 2, 1):
+        if len(recurring) >= max(len(first) / 2, 2):
             raise ValueError(
                 f"the words of line {line} recur below it, so it could be column names or data. "
                 "Pass --header or --no-header."

@@ -38,6 +38,13 @@ def is_number(cell: str) -> bool:
     return bool(decimal_marks(cell))
 
 
+def are_several_numbers(cell: str) -> bool:
+    """Whether a cell holds numbers with blanks between them, like a row that was not split."""
+    parts = cell.split()
+    is_unsplit = len(parts) > 1 and not is_number(cell.strip()) and "," not in cell
+    return is_unsplit and not any(map(is_word, parts))
+
+
 def is_word(cell: str) -> bool:
     return cell not in MISSING_NUMBER and not is_number(cell)
 
