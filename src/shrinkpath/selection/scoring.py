@@ -91,51 +91,49 @@ _SCORERS = {
         Scorer("concordance", concordance, True),
     )
 }
-_SHORT_NAMES = {"mse": "squared_error", "mae": "absolute_error"}
+_OTHER_NAMES = {"mse": "squared_error", "mae": "absolute_error", "roc_auc": "auc", "roc_auc_ovr": "auc"}
 
 
 def as_scorer(scoring: Any, rows: Rows, schema: Schema) -> Scorer:
     family = schema.family
     if callable(scoring):
-        return _from_function(scoring, rows, schema)
-    names = [
-        "deviance",
-        *(["concordance"] if isinstance(family, Cox) else ["squared_error", "absolute_error"]),
-    ]
-    names += ["misclassification", "auc"] * isinstance(family, ClassFamily)
-    name = "deviance" if scoring is None else _SHORT_NAMES.get(str(scoring), str(scoring))
-    if name in _SCORERS and name not in names:
+        named = getattr(scoring, "func", scoring)  # a partial has no name of its own
+        return _from_function(scoring, getattr(named, "__name__", repr(named)), rows, schema)
+    if not isinstance(scoring, str | None):
         raise ValueError(
-            f"scoring={name!r} does not apply to the {family.name} family. Use {', '.join(names)}."
+            f"scoring must be one name, function or scorer, not a {type(scoring).__name__}: lambda is chosen "
+            "by one score. To compare several, call cross_validate with each; the folds stay the same."
         )
-    if name not in names:
-        raise ValueError(f"scoring={scoring!r} is not known. {suggest(scoring, names)}")
-    return _SCORERS["squared_error" if name == "deviance" and isinstance(family, Gaussian) else name]
-
-
-def _from_function(function: Callable[..., float], rows: Rows, schema: Schema) -> Scorer:
-    """`function(y, predictions[, sample_weight=])`. Its direction shows when it is given the truth."""
-    family = schema.family
-
-    def call(part: Rows, predictions: Array) -> float:
-        y = part.y
-        if isinstance(family, ClassFamily) and schema.classes is not None:
-            y = schema.classes[family.codes(y)]
-        weights = {} if part.weights is None else {"sample_weight": part.weights}
-        return float(function(y, predictions, **weights))
-
-    def score(eta: Array, part: Rows, _: Family) -> Array:
-        return np.array([call(part, predictions) for predictions in family.mean(_by_row(eta))])
-
-    if isinstance(family, Cox):
-        good = np.exp(-rows.y[:, 0].argsort().argsort() / len(rows))
-        bad = 1 / good
-    else:
-        centre = rows.shares @ rows.y
-        good, bad = 0.99 * rows.y + 0.01 * centre, np.broadcast_to(centre, rows.y.shape).copy()
-    difference = call(rows, good) - call(rows, bad)
-    if not abs(difference) > 0:
+    names = ["deviance"]
+    names += ["concordance"] if isinstance(family, Cox) else ["squared_error", "absolute_error"]
+    if isinstance(family, ClassFamily):
+        names += ["misclassification", "auc"]
+        if scoring == "neg_log_loss":  # scikit-learn's own fails on a fold that lacks a class
+            return Scorer(scoring, lambda *arguments: -deviance(*arguments) / 2, True)
+    name = "deviance" if scoring is None else _OTHER_NAMES.get(scoring, scoring)
+    if name in names:
+        return _SCORERS["squared_error" if name == "deviance" and isinstance(family, Gaussian) else name]
+    if name in _SCORERS:
         raise ValueError(
-            "scoring(y, predictions) rates the truth no differently from a guess, so it cannot choose lambda."
+            f"scoring={scoring!r} does not apply to the {family.name} family. Use {', '.join(names)}."
         )
-    return Scorer(getattr(function, "__name__", "score"), score, difference > 0)
+    from sklearn.metrics import get_scorer, get_scorer_names
+
+    if name in get_scorer_names():
+        return _from_function(get_scorer(name), name, rows, schema)
+    if f"neg_{name}" in get_scorer_names():
+        raise ValueError(f"scoring={name!r} is not known. Did you mean 'neg_{name}'?")
+    raise ValueError(
+        f"scoring={name!r} is not known. {suggest(name, names)} The names of scikit-learn's scorers work too."
+    )
+
+
+def _from_function(function: Callable[..., Any], name: str, rows: Rows, schema: Schema) -> Scorer:
+    from shrinkpath.selection.user_scores import adapted  # scikit-learn is slow to import
+
+    if rows.is_streamed:
+        raise ValueError(
+            f"scoring={name!r} needs a fold's rows at once, and the data is streamed. "
+            "What streams: deviance, squared_error, absolute_error and misclassification."
+        )
+    return Scorer(name, *adapted(function, name, rows, schema))
