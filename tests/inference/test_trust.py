@@ -76,7 +76,7 @@ def test_the_two_levels_of_a_column_do_not_split_their_selections():
     X, y = sample(n=200)
     frame = pd.DataFrame(X).assign(kind=np.where(np.arange(200) % 2, "u", "v"))
     result = shrink.stability(frame, y + 4 * (np.arange(200) % 2), n_samples=20)
-    assert result.selected == ["kind=u", "kind=v"]
+    assert set(result.selected) == {"0", "1", "2", "kind=u", "kind=v"}
     assert result.n_candidates == 7
 
 

@@ -31,8 +31,9 @@ def stability(
 
     n_samples: how many halves; an even number, as both sides of each split are used.
     threshold: the frequency, above 0.5, from which a feature counts as stable.
-    max_features: how many features (or `feature_groups`) one half may select. The default keeps the
-        bound on false selections at 1; if `lambdas` are given, it is whatever enters at them.
+    max_features: how many features (or `feature_groups`) one half may select. If `lambdas` are given, it
+        is whatever enters at them. With neither, each half follows the adaptive path until shuffled copies
+        of the columns enter, which keeps the expected number of false selections at 1 or less.
     groups: a label per row. Groups stay whole. Classes and events are shared evenly.
     """
     if checks.whole_number(n_samples, "n_samples", 2) % 2 or n_samples > _MOST_SAMPLES:
@@ -53,4 +54,4 @@ def stability(
     with jobs(inputs.options.n_jobs):
         full = Problem(inputs.rows, inputs.options, inputs.schema)
         pairs = inputs.folds(RandomSplits(n_samples // 2, 0.5), random_state)
-        return select_stable(full, inputs.rows, pairs, float(threshold), most)
+        return select_stable(full, inputs.rows, pairs, float(threshold), most, labels)

@@ -1,6 +1,7 @@
 """Stability selection: which features enter the path first, on many halves of the rows."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
 from shrinkpath.errors import ConvergenceError
+from shrinkpath.inference.decoys import with_decoys
 from shrinkpath.path import Problem, problem_for
 from shrinkpath.results import Path
 from shrinkpath.results.stability import Stability
@@ -17,13 +19,20 @@ from shrinkpath.selection.folds import Folds
 from shrinkpath.selection.sizes import by_output
 
 _STRIDE = 12  # lambdas solved before the features are counted
+_LAST_DECOY = 5  # ends a half's path; with fewer, the end would vary much from half to half
+_NEAR_COPY = 0.95  # correlation from which a lasso tends to take just one of two columns
+_RIVAL_SHARE = 0.1  # of the halves; a column that is selected less often takes little from its near-copy
+_MOST_RIVALS = 100  # columns that are compared
 _WORTH_THREADS = 100_000  # stored values
 
 
-def select_stable(full: Problem, rows: Rows, pairs: Folds, threshold: float, most: int | None) -> Stability:
+def select_stable(
+    full: Problem, rows: Rows, pairs: Folds, threshold: float, most: int | None, row_groups: Array | None
+) -> Stability:
     """Both sides of each of `pairs` are half-samples of `rows`, in which nothing is imputed yet.
 
-    `most` limits the features, or groups of them, that one half may select.
+    `most` limits the features, or groups of them, that one half may select. Without it or `lambdas`, a half
+    selects until a few decoys have entered, which limits the chance of a useless feature instead.
     """
     options, factors = full.options, full.standard.factors
     groups = options.group_weights(len(factors))[0]
@@ -33,27 +42,40 @@ def select_stable(full: Problem, rows: Rows, pairs: Folds, threshold: float, mos
     n_candidates = len(np.unique(groups[is_candidate]))
     if not n_candidates:
         raise ValueError("There is nothing to select: y is constant, or no column is penalized and varies.")
-    if most is None and options.lambdas is None:  # the most that keep the bound at 1
-        most = max(1, min(math.isqrt(int((2 * threshold - 1) * n_candidates + 1e-9)), len(rows) // 4))
     units = np.where(is_candidate, groups, -1)
+    options, n_decoys = replace(options, relax=False), 0
+    if most is None and options.lambdas is None:
+        allowed_chance = math.sqrt((2 * threshold - 1) / n_candidates)  # keeps the bound at 1
+        n_decoys, most = math.ceil(_LAST_DECOY / allowed_chance) - 1, len(rows) // 4
+        # A plain lasso shrinks real effects, and lets in their correlates, well before any decoy, to make up.
+        options = replace(options, adaptive=not options.concave)
 
     with Progress("Resampling", 2 * len(pairs), options.progress) as progress:
 
         def select(sample: int) -> Array:
             pair, is_other = divmod(sample, 2)
-            half = rows.take(pairs.train(pair) if is_other else pairs.tests[pair])
+            index = pairs.train(pair) if is_other else pairs.tests[pair]
+            half, own_options, own_units = rows.take(index), options, units
+            if n_decoys:
+                labels = index if row_groups is None else row_groups[index]
+                half, own_options, own_units = with_decoys(half, options, units, n_decoys, labels, sample)
+            schema = replace(full.schema, n_features=len(own_units))
             try:
-                problem = problem_for(half, replace(options, relax=False), full.schema, full.total_weight)
-                chosen = _first_to_enter(problem, units, most or n_candidates)
+                problem = problem_for(half, own_options, schema, full.total_weight)
+                chosen = _first_to_enter(problem, own_units, units.max() + 1, most or n_candidates)
             except (ConvergenceError, ValueError) as error:
                 raise type(error)(f"In half-sample {sample}, of {len(half):,} rows: {error}") from None
             progress.advance()
             return chosen
 
         threads = None if rows.X.n_stored > _WORTH_THREADS else 1
-        chosen = np.concatenate(thread_map(select, range(2 * len(pairs)), threads))
+        halves = thread_map(select, range(2 * len(pairs)), threads)
 
+    chosen = np.concatenate(halves)
     shares = np.bincount(chosen, minlength=groups.max() + 1)[groups] / (2 * len(pairs))
+    undecided = np.flatnonzero(is_alone & (shares >= _RIVAL_SHARE) & (shares < threshold))
+    undecided = undecided[np.argsort(-shares[undecided], kind="stable")][:_MOST_RIVALS]
+    is_chosen = np.array([np.isin(groups[undecided], half) for half in halves])
     return Stability(
         frequencies=np.where(factors == 0, 1.0, shares * is_candidate),
         feature_names=full.schema.feature_names,
@@ -63,7 +85,22 @@ def select_stable(full: Problem, rows: Rows, pairs: Folds, threshold: float, mos
         n_candidates=n_candidates,
         is_unpenalized=factors == 0,
         is_grouped=bool((is_candidate & ~is_alone).any()),
+        decoy_chance=_LAST_DECOY / (n_decoys + 1) if n_decoys else None,
+        rivals=[undecided[own] for own in _rivals(full, undecided, is_chosen, threshold)],
     )
+
+
+def _rivals(full: Problem, columns: Array, is_chosen: Array, threshold: float) -> Iterator[Array]:
+    """Sets of near-copies among `columns` that split their selections, but are stable taken together."""
+    if len(columns) < 2:
+        return
+    is_near = np.abs(np.corrcoef(full.rows.X.toarray(columns).T)) >= _NEAR_COPY
+    is_left = np.ones(len(columns), bool)
+    for near in is_near:
+        own = np.flatnonzero(near & is_left)
+        if is_chosen[:, own].any(axis=1).mean() >= threshold:
+            is_left[own] = False
+            yield own
 
 
 def _first_twins(full: Problem, columns: Array) -> Array:
@@ -82,8 +119,8 @@ def _first_twins(full: Problem, columns: Array) -> Array:
     return twins
 
 
-def _first_to_enter(problem: Problem, units: Array, most: int) -> Array:
-    """The units that have been in the model, up to the last lambda at which they are at most `most`."""
+def _first_to_enter(problem: Problem, units: Array, first_decoy: int, most: int) -> Array:
+    """The units that have been in the model before they exceed `most`, or the last decoy allowed enters."""
     grid = np.sort(problem.grid())[::-1]
     path: Path | None = None
     entry = np.full(units.max() + 2, len(grid))  # the last takes the columns that are no candidates
@@ -93,8 +130,10 @@ def _first_to_enter(problem: Problem, units: Array, most: int) -> Array:
         is_used = by_output(path).any(axis=1)
         ever = is_used.any(axis=0)
         np.minimum.at(entry, units[path.columns[ever]], start + is_used.argmax(axis=0)[ever])
-        entered = np.sort(entry[:-1][entry[:-1] < len(grid)])
-        if len(entered) > most:
-            return np.flatnonzero(entry[:-1] < entered[most])
-        start, count = start + count, 2 * count if 2 * len(entered) <= most else count
-    return np.flatnonzero(entry[:-1] < len(grid))
+        real, decoys = entry[:first_decoy], entry[first_decoy:-1]
+        end = min([len(grid), *np.sort(real)[most:][:1], *np.sort(decoys)[_LAST_DECOY - 1 :][:1]])
+        if end < len(grid):
+            return np.flatnonzero(real < end)
+        is_far = 2 * np.count_nonzero(real < end) <= most and not (decoys < end).any()
+        start, count = start + count, 2 * count if is_far else count
+    return np.flatnonzero(entry[:first_decoy] < len(grid))

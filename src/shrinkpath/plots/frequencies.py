@@ -32,6 +32,6 @@ def stability(result: Stability, ax: Axes | None = None, *, top: int = 20) -> Ax
         ax.set_ylabel(f"the most frequent {len(shown)} of {len(result.frequencies):,} features")
     ax.axvline(result.threshold, color=ORANGE, linestyle="--", linewidth=1)
     ax.set(xlim=(0, 1), ylim=(max(len(shown), 1) - 0.4, -0.6))
-    caption = f"stable from {result.threshold:g}; expected false selections ≤ {result.bound:.2g}"
+    caption = f"stable from {result.threshold:g}; expected number false ≤ {result.bound:.2g}"
     ax.set_title(caption, loc="right", fontsize="small", color=ORANGE)
     return ax

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from shrinkpath.arrays import Array
+from shrinkpath.io.names import listing
 from shrinkpath.report.facts import score_name
 from shrinkpath.report.summary import aligned, labelled
 from shrinkpath.report.text import Table, counted, extent, number, printable
@@ -35,9 +36,12 @@ def describe_stability(result: Stability) -> Digest:
     unit, stable, ranking = "group" if result.is_grouped else "feature", result.support, result.ranking
     facts = [
         ("Stable", f"{counted(int(stable.sum()), 'feature')}, in at least {result.threshold:.0%} of them"),
-        ("False", f"at most {result.bound:.3g} of the stable {unit}s, on average"),
+        ("False", f"expected number of false {unit}s at most {result.bound:.3g} (a count, not a share)"),
         ("Each half", f"selects {result.mean_selected:.3g} of {counted(result.n_candidates, unit)}"),
     ]
+    for rivals in result.rivals:
+        names = listing([result.feature_names[j] for j in rivals])
+        facts.append(("One of", f"{names} is stable, but they are too alike to tell which"))
     if free := int(result.is_unpenalized.sum()):
         facts.append(("Unpenalized", f"{counted(free, 'feature')}, always in the model and not counted"))
     shown = ranking[: min(stable.sum() + _RUNNERS_UP, _MOST_ROWS)]
@@ -58,10 +62,13 @@ def describe_assessment(result: Assessment) -> Digest:
     if abs(result.gain) > margin * result.gain_se + 1e-9 * abs(result.null_score):
         verdict = "better than the null model" if result.gain > 0 else "worse than the null model"
     facts = [
-        ("Score", f"{number(result.score)} +/- {number(result.se)} (on rows that had no part in the fit)"),
-        ("Null model", f"{number(result.null_score)} (without any feature)"),
-        ("Gain", f"{number(result.gain)} +/- {number(result.gain_se)}: {verdict}"),
+        ("Score", f"{number(result.score)} +/- {number(result.se)} (on rows that had no part in the fit)")
     ]
+    if not np.isnan(result.null_score):  # a constant has no correlation, for one
+        facts += [
+            ("Null model", f"{number(result.null_score)} (without any feature)"),
+            ("Gain", f"{number(result.gain)} +/- {number(result.gain_se)}: {verdict}"),
+        ]
     if result.inner_score is not None:
         facts.append(
             ("Inner score", f"{number(result.inner_score)} (used for tuning, so it tends to flatter)")

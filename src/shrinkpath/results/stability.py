@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,6 +30,10 @@ class Stability:
     n_candidates: int
     is_unpenalized: Array  # such features are in every model, and so are not selections
     is_grouped: bool = False
+    decoy_chance: float | None = None  # that a half selects a useless feature, if decoys limited it
+    rivals: list[Array] = field(
+        default_factory=list
+    )  # positions of near-copies that are stable only together
 
     @property
     def support(self) -> Array:
@@ -49,8 +53,9 @@ class Stability:
 
     @property
     def bound(self) -> float:
-        """The expected number of false selections is at most this (Meinshausen and Buhlmann 2010)."""
-        return self.mean_selected**2 / ((2 * self.threshold - 1) * self.n_candidates)
+        """The expected number of false selections is at most this (Shah and Samworth 2013)."""
+        chance = min(self.mean_selected / self.n_candidates, self.decoy_chance or 1.0)
+        return self.n_candidates * chance**2 / (2 * self.threshold - 1)
 
     def plot(self, ax: Axes | None = None, *, top: int = 20) -> Axes:
         """Draw the `top` most frequent features against the threshold."""
