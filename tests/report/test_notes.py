@@ -17,6 +17,8 @@ KINDS = {
     "binary": "all 0 or 1",
     "order": "order of the rows",
     "spelling": "spell them alike",
+    "outlier": "an outlier",
+    "missing": "for missing",
 }
 QUICK = {"n_lambdas": 12, "cv": 5}
 
@@ -128,3 +130,12 @@ def test_notes_that_were_asked_for_survive_pickling(made):
 def test_a_level_typed_in_two_ways_is_noted(other, is_noted):
     frame = pl.DataFrame({"answer": ["yes", "no", other], "y": [1, 2, 4]})
     assert ("spelling" in found(shrink.fit(frame, "y", 0.1))) == is_noted
+
+
+@pytest.mark.parametrize("lam", ["cv", "bic"])
+def test_a_small_effect_with_strong_evidence_is_signal(lam):
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 10, 50_000)
+    y = rng.poisson(np.exp(-2.5 - 0.07 * x))
+    assert "no signal" not in found(shrink.fit(x, y, lam, family="poisson", n_lambdas=12))
+    assert "no signal" in found(shrink.fit(x, rng.permutation(y), lam, family="poisson", n_lambdas=12))

@@ -12,6 +12,7 @@ from shrinkpath.families import Cox, Gaussian
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.io.names import listing
 from shrinkpath.report import patterns
+from shrinkpath.report.bad_values import missing_codes, outliers
 from shrinkpath.report.training import Sample, encoding_of, held_out_means, residuals, training_rows
 from shrinkpath.results import Fit
 
@@ -20,31 +21,26 @@ _FOLLOWS_ORDER = 0.3  # correlation between neighbours; weaker ones barely chang
 
 
 def find_notes(fit: Fit) -> list[str]:
-    notes = [*_no_signal(fit), *_spellings(fit)]
+    causes: list[str] = []
+    notes = list(_spellings(fit))
     rows = training_rows(fit)
     if rows is not None and len(rows) >= patterns.FEWEST_ROWS:
         with np.errstate(all="ignore"):
             sample = Sample.of(fit, rows)
+            causes = [*missing_codes(fit, sample), *outliers(fit, rows, sample)]
             checks = [_leaks, _row_numbers, _wrong_family]
             if np.abs(sample.residuals).max() > 1e-10 * np.abs(sample.rows.y).max() or fit.baseline:
                 checks += [_codes, _row_order]  # rounding errors have patterns too
             for check in checks:
                 notes += check(fit, rows, sample)
-    return notes
+    return [*(causes or _no_signal(fit)), *notes]  # bad values hide any signal
 
 
 def _no_signal(fit: Fit) -> Iterator[str]:
-    selection = fit.selection
-    if selection is None or selection.null_score is None or selection.limit is not None:
-        return
-    sign = -1 if selection.greater_is_better else 1
-    best = np.argmin(sign * selection.mean)
-    gain, error = sign * (selection.null_score - selection.mean[best]), selection.se[best]
-    if gain <= error + 1e-9 * abs(selection.null_score):
-        how = "within one standard error of" if error else "as well as"
+    if fit.selection is not None and fit.selection.has_signal is False:
         yield (
-            f"No clear evidence of signal: a model without any column scores {how} the best one. "
-            "The coefficients may be noise."
+            "No clear evidence of signal: the best model scores no better than one without any column, "
+            "beyond what chance gives. The coefficients may be noise."
         )
 
 

@@ -39,7 +39,7 @@ def fitted_means(fit: Fit, rows: Rows) -> Array:
     eta = eta if fit.coef.ndim == 2 else eta[:, 0]
     family = fit.path.schema.family
     eta = eta if rows.offset is None else eta + rows.offset
-    return family.mean(eta if family.has_intercept else eta - eta.mean())
+    return family.mean(eta)
 
 
 def residuals(family: Family, rows: Rows, means: Array) -> Array:
