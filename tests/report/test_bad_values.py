@@ -101,3 +101,14 @@ def test_floors_ceilings_and_scales_are_no_codes():
         *(rng.choice(values, 500) for values in ([-1, 1], [-1, 0, 1], [0, 1, 10, 1000], range(-3, 30))),
     ]
     assert not noted(shrink.fit(np.column_stack(columns), y, 0.1), "for missing")
+
+
+def test_the_way_out_of_a_code_works(tmp_path):
+    _, X, y = made()
+    y[::5], X[::7, 0] = -200, -200
+    pl.DataFrame(X).with_columns(y=y).write_csv(tmp_path / "data.csv")
+    command = ["fit", str(tmp_path / "data.csv"), "--target", "y"]
+    assert "code for missing" in " ".join(CliRunner().invoke(app, command).stderr.split())
+    result = CliRunner().invoke(app, [*command, "--missing-values", "-200", "--missing", "impute"])
+    assert result.exit_code == 0
+    assert "Note" not in result.stderr
