@@ -114,11 +114,13 @@ class LevelIndex:
         name = level_name(value)
         if name in self._exact:
             return self._exact[name]
+        if isinstance(value, bytes | datetime) and str(value) in self._exact:  # as version 1 files name them
+            return self._exact[str(value)]
         if (meaning := _meaning(name)) in self._alike:
             return self._alike[meaning]
         if isinstance(meaning, Decimal) and (isinstance(value, np.float32) or _is_widened(meaning)):
             return self._as_float32.get(_float32(meaning), -1)
-        return -1 if meaning is None else self._exact.get(str(value), -1)  # as version 1 files name bytes
+        return -1
 
     @cached_property
     def _as_float32(self) -> dict[Hashable, int]:

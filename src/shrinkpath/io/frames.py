@@ -163,7 +163,9 @@ def distinct_values(column: nw.Series[Any]) -> tuple[NDArray[np.intp], list[Any]
         import polars as pl
 
         series = column.to_polars()
-        series = series.cast(pl.String) if series.dtype in (pl.Categorical, pl.Enum, pl.Null) else series
+        series = (
+            series.cast(pl.String) if series.dtype in (pl.Categorical, pl.Enum, pl.Date, pl.Null) else series
+        )
         is_narrow = series.dtype.is_float() and series.dtype != pl.Float64
         found = series.drop_nulls().unique()
         if series.dtype == pl.String:  # several times faster than a search
