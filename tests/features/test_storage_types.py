@@ -74,7 +74,11 @@ def test_levels(names, columns, spellings):
 
 @pytest.mark.parametrize(
     ("names", "column"),
-    [(["0.10000000149011612", "1234567.25"], SINGLE), (["b'a'", "b'b'"], [b"a", b"b"])],
+    [
+        (["0.10000000149011612", "1234567.25"], SINGLE),
+        (["b'a'", "b'b'"], [b"a", b"b"]),
+        (["0:00:05", "0:00:06"], pd.Series([dt.timedelta(0, 5), dt.timedelta(0, 6)], dtype=object)),
+    ],
 )
 def test_names_that_version_1_gave(names, column):
     encoding = Encoding.from_levels(["c"], {"c": dict.fromkeys(names, 1)})

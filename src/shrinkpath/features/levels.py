@@ -114,8 +114,8 @@ class LevelIndex:
         name = level_name(value)
         if name in self._exact:
             return self._exact[name]
-        if isinstance(value, bytes | datetime) and str(value) in self._exact:  # as version 1 files name them
-            return self._exact[str(value)]
+        if isinstance(value, bytes | datetime | timedelta) and str(value) in self._exact:
+            return self._exact[str(value)]  # as version 1 model files name them
         if (meaning := _meaning(name)) in self._alike:
             return self._alike[meaning]
         if isinstance(meaning, Decimal) and (isinstance(value, np.float32) or _is_widened(meaning)):
