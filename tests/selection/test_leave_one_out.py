@@ -113,6 +113,8 @@ def test_one_step_covers_most_of_the_way_to_the_refits(family, l1_ratio, p, lam)
     X -= X.mean(axis=0)
     options = {"family": family, "l1_ratio": l1_ratio, "standardize": False}
     fit, expected = shrink.fit(X, y, "loo", lambdas=[lam], **options), np.log(refits(X, y, lam, **options))
+    if family == "cox":
+        expected *= 49 / 50  # each refit is centred on the mean of the other rows
     missed, whole = (np.abs(np.log(p) - expected).mean() for p in (fit.selection.predictions, fit.predict(X)))
     assert missed < (0.25 if family == "cox" else 0.15) * whole
 

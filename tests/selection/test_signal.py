@@ -48,6 +48,14 @@ def test_noise_is_no_signal(rule):
     assert sum(shrink.fit(table[:, 1:], table[:, 0], rule).selection.has_signal for table in tables) <= 2
 
 
+@pytest.mark.parametrize("rule", ["cv", "loo"])
+def test_held_out_risks_do_not_depend_on_the_origin(rule):
+    X, y = line(0)
+    y = np.column_stack([np.exp(y), np.ones(100)])
+    near, far = (shrink.fit(X + shift, y, rule, family="cox", lambdas=[0.1]) for shift in (0, 2000))
+    np.testing.assert_allclose(far.selection.predictions, near.selection.predictions, rtol=1e-4)
+
+
 def test_a_correlation_drops_no_fold():
     options = {"penalty": "ridge", "standardize": False, "lambdas": [10, 1, 0.1], "scoring": pearson}
     selection = shrink.cross_validate(*line(21), cv=KFold(4), **options)

@@ -58,10 +58,10 @@ def assess(
         )
 
     with jobs(quiet.n_jobs):
-        centre = Problem(rows, quiet, inputs.schema).scaling.centre  # this also checks X, by its own rows
+        Problem(rows, quiet, inputs.schema)  # checks X, by its own rows
         folds = inputs.folds(cv if outer_cv is None else outer_cv, random_state)
         validation = NestedValidation(rows, inputs.schema, folds, as_scorer(scoring, rows, inputs.schema))
-        result = validation.assess(fit_on, centre, inputs.options.progress)
+        result = validation.assess(fit_on, inputs.options.progress)
     if inputs.kept is None:
         return result
     predictions = np.full((inputs.n_given, *result.predictions.shape[1:]), np.nan)

@@ -14,8 +14,10 @@ from shrinkpath.results import Fit, Path, Selection
 from shrinkpath.runtime.progress import Progress
 from shrinkpath.runtime.threads import jobs
 from shrinkpath.selection.budgets import Budget, fit_within
+from shrinkpath.selection.criteria import allow_for_dispersion
 from shrinkpath.selection.cross_validation import CrossValidation
 from shrinkpath.selection.elbow import select_elbow
+from shrinkpath.selection.guards import guarded
 from shrinkpath.selection.per_target import fit_per_target, require_per_target
 from shrinkpath.selection.rules import FOLD_RULES, SCORING_RULES, as_rule, best_of, select_on_path
 from shrinkpath.selection.scoring import as_scorer
@@ -40,7 +42,8 @@ def fit_path(X: Any, y: Any, **options: Any) -> Path:
         relax: refit the selected features without the penalty. Default False.
         lambdas: solved whole and kept in their order. By default `n_lambdas` = 100 are chosen.
         objective: "mean" as above, or "sum": deviance + lam * sum_j v_j (a |b_j| + (1 - a) b_j^2).
-        standardize: put the penalty on columns of unit standard deviation. Default True.
+        standardize: put the penalty on columns of unit standard deviation, or of unit root mean
+            square with fit_intercept=False. Default True.
         fit_intercept: default True. The intercept is never penalized.
         sample_weight, offset: one value per row.
         penalty_factor: v, one per column; 0 is unpenalized and inf is excluded.
@@ -71,8 +74,8 @@ def cross_validate(
     """Score each lambda on held-out rows. Takes the options of `fit_path`, and:
 
     cv: a count of shuffled folds; a share of the rows, or a boolean array, for one validation set;
-        `RandomSplits`; "forward", which validates on later rows only; a scikit-learn splitter; or
-        (train, test) index pairs.
+        a fold number per row; `RandomSplits`; "forward", which validates on later rows only; a
+        scikit-learn splitter; or (train, test) index pairs.
     groups: a label per row. No group lies on both sides of a split. With "forward" they are the times.
     scoring: "deviance" (the default), "squared_error", "absolute_error", "misclassification", "auc",
         "concordance", or a function of (y, predictions).
@@ -220,4 +223,7 @@ def _select(
         candidates = [replace(validation.run(options, rule), _tests=folds.tests) for options in compared]
     else:
         candidates = [select_on_path(*_solve(inputs, options), rule, scorer) for options in compared]
+        if rule in ("aic", "bic"):
+            candidates = allow_for_dispersion(candidates)
+    candidates = [guarded(candidate) for candidate in candidates]
     return best_of(candidates) if variants else candidates[0]

@@ -16,8 +16,8 @@ from shrinkpath.selection.sizes import feature_counts
 
 
 class NestedValidation(CrossValidation):
-    def assess(self, fit_on: Callable[[Array], Fit], centre: Array, show: bool | None) -> Assessment:
-        """`fit_on` is the procedure, for some row numbers. `centre` is a typical row."""
+    def assess(self, fit_on: Callable[[Array], Fit], show: bool | None) -> Assessment:
+        """`fit_on` is the procedure, for some row numbers."""
         self._check_training_sets()
         with Progress("Assessing", len(self._folds), show) as progress:
 
@@ -35,8 +35,7 @@ class NestedValidation(CrossValidation):
 
         paths = [result[0] for result in results]
         scores, lams, inner = (np.array([result[i] for result in results]) for i in (1, 2, 3))
-        kept = [FoldFit.of(path, test, centre, False) for path, test in zip(paths, self._tests, strict=True)]
-        outer = self._summarize("cv", paths[0], centre, kept, scores)
+        outer = self._summarize("cv", paths[0], [FoldFit(path) for path in paths], scores)
         return Assessment(
             scoring=outer.scoring,
             greater_is_better=outer.greater_is_better,
@@ -58,9 +57,7 @@ def _tuned(fit: Fit) -> float:
     selection = fit.selection
     if selection is None or selection.rule not in ("cv", "1se", "loo"):
         return np.nan
-    if selection.target_scores is not None:
-        return float(selection.target_scores.min(axis=0).sum())
-    return float(selection.mean[selection.index])
+    return selection.chosen_score
 
 
 def _as_path(fit: Fit) -> Path:

@@ -52,8 +52,8 @@ def selection(selection: Selection, ax: Axes | None = None) -> Axes:
         ax.plot(lambdas[~is_finite], edge, "x", color=GREY, ms=3, transform=along, label="no finite score")
 
     choices = [("chosen", selection.lam, ORANGE)]
-    if (scores := selection.target_scores) is not None:
-        own, choices = selection.lambdas[scores.argmin(axis=0)], []
+    if selection.target_scores is not None:
+        own, choices = selection.lambdas[selection.target_indices], []
         along = ax.get_xaxis_transform()
         ax.plot(own, np.full(len(own), 0.02), "|", color=ORANGE, transform=along, label="each target's λ")
     elif has_bar.any():

@@ -15,8 +15,16 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # The best of many lambdas beats the null model a little even on noise, so a clear gain must exceed:
-_CLEAR_ERRORS = 2  # standard errors, for a held-out score
-_CLEAR_DEVIANCE = 8  # units of deviance, for a criterion
+_CLEAR_ERRORS = 2.5  # standard errors, for a held-out score
+_CLEAR_DEVIANCE = 12  # units of deviance, for a criterion
+_CLEAR_FALL = 25  # rows times the log of the ratio of two errors, even if a few rows make all of the gain
+
+
+def lowest(losses: Array, lambdas: Array, margin: float = 0.0) -> Array:
+    """Along the first axis, the position of the largest lambda whose loss is within `margin` of the least."""
+    least = losses.min(axis=0)
+    is_tied = losses <= least + 1e-11 * np.abs(least) + margin  # rounding must not choose on a flat stretch
+    return np.asarray(np.where(is_tied.T, lambdas, -1).argmax(axis=-1))
 
 
 @dataclass(eq=False, repr=False)
@@ -42,6 +50,9 @@ class Selection:
     candidates: list[Selection] = field(default_factory=list)  # one for each l1_ratio, if a list was given
     target_scores: Array | None = None  # (L, K), if each target chose its own lambda; `mean` is their sum
     gain_errors: Array | None = None  # `gain_se` at each lambda
+    best: int | None = None  # the position of `lam_min`, which a guard may have moved off the best score
+    target_best: Array | None = None  # the same for each target, if each chose its own lambda
+    dispersion: float | None = None  # what a criterion's misfit was divided by, if the data called for it
     _tests: list[Array] | None = None  # the rows that each fold held out
 
     def __repr__(self) -> str:
@@ -63,21 +74,25 @@ class Selection:
     def l1_ratio(self) -> float:
         return self.path.l1_ratio
 
+    @property
+    def losses(self) -> Array:
+        """`mean`, with the sign that makes less better."""
+        return -self.mean if self.greater_is_better else self.mean
+
     def _largest_within(self, errors: int) -> int:
         """The largest lambda whose score is within 0 or 1 standard errors of the best."""
         if self.chosen is not None:
             return int(np.abs(self.lambdas - self.chosen).argmin())
-        losses = -self.mean if self.greater_is_better else self.mean
-        tied = losses.min() + 1e-11 * abs(losses.min())  # rounding must not choose along a flat stretch
-        best = np.where(losses <= tied, self.lambdas, -1).argmax()
-        return int(np.where(losses <= tied + (errors and self.se[best]), self.lambdas, -1).argmax())
+        losses = self.losses
+        best = int(lowest(losses, self.lambdas)) if self.best is None else self.best
+        return int(lowest(np.maximum(losses, losses[best]), self.lambdas, self.se[best])) if errors else best
 
     def _lam_within(self, errors: int) -> float:
         return float(self.lambdas[self._largest_within(errors)]) if self.chosen is None else self.chosen
 
     @property
     def lam_min(self) -> float:
-        """The lambda with the best score; the largest if several tie."""
+        """The lambda with the best score that the guards let stand; the largest if several tie."""
         return self._lam_within(0)
 
     @property
@@ -100,21 +115,43 @@ class Selection:
         return None if self.gain_errors is None else float(self.gain_errors[self._largest_within(0)])
 
     @property
+    def chosen_score(self) -> float:
+        """The score at `lam`, summed over the targets if each has its own."""
+        if self.target_scores is None:
+            return float(self.mean[self.index])
+        return float(self.target_scores[self.target_indices, range(self.target_scores.shape[1])].sum())
+
+    @property
+    def target_indices(self) -> Array:
+        """Each target's position on the path, if each chose its own lambda."""
+        assert self.target_scores is not None
+        return lowest(self.target_scores, self.lambdas) if self.target_best is None else self.target_best
+
+    def gains(self) -> Array:
+        """By how much each lambda beats the null model."""
+        assert self.null_score is not None
+        return self.mean - self.null_score if self.greater_is_better else self.null_score - self.mean
+
+    def clear_gains(self) -> Array:
+        """Whether each lambda beats the null model by more than luck would."""
+        assert self.null_score is not None
+        gains, n = self.gains() - 1e-9 * abs(self.null_score), self.path.n_rows
+        if self.rule in ("aic", "bic"):
+            return gains > _CLEAR_DEVIANCE
+        if self.rule == "gcv":
+            return np.asarray(gains > _CLEAR_DEVIANCE * self.mean / n)
+        # A file of version 1 has no paired errors.
+        is_clear = gains > (self.se if self.gain_errors is None else _CLEAR_ERRORS * self.gain_errors)
+        if self.scoring in ("squared_error", "deviance"):
+            is_clear |= self.mean < self.null_score * np.exp(-_CLEAR_FALL / n)
+        return np.asarray(is_clear)
+
+    @property
     def has_signal(self) -> bool | None:
         """Whether the best score is clearly better than the null model's; None if that has none."""
         if self.null_score is None or self.limit is not None:
             return None
-        best = self._largest_within(0)
-        gain = (
-            self.mean[best] - self.null_score if self.greater_is_better else self.null_score - self.mean[best]
-        )
-        if self.rule in ("aic", "bic"):
-            margin = float(_CLEAR_DEVIANCE)
-        elif self.rule == "gcv":
-            margin = _CLEAR_DEVIANCE * self.mean[best] / self.path.n_rows
-        else:  # a file of version 1 has no paired errors
-            margin = self.se[best] if self.gain_se is None else _CLEAR_ERRORS * self.gain_se
-        return bool(gain > margin + 1e-9 * abs(self.null_score))
+        return bool(self.clear_gains()[self._largest_within(0)])
 
     @property
     def predictions(self) -> Array:

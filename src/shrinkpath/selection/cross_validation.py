@@ -31,28 +31,21 @@ class FoldFit:
     """What is kept of a fold's path: all of it or, if they are far smaller, its held-out predictors."""
 
     path: Path  # only the last lambda if there is `eta`
-    levels: Array  # the linear predictor at the full data's centre, less the intercept
     eta: Array | None = None
 
     @classmethod
-    def of(cls, path: Path, test: Rows, centre: Array, may_thin: bool) -> "FoldFit":
-        levels = (
-            np.zeros(len(path)) if path.schema.family.has_intercept else path.values @ centre[path.columns]
-        )
-        if may_thin and not test.is_streamed and len(path.columns) > max(4 * len(test), 2000):
-            return cls(path.take(np.array([len(path) - 1])), levels, _linear(path, test))
-        return cls(path, levels)
+    def of(cls, path: Path, test: Rows) -> "FoldFit":
+        if not test.is_streamed and len(path.columns) > max(4 * len(test), 2000):
+            return cls(path.take(np.array([len(path) - 1])), _linear(path, test))
+        return cls(path)
 
     def linear(self, index: slice, test: Rows) -> Array:
         return _linear(self.path.take(index), test) if self.eta is None else self.eta[index].copy()
 
     def followed_by(self, other: "FoldFit", test: Rows) -> "FoldFit":
-        levels = np.append(self.levels, other.levels)
         if self.eta is None and other.eta is None:
-            return FoldFit(self.path.followed_by(other.path), levels)
-        return FoldFit(
-            other.path, levels, np.vstack([fit.linear(slice(None), test) for fit in (self, other)])
-        )
+            return FoldFit(self.path.followed_by(other.path))
+        return FoldFit(other.path, np.vstack([fit.linear(slice(None), test) for fit in (self, other)]))
 
 
 class CrossValidation:
@@ -77,7 +70,7 @@ class CrossValidation:
         with Progress("Cross-validating", (len(self._folds) + 1) * len(grid), options.progress) as progress:
             path = problem.solve(grid, may_stop=is_automatic, advance=progress.advance)
             fold_fits, scores = self._validate(problem, path, None, progress)
-            selection = self._summarize(rule, path, problem.scaling.centre, fold_fits, scores)
+            selection = self._summarize(rule, path, fold_fits, scores)
             for _ in range(_MOST_EXTENSIONS if is_automatic and len(grid) > 1 else 0):
                 if selection.lam_min > path.lambdas[-1] or problem.is_saturated(path):
                     break
@@ -88,7 +81,7 @@ class CrossValidation:
                 path, before = path.followed_by(more), selection.mean[-1]
                 fold_fits = list(map(FoldFit.followed_by, fold_fits, more_fits, self._tests))
                 scores = np.hstack([scores, more_scores[:, 1:]])
-                selection = self._summarize(rule, path, problem.scaling.centre, fold_fits, scores)
+                selection = self._summarize(rule, path, fold_fits, scores)
                 if abs(selection.mean[-1] - before) <= 1e-4 * abs(before):  # the curve has levelled off
                     break
         return selection
@@ -136,7 +129,10 @@ class CrossValidation:
         is_from_moments = self._has_moments and self._scorer.score is squared_error
         if is_from_moments and (stacked := stacked_folds(full, full_path, self._tests)):
             progress.advance(len(self._tests) * len(lambdas))
-            return [FoldFit(path, np.zeros(len(lambdas))) for path in stacked[0]], stacked[1]
+            return [FoldFit(path) for path in stacked[0]], stacked[1]
+
+        # A relaxed feature enters at full size, so each fold must begin above its own first feature.
+        has_own_top = full.options.relax and full.options.lambdas is None and not starts
 
         def validate(fold: int) -> tuple[FoldFit, Array]:
             train = self._folds.training(self._rows, fold)
@@ -146,11 +142,14 @@ class CrossValidation:
                 )
             try:
                 problem = problem_for(train, full.options, self._schema, full.total_weight)
-                path = problem.solve(lambdas, starts[fold].path if starts else None, advance=progress.advance)
+                own = lambdas
+                if has_own_top:
+                    own = np.append(max(lambdas[0], problem.grid()[0]), lambdas[1:])
+                path = problem.solve(own, starts[fold].path if starts else None, advance=progress.advance)
             except (ConvergenceError, ValueError) as error:
                 raise type(error)(f"In fold {fold}: {error}") from None
             path._source = None  # lets the fold's working memory go
-            fit = FoldFit.of(path, self._tests[fold], full.scaling.centre, len(self._folds) > 1)
+            fit = FoldFit.of(path, self._tests[fold]) if len(self._folds) > 1 else FoldFit(path)
             return fit, self._score(path, train, fold)
 
         results = self._folds.map(self._rows, validate, self._threads)
@@ -176,9 +175,7 @@ class CrossValidation:
     def _score_rows(self, path: Path, rows: Rows) -> Array:
         return rows.average(partial(_scores, path, self._scorer))
 
-    def _summarize(
-        self, rule: str, path: Path, centre: Array, fold_fits: list[FoldFit], scores: Array
-    ) -> Selection:
+    def _summarize(self, rule: str, path: Path, fold_fits: list[FoldFit], scores: Array) -> Selection:
         mean, se, gain_errors = summarize(scores, self._tests, self._scorer, self._schema.family)
         if np.isnan(mean[1:]).all():
             raise ValueError(
@@ -195,8 +192,6 @@ class CrossValidation:
             totals, counts = np.zeros(shape), np.zeros(len(self._rows))
             for rows, test, fold_fit in zip(self._folds.tests, self._tests, fold_fits, strict=True):
                 eta = fold_fit.linear(slice(index, index + 1), test)[0]
-                if not self._schema.family.has_intercept:  # each fold's level is arbitrary, so align them
-                    eta += path.values[index] @ centre[path.columns] - fold_fit.levels[index]
                 totals[rows] += self._schema.family.mean(eta.T.reshape(-1, *shape[1:]))
                 counts[rows] += 1
             return np.asarray((totals.T / np.where(counts > 0, counts, np.nan)).T)

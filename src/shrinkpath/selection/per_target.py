@@ -10,6 +10,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.path import Problem
 from shrinkpath.results import Fit, Selection
 from shrinkpath.runtime.threads import thread_map, thread_reduce
+from shrinkpath.selection.guards import best_errors
 from shrinkpath.selection.ridge_loo import RidgeLeftOut
 from shrinkpath.solvers.factored import Factored
 
@@ -28,8 +29,9 @@ def require_per_target(problem: Problem, rule: object, scoring: object) -> None:
 def fit_per_target(problem: Problem, shared: Selection) -> Fit:
     """Give each target the lambda with its own least leave-one-out error, which `shared` has summed."""
     path, rows, K = shared.path, problem.rows, problem.standard.n_outputs
+    lam: Any
     if not len(path.columns):
-        lam: Any = np.full(K, shared.lam)
+        lam = np.full(K, shared.lam)
         return replace(path.at(shared.lam), lam=lam, selection=shared)
     left_out = RidgeLeftOut(problem, path)
 
@@ -44,7 +46,7 @@ def fit_per_target(problem: Problem, shared: Selection) -> Fit:
         return thread_reduce(of, operator.add, left_out.parts)
 
     scores = np.vstack(thread_map(errors, left_out.runs()))
-    best = np.where(scores == scores.min(axis=0), path.lambdas[:, None], -1).argmax(axis=0)
+    best = best_errors(shared, scores)
 
     def held_out(_: int) -> Array:
         predictions = np.empty(rows.y.shape)
@@ -55,9 +57,10 @@ def fit_per_target(problem: Problem, shared: Selection) -> Fit:
 
     spectrum, targets = problem.standard.spectrum(path.lambdas.min() * problem.lam_scale), np.arange(K)
     lost = (1 - spectrum.kept(path.lambdas[best] * problem.lam_scale)) * spectrum.projections
+    lam = path.lambdas[best]
     stored: object = path.values
     return Fit(
-        lam=path.lambdas[best],
+        lam=lam,
         coef=path.widened(
             stored.one_each(best) if isinstance(stored, Factored) else path.values[best, targets]
         ),
@@ -66,5 +69,5 @@ def fit_per_target(problem: Problem, shared: Selection) -> Fit:
         df=float(path.df[best].mean()),
         deviance=float(spectrum.unexplained.sum() + (lost**2).sum()),
         path=path,
-        selection=replace(shared, target_scores=scores, _held_out=held_out),
+        selection=replace(shared, target_scores=scores, target_best=best, _held_out=held_out),
     )

@@ -110,5 +110,5 @@ def _joined(path: Path, parts: list[Selection], order: Any) -> Selection:
 
 def best_of(candidates: list[Selection]) -> Selection:
     """The candidate whose best score is best; the first if several tie."""
-    best = min(candidates, key=lambda one: (-one.mean if one.greater_is_better else one.mean).min())
+    best = min(candidates, key=lambda one: one.losses[one.best])
     return replace(best, candidates=candidates)
