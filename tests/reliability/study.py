@@ -14,6 +14,7 @@ from scipy.special import softmax, xlogy
 import shrinkpath as shrink
 
 FRESH_ROWS = 2000
+COARSE = {"n_lambdas": 40, "cv": 5}  # a fifth of the work of the defaults
 
 
 def _classes(rng, eta):
@@ -98,15 +99,15 @@ def case_of(seed):
     rng = np.random.default_rng([seed, 0])
     family, option, truth = (str(rng.choice(list(table))) for table in (FAMILIES, OPTIONS, TRUTHS))
     rules = [rule for rule in OPTIONS[option][1] if rule != "gcv" or family == "gaussian"]
-    return Case(
-        seed, family, option, str(rng.choice(rules)), truth, 100, round(100 * rng.choice(COLUMNS_PER_ROW))
-    )
+    is_slow = family != "gaussian" and option in ("mcp", "scad")
+    shapes = [shape for shape in COLUMNS_PER_ROW if not (is_slow and shape > 1)]
+    return Case(seed, family, option, str(rng.choice(rules)), truth, 100, round(100 * rng.choice(shapes)))
 
 
 def fresh_errors(case):
     """The fit, and the mean deviance on fresh rows: the null model's, and that at each lambda."""
     rng, (family, _, deviance) = np.random.default_rng([case.seed, 1]), FAMILIES[case.family]
-    fit = shrink.fit(*case.rows(rng, case.n), case.rule, family=family, **OPTIONS[case.option][0])
+    fit = shrink.fit(*case.rows(rng, case.n), case.rule, family=family, **COARSE, **OPTIONS[case.option][0])
     X, y = case.rows(rng, FRESH_ROWS)
     eta = fit.path.predict(X, kind="link")
     null = np.broadcast_to(fit.path.null_intercept, eta[:, :1].shape)

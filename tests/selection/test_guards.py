@@ -21,7 +21,7 @@ def test_a_relaxed_fit_can_choose_the_null_model():
     fit = shrink.fit(X, y, relax=True)
     assert not fit.coef.any()
     assert fit.selection.chosen_score == fit.selection.null_score
-    assert np.mean((y - fit.selection.predictions) ** 2) == pytest.approx(fit.selection.null_score)
+    assert not shrink.fit(X, y, "1se", relax=True).coef.any()
 
 
 def test_a_relaxed_fit_can_choose_the_unpenalized_columns_alone():

@@ -76,8 +76,16 @@ class Selection:
 
     @property
     def losses(self) -> Array:
-        """`mean`, with the sign that makes less better."""
-        return -self.mean if self.greater_is_better else self.mean
+        """`mean`, with the sign that makes less better.
+
+        At the largest lambda folds may have features where the full data has none. The model is then the
+        null model, and is not charged for them.
+        """
+        sign, top = -1 if self.greater_is_better else 1, self.lambdas.argmax()
+        losses = sign * self.mean
+        if self.null_score is not None and self.gain_errors is not None and self.path.df[top] == 0:
+            losses[top] = min(losses[top], sign * self.null_score)
+        return losses
 
     def _largest_within(self, errors: int) -> int:
         """The largest lambda whose score is within 0 or 1 standard errors of the best."""
@@ -118,7 +126,7 @@ class Selection:
     def chosen_score(self) -> float:
         """The score at `lam`, summed over the targets if each has its own."""
         if self.target_scores is None:
-            return float(self.mean[self.index])
+            return float(self.losses[self.index]) * (-1 if self.greater_is_better else 1)
         return float(self.target_scores[self.target_indices, range(self.target_scores.shape[1])].sum())
 
     @property

@@ -131,8 +131,10 @@ class CrossValidation:
             progress.advance(len(self._tests) * len(lambdas))
             return [FoldFit(path) for path in stacked[0]], stacked[1]
 
-        # A relaxed feature enters at full size, so each fold must begin above its own first feature.
-        has_own_top = full.options.relax and full.options.lambdas is None and not starts
+        # A relaxed feature enters at full size. So where the grid starts with the unpenalized features
+        # alone, which the null score does not cover, each fold must start there too.
+        options = full.options
+        has_own_top = options.relax and options.lambdas is None and full_path.df[0] > 0 and not starts
 
         def validate(fold: int) -> tuple[FoldFit, Array]:
             train = self._folds.training(self._rows, fold)
@@ -141,7 +143,7 @@ class CrossValidation:
                     [test.moments for test in self._tests if test is not self._tests[fold]]
                 )
             try:
-                problem = problem_for(train, full.options, self._schema, full.total_weight)
+                problem = problem_for(train, options, self._schema, full.total_weight)
                 own = lambdas
                 if has_own_top:
                     own = np.append(max(lambdas[0], problem.grid()[0]), lambdas[1:])
