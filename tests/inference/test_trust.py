@@ -124,7 +124,7 @@ def test_no_skill_on_golub_with_shuffled_labels(data):
     results = [shrink.assess(X, np.random.default_rng(seed).permutation(y), **options) for seed in range(5)]
     outer, inner = np.mean([[result.score, result.inner_score] for result in results], axis=0)
     assert abs(outer - 0.5) < 0.07
-    assert inner > outer + 0.04
+    assert inner > max(outer, 0.55)  # the truth is 0.5
     assert shrink.assess(X, y, **options).score > 0.9
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold
 
 import shrinkpath as shrink
@@ -66,9 +67,23 @@ def test_a_correlation_drops_no_fold():
 @pytest.mark.parametrize("rule", ["cv", "1se", "loo"])
 def test_a_lambda_without_a_score_is_not_admitted(rule):
     fit = shrink.fit(*line(21), rule, lambdas=[100, 1, 0.1], scoring=pearson)
-    assert fit.selection.mean[0] < 1e-12  # or rounding, for a constant that is not its own mean
+    assert fit.selection.mean[0] < 1e-12  # -inf, or rounding if a constant is not its own mean
     assert fit.selection.mean[1:].min() > 0.8
     assert fit.lam < 100
+
+
+def test_leave_one_out_does_not_reverse_the_null_model_for_a_ranking():
+    X, y = line(0)
+    selection = shrink.fit(
+        X, y > 0, "loo", family="binomial", scoring=lambda y, p: roc_auc_score(y, p)
+    ).selection
+    assert selection.null_score == 0.5
+
+
+def test_tied_rankings_do_not_shrink_a_single_feature():
+    X, y = line(0)
+    fit, plain = (shrink.fit(X[:, 0], y > 0, lam, family="binomial", scoring="auc") for lam in ("cv", 0))
+    assert fit.coef == pytest.approx(plain.coef, rel=0.05)
 
 
 def test_assess_drops_no_fold():

@@ -17,6 +17,7 @@ from shrinkpath.selection.budgets import Budget, fit_within
 from shrinkpath.selection.criteria import allow_for_dispersion
 from shrinkpath.selection.cross_validation import CrossValidation
 from shrinkpath.selection.elbow import select_elbow
+from shrinkpath.selection.folds import is_matched
 from shrinkpath.selection.guards import guarded
 from shrinkpath.selection.per_target import fit_per_target, require_per_target
 from shrinkpath.selection.rules import FOLD_RULES, SCORING_RULES, as_rule, best_of, select_on_path
@@ -78,7 +79,7 @@ def cross_validate(
         scikit-learn splitter; or (train, test) index pairs.
     groups: a label per row. No group lies on both sides of a split. With "forward" they are the times.
     scoring: "deviance" (the default), "squared_error", "absolute_error", "misclassification", "auc",
-        "concordance", or a function of (y, predictions).
+        "concordance", a function of (y, predictions), or a scikit-learn scorer or its name.
     l1_ratio: may be a list, compared on the same folds. The result describes the winner, and its
         `candidates` hold them all.
     """
@@ -214,6 +215,8 @@ def _solve(inputs: Inputs, options: Options, total_weight: float | None = None) 
 def _select(
     inputs: Inputs, variants: list[Options], rule: str, cv: Any, scoring: Any, random_state: Any
 ) -> Selection:
+    if rule == "loo" and is_matched(inputs.rows.strata):  # a left-out row's partner would still vouch for it
+        rule = "cv"
     if rule == "elbow":
         return select_elbow(*_solve(inputs, inputs.options))
     scorer, compared = as_scorer(scoring, inputs.rows, inputs.schema), variants or [inputs.options]

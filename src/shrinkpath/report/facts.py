@@ -127,9 +127,9 @@ def score_name(scoring: str) -> str:
 
 def _scores(selection: Selection) -> list[tuple[str, str]]:
     name = score_name(selection.scoring)
-    mean, se = selection.mean[selection.index], selection.se[selection.index]
+    mean, se = selection.chosen_score, selection.se[selection.index]
     if selection.target_scores is not None:
-        mean, se = selection.target_scores.min(axis=0).sum(), 0.0
+        se = 0.0
     text = f"{name} {number(mean)}" + (f" +/- {number(se)}" if se else "")
     if is_validated(selection):
         lines = [("Validation", f"{text} (used for tuning, so a little optimistic)")]

@@ -19,6 +19,7 @@ _HARMLESS = 0.2  # even if all of this is noise, it adds about a tenth to the er
 # fewer rows it stays, as passing over more would cost more than a fit to noise does.
 _LUCKY_GAIN = {"cv": 0.15, "1se": 0.15, "loo": 0.22, "gcv": 0.22, "aic": 0.22, "bic": 0.0}
 _SATURATION_ERRORS = 6  # near a perfect fit, the scores of noise have long tails
+_RANKINGS = ("auc", "concordance")
 _ERRORS = ("squared_error", "absolute_error", "deviance", "gcv")  # scores whose ratios have a meaning
 
 
@@ -26,7 +27,12 @@ def guarded(selection: Selection) -> Selection:
     losses = np.where(_is_supported(selection), selection.losses, np.inf)
     if selection.scoring in _ERRORS:
         return replace(selection, best=int(best_errors(selection, losses[:, None])[0]))
-    return replace(selection, best=int(lowest(losses, selection.lambdas)))
+    lambdas, df = selection.lambdas, selection.path.df
+    best = int(lowest(losses, lambdas))
+    if selection.scoring in _RANKINGS and df[best] == 1 and lambdas[best] < lambdas.max():
+        # One feature ranks the rows alike at any size, so these ties are no reason to shrink it.
+        best = int(lowest(np.where(df == 1, losses, np.inf), lambdas.max() - lambdas))
+    return replace(selection, best=best)
 
 
 def best_errors(selection: Selection, errors: Array) -> Array:

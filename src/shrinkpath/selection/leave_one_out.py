@@ -18,7 +18,15 @@ from shrinkpath.selection.folds import make_folds
 from shrinkpath.selection.means import scored, summarize
 from shrinkpath.selection.one_step import OneStep
 from shrinkpath.selection.ridge_loo import RidgeLeftOut
-from shrinkpath.selection.scoring import Scorer, absolute_error, auc, deviance, squared_error
+from shrinkpath.selection.scoring import (
+    Scorer,
+    absolute_error,
+    auc,
+    concordance,
+    deviance,
+    misclassification,
+    squared_error,
+)
 from shrinkpath.selection.single_precision import residuals_in_float32
 
 _MEANS_OF_ROWS = (deviance, squared_error, absolute_error)
@@ -145,7 +153,7 @@ class _Scores:
         rows, family, score = self._rows, self._problem.options.family, self._scorer.score
         eta = np.concatenate(thread_map(lambda run: _whole(left_out, run), runs))
         null = self._null_left_out
-        if score is auc or self._needs_variation:
+        if score is auc or self._ignores_level:
             # Leaving a row out moves the intercept away from its class, which alone would rank every
             # pair the wrong way round, and correlate perfectly with -y.
             fitted = OneStep(self._problem, self.null_path).linear(slice(0, 1), rows)
@@ -167,10 +175,14 @@ class _Scores:
         return summary[:, 1:]
 
     @cached_property
-    def _needs_variation(self) -> bool:
-        """Whether the score is undefined for constant predictions, as a correlation is."""
-        constant = np.zeros(self._null_left_out.shape)
-        return bool(np.isnan(self._scorer.score(constant, self._rows, self._problem.options.family)).any())
+    def _ignores_level(self) -> bool:
+        """Whether a user's score only ranks or correlates: it ignores a shift, or a constant has none."""
+        if self._scorer.score in (*_MEANS_OF_ROWS, misclassification, concordance):
+            return False
+        trial = np.random.default_rng(0).normal(size=self._null_left_out.shape)
+        etas = np.concatenate([trial, trial + 1, 0 * trial])
+        plain, shifted, constant = self._scorer.score(etas, self._rows, self._problem.options.family)
+        return bool(np.isclose(plain, shifted, rtol=1e-9, atol=0) or np.isnan(constant))
 
     @cached_property
     def _null_left_out(self) -> Array:
