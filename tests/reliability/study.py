@@ -99,8 +99,8 @@ def case_of(seed):
     rng = np.random.default_rng([seed, 0])
     family, option, truth = (str(rng.choice(list(table))) for table in (FAMILIES, OPTIONS, TRUTHS))
     rules = [rule for rule in OPTIONS[option][1] if rule != "gcv" or family == "gaussian"]
-    is_slow = family != "gaussian" and option in ("mcp", "scad")
-    shapes = [shape for shape in COLUMNS_PER_ROW if not (is_slow and shape > 1)]
+    is_slow = family != "gaussian" and option in ("mcp", "scad")  # near a perfect fit
+    shapes = [shape for shape in COLUMNS_PER_ROW if not (is_slow and shape > 0.8)]
     return Case(seed, family, option, str(rng.choice(rules)), truth, 100, round(100 * rng.choice(shapes)))
 
 

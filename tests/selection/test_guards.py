@@ -77,6 +77,17 @@ def test_a_gain_that_a_few_rows_make_is_kept():
     assert fit.coef[0] == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.parametrize(("rule", "penalty"), [("loo", "lasso"), ("bic", "scad")])
+def test_separated_classes_do_not_pass_for_a_good_fit(rule, penalty):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(2100, 95))
+        y = rng.logistic(X[:, :3] @ [3, -3, 2]) > 0
+        fit = shrink.fit(X[:100], y[:100], rule, family="binomial", penalty=penalty, n_lambdas=30)
+        eta = fit.predict(X[100:], kind="link")
+        assert 2 * np.mean(np.logaddexp(0, eta) - y[100:] * eta) < 1.0  # the null model has 1.39
+
+
 def counts(seed):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(300, 50))

@@ -24,7 +24,7 @@ _ERRORS = ("squared_error", "absolute_error", "deviance", "gcv")  # scores whose
 
 
 def guarded(selection: Selection) -> Selection:
-    losses = np.where(_is_supported(selection), selection.losses, np.inf)
+    losses = np.where(_is_supported(selection) & ~_is_nearly_separated(selection), selection.losses, np.inf)
     if selection.scoring in _ERRORS:
         return replace(selection, best=int(best_errors(selection, losses[:, None])[0]))
     lambdas, df = selection.lambdas, selection.path.df
@@ -58,6 +58,19 @@ def _is_supported(selection: Selection) -> Array:
     unit = n if selection.rule in ("aic", "bic") else abs(selection.null_score)
     is_clear = gains > room * _LUCKY_GAIN[selection.rule] * min(100 / n, 1) * unit
     return np.asarray(is_top | is_clear | ((gains > 0) & (explained <= _HARMLESS * path.null_deviance)))
+
+
+def _is_nearly_separated(selection: Selection) -> Array:
+    """Where less than one unit of deviance is left for each coefficient, the training rows mislead.
+
+    One step of leave-one-out cannot let in the features that a refit would, and BIC sees no harm in
+    the huge coefficients of a concave penalty.
+    """
+    path = selection.path
+    is_misled = selection.rule == "loo" or (selection.rule == "bic" and path.options.concave)
+    if not is_misled or path.classes is None or path.l1_ratio == 0:
+        return np.zeros(len(path), bool)
+    return np.asarray((path.n_rows * path.deviances < path.df) & (path.lambdas < path.lambdas.max()))
 
 
 def _without_lucky_saturation(errors: Array, left: Array, n: int) -> Array:
