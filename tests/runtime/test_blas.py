@@ -15,11 +15,12 @@ import threadpoolctl
 from samples import sample
 
 import shrinkpath as shrink
-from shrinkpath.runtime import blas, threads
+from shrinkpath.runtime import blas, quotas, threads
 
 
 def counts():
-    return {info["num_threads"] for info in threadpoolctl.threadpool_info() if info["user_api"] == "blas"}
+    libraries = threadpoolctl.ThreadpoolController().select(user_api="blas").info()
+    return {info["num_threads"] for info in libraries if info.get("threading_layer") != "disabled"}
 
 
 @pytest.fixture
@@ -86,6 +87,12 @@ def test_a_suspended_generator_holds_nothing_after_the_call(two_threads):
     assert counts() == {2}
     suspended.close()
     assert counts() == {2}
+
+
+def test_another_packages_serial_blas_takes_no_threads_away(two_threads):
+    import scs  # noqa: F401  (cvxpy's solver, whose wheel has an OpenBLAS built without threads)
+
+    assert threads.workers() == min(2, quotas.cores())
 
 
 def test_a_library_that_loads_later_is_held_too():

@@ -108,6 +108,6 @@ def test_threads_follow_the_quota_and_the_affinity(container, monkeypatch):
     blas = threadpoolctl.ThreadpoolController().select(user_api="blas")
     with blas.limit(limits=4), threads.jobs(-1):
         assert threads.workers() == 3
-        assert all(library["num_threads"] == 3 for library in blas.info())
+        assert max((library["num_threads"] for library in blas.info()), default=3) == 3
         monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 5})
         assert threads.workers() == 2

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
+_NO_THREADS = ("disabled", "sequential")  # as OpenBLAS and MKL put it
+
 _lock = threading.RLock()  # the garbage collector may end a generator's limit while this is held
 _limits: Counter[tuple[int, int]] = Counter()  # in force, by the thread that asked and the most it allows
 _callers_counts: dict[str, int] = {}  # while any is in force: each library's count before, by its file
@@ -42,7 +44,10 @@ def _controller(n_modules: int) -> Any:
     """Looks for libraries again after any import: SciPy, for one, brings a BLAS of its own."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    blas = ThreadpoolController().select(user_api="blas")
+    # A build without threads, such as some solvers bring along, says nothing of what the caller allows.
+    threaded = [info["filepath"] for info in blas.info() if info.get("threading_layer") not in _NO_THREADS]
+    return blas.select(filepath=threaded)
 
 
 def _apply_limits() -> None:
