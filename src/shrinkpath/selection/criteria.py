@@ -175,7 +175,8 @@ def _scores(problem: Problem, path: Path, rule: str, df: Array, dispersion: floa
             # Towards a perfect fit the misfit falls faster than log n each. AIC's charge keeps up.
             charges = np.maximum(k * np.log(informative), np.where(k > n / 2, charges, 0))
             if problem.standard.is_concave:
-                charges[1:] += _search_charges(problem, path, n, k[1:])
+                shared = _dimensions(problem) if problem.standard.is_gaussian else 1  # targets bring values
+                charges[1:] += _search_charges(problem, path, informative, k[1:] / shared)
         scores = misfit / dispersion + charges
     if is_wide(problem) and (has_l1 or rule == "bic"):  # towards a perfect fit, no charge keeps up
         scores[df > most_degrees_of_freedom(problem)] = np.inf
@@ -198,9 +199,11 @@ def _search_charges(problem: Problem, path: Path, n: float, k: Array) -> Array:
     groups = problem.options.group_weights(problem.schema.n_features)[0]
     factors = problem.standard.factors
     is_candidate = (factors > 0) & (factors < np.inf)
-    count = max(len(np.unique(groups[is_candidate])), 1)
-    in_use = by_output(path).any(axis=1) & is_candidate[path.columns]
-    picked = np.array([len(np.unique(groups[path.columns[used]])) for used in in_use])
+    in_use = (by_output(path) != 0) & is_candidate[path.columns]
+    if problem.standard.is_grouped:  # otherwise each class picks for itself
+        in_use = in_use.any(axis=1, keepdims=True)
+    count = max(len(np.unique(groups[is_candidate])), 1) * in_use.shape[1]
+    picked = np.array([sum(len(np.unique(groups[path.columns[own]])) for own in used) for used in in_use])
     log_subsets = -np.log1p(count) - betaln(picked + 1, count - picked + 1)
     weight = np.clip(2 * np.log(count) / np.log(max(n, 2)) - 1, 0, 1)
     return _ratio(2 * weight * log_subsets * n, n - k)
