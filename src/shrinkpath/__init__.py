@@ -7,11 +7,12 @@ from shrinkpath import tables
 from shrinkpath.api import cross_validate, fit, fit_path
 from shrinkpath.api.assess import assess
 from shrinkpath.api.stability import stability
-from shrinkpath.errors import ConvergenceError, SeparationError
-from shrinkpath.families import Tweedie
+from shrinkpath.errors import ConvergenceError, InputError, SeparationError
+from shrinkpath.families import Family, Tweedie
 from shrinkpath.features.basis import Basis
 from shrinkpath.inference.bias_variance import BiasVariance, bias_variance
 from shrinkpath.model_file import load
+from shrinkpath.penalties import Penalty
 from shrinkpath.results import Fit, Path, Selection
 from shrinkpath.results.assessment import Assessment
 from shrinkpath.results.schema import UnseenLevelWarning
@@ -36,13 +37,16 @@ __all__ = [
     "Cox",
     "ElasticNet",
     "Event",
+    "Family",
     "Fit",
+    "InputError",
     "Lasso",
     "Logistic",
     "MaxFeatures",
     "MaxPenalty",
     "MaxResidual",
     "Path",
+    "Penalty",
     "RandomSplits",
     "Ridge",
     "Scan",

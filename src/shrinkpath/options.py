@@ -1,17 +1,17 @@
 """The options that the fitting functions share, checked once."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.errors import suggest
+from shrinkpath.errors import InputError, suggest
 from shrinkpath.families import Family, Gaussian, as_family
+from shrinkpath.penalties import L1, Concave, GroupNorm, Penalty
 
-_L1_RATIOS = {"lasso": 1.0, "ridge": 0.0, "enet": 0.5, "mcp": 1.0, "scad": 1.0}
-_CONCAVITIES = {"mcp": (3.0, 1), "scad": (3.7, 2)}  # the default, and what it must exceed
+_L1_RATIOS = {"lasso": 1.0, "ridge": 0.0, "enet": 0.5}  # the names that stand for L1 with a ridge part
 _MOST_LAMBDAS = 100_000
 
 
@@ -20,7 +20,8 @@ class Options:
     """How to fit. Whatever has one value per row belongs to the data instead."""
 
     family: Family = field(default_factory=Gaussian)
-    l1_ratio: float = 1.0
+    penalty: Penalty = field(default_factory=L1)
+    l1_ratio: float = 1.0  # the penalty's share; the rest is ridge
     lambdas: Array | None = None
     n_lambdas: int = 100
     objective: str = "mean"
@@ -28,9 +29,6 @@ class Options:
     fit_intercept: bool = True
     penalty_factor: Array | None = None  # one per column
     bounds: Array | None = None  # (2, columns), in the user's units
-    feature_groups: Array | None = None  # each column's group, counted from 0
-    concave: str | None = None  # "mcp" or "scad", in place of the l1 term
-    concavity: float | None = None
     adaptive: bool = False
     relax: bool = False
     missing: str = "error"
@@ -67,9 +65,12 @@ class Options:
             raise ValueError(f"n_lambdas is {n_lambdas:,}, and the limit is {_MOST_LAMBDAS:,}.")
         if n_jobs == 0:
             raise ValueError("n_jobs must not be 0. Use 1 for one thread or -1 for all cores.")
-        ratio = _l1_ratio(penalty, l1_ratio)
+        ratio, penalty = _l1_ratio(penalty, l1_ratio), _penalty(penalty, concavity)
+        if feature_groups is not None:
+            penalty = _grouped(penalty, _feature_groups(feature_groups, n_features), factors)
         return cls(
             family=as_family(family),
+            penalty=penalty,
             l1_ratio=ratio,
             lambdas=None if lambdas is None else _lambdas(lambdas),
             n_lambdas=int(n_lambdas),
@@ -78,9 +79,6 @@ class Options:
             fit_intercept=_switch(fit_intercept, "fit_intercept"),
             penalty_factor=factors,
             bounds=None if bounds is None else _bounds(bounds, n_features, factors),
-            feature_groups=None if feature_groups is None else _feature_groups(feature_groups, n_features),
-            concave=penalty if penalty in _CONCAVITIES else None,
-            concavity=_concavity(penalty, concavity),
             adaptive=_switch(adaptive, "adaptive"),
             relax=_switch(relax, "relax"),
             missing=_choice(missing, "missing", ("error", "impute")),
@@ -90,44 +88,53 @@ class Options:
         )
 
     @property
-    def penalty(self) -> str:
-        return self.concave or {1.0: "lasso", 0.0: "ridge"}.get(self.l1_ratio, "enet")
+    def n_steps(self) -> int:
+        """The lambdas of one path, for a progress bar."""
+        return self.n_lambdas if self.lambdas is None else len(self.lambdas)
 
-    def is_grouped(self, n_outputs: int) -> bool:
-        """Whether the l1 term takes the Euclidean norm of several coefficients at a time."""
+    @property
+    def penalty_title(self) -> str:
+        if self.l1_ratio in (0, 1):
+            return self.penalty.title if self.l1_ratio else "ridge"
+        return f"{self.penalty.title.replace('lasso', 'elastic net')} (l1_ratio {self.l1_ratio:g})"
+
+    def penalty_for(self, n_outputs: int) -> Penalty:
+        """The penalty in its simplest form, once the shape of y is known. Refuses what cannot be combined."""
+        penalty, has_targets = self.penalty, n_outputs > 1 and self.family.is_least_squares
         if self.l1_ratio == 0:
-            return False
-        if self.feature_groups is None:
-            return n_outputs > 1 and isinstance(self.family, Gaussian)
-        return n_outputs > 1 or bool(self.feature_groups.max(initial=-1) + 1 < len(self.feature_groups))
-
-    def group_weights(self, n_features: int) -> tuple[Array, Array]:
-        """Each column's group, and the root of that group's size.
-
-        A column with a penalty factor of 0 or inf is taken out of its group, and stands alone.
-        """
-        groups = np.arange(n_features) if self.feature_groups is None else self.feature_groups
-        if (factors := self.penalty_factor) is not None:
-            groups = np.where((factors > 0) & (factors < np.inf), groups, n_features + np.arange(n_features))
-        return groups, np.sqrt(np.bincount(groups))[groups]
-
-    def check_penalty(self, n_outputs: int) -> None:
-        """Refuse what cannot be combined, which depends on the shape of y."""
-        if self.is_grouped(n_outputs):
-            what = "several targets" if self.feature_groups is None else "feature_groups"
-            instead = "fit each target alone" if self.feature_groups is None else "leave out feature_groups"
-            if self.concave:
-                raise ValueError(
-                    f'penalty={self.concave!r} does not apply to {what}. Use "lasso" or "enet", or {instead}.'
+            if self.adaptive or self.relax:
+                raise InputError(
+                    "{argument:True} builds on a selection, and ridge keeps every feature.",
+                    "Leave it out, or use an {l1_ratio} above 0.",
+                    argument="relax" if self.relax else "adaptive",
                 )
-            if self.bounds is not None:
-                raise ValueError(
-                    f"bounds do not apply to a lasso with {what}. Drop the bounds, or {instead}."
-                )
-        if self.concave and self.bounds is not None:
+            return L1()
+        if type(penalty) is L1 and has_targets:
+            penalty = GroupNorm()
+        elif type(penalty) is GroupNorm and n_outputs == 1 and penalty.is_ungrouped:
+            penalty = L1()
+        if not penalty.is_convex and (has_targets or self.adaptive):
+            what, instead = (
+                ("several targets", "fit each target alone")
+                if has_targets
+                else ("{adaptive:True}", "leave that out")
+            )
+            raise InputError(
+                "{penalty:{name!r}} does not apply to " + what + ".",
+                f"Use the lasso, or {instead}.",
+                name=penalty.name,
+            )
+        if self.bounds is not None and not penalty.takes_bounds:
+            raise InputError(
+                "{bounds} do not apply to the {title} penalty.",
+                "Drop them, or fit one target with the plain lasso.",
+                title=penalty.title,
+            )
+        if self.bounds is not None and not penalty.is_convex:
             for side, is_past in zip(self.bounds, (self.bounds[0] > 0, self.bounds[1] < 0), strict=True):
-                why = f"With penalty={self.concave!r}, bounds must allow a coefficient of 0."
+                why = f"With the {penalty.name} penalty, bounds must allow a coefficient of 0."
                 checks.refuse(is_past, side, "One of the bounds", why, "column")
+        return penalty
 
     @property
     def centred(self) -> bool:
@@ -153,31 +160,52 @@ def _switch(value: Any, name: str) -> bool:
 
 
 def _l1_ratio(penalty: Any, l1_ratio: Any) -> float:
-    named = _L1_RATIOS["lasso" if penalty is None else _choice(penalty, "penalty", _L1_RATIOS)]
-    if l1_ratio is None:
-        return named
-    ratio = checks.number(l1_ratio, "l1_ratio", 0, 1)
-    if penalty not in (None, "enet") and ratio != named:
-        raise ValueError(
-            f"penalty={penalty!r} means l1_ratio={named:g}, not {ratio:g}. Give only one of them."
+    named = _L1_RATIOS.get(penalty, 1.0) if isinstance(penalty, str) else 1.0
+    ratio = named if l1_ratio is None else checks.number(l1_ratio, "l1_ratio", 0, 1)
+    if ratio != named and (penalty in ("lasso", "ridge") or not _penalty(penalty, None).is_convex):
+        raise InputError(
+            "{penalty:{name!r}} means {l1_ratio:{named:g}}, not {ratio:g}.",
+            "Give only one of them.",
+            name=penalty,
+            named=named,
+            ratio=ratio,
         )
     return ratio
 
 
-def _concavity(penalty: str | None, concavity: Any) -> float | None:
-    if penalty not in _CONCAVITIES:
-        if concavity is not None:
-            raise ValueError(
-                'concavity applies to penalty="mcp" and "scad" only. Choose one, or leave it out.'
-            )
-        return None
-    default, floor = _CONCAVITIES[penalty]
-    value = default if concavity is None else checks.number(concavity, "concavity", floor)
-    if value == floor:
-        raise ValueError(
-            f"concavity must be above {floor} for penalty={penalty!r}. The default is {default:g}."
+def _penalty(given: Any, concavity: Any) -> Penalty:
+    """The object that `penalty=` stands for."""
+    if isinstance(given, Penalty):
+        penalty = given
+    else:
+        names = [name for name in _L1_RATIOS | Penalty.registry if name != GroupNorm.name]
+        name = "lasso" if given is None else _choice(given, "penalty", names)
+        penalty = L1() if name in _L1_RATIOS else Penalty.named(name)
+    if concavity is not None and not isinstance(penalty, Concave):
+        raise InputError(
+            '{concavity} applies to {penalty:"mcp"} and "scad" only.', "Choose one, or leave it out."
         )
-    return value
+    return (
+        replace(penalty, concavity=concavity)
+        if isinstance(penalty, Concave) and concavity is not None
+        else penalty
+    )
+
+
+def _grouped(penalty: Penalty, groups: Array, factors: Array | None) -> GroupNorm:
+    """A column with a penalty factor of 0 or inf is taken out of its group, and stands alone."""
+    if type(penalty) is not L1:
+        raise InputError(
+            "{penalty:{name!r}} does not apply to {feature_groups}.",
+            "Use the lasso, or leave them out.",
+            name=penalty.name,
+        )
+    if factors is not None:
+        alone = len(groups) + np.arange(len(groups))
+        groups = np.unique(np.where((factors > 0) & (factors < np.inf), groups, alone), return_inverse=True)[
+            1
+        ]
+    return GroupNorm(groups)
 
 
 def _feature_groups(labels: Any, n_features: int) -> Array:

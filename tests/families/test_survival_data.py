@@ -158,7 +158,7 @@ def test_small_strata_stay_in_one_fold(cv, has_groups):
     strata = np.where(rows < 200, 0, pairs)
     groups = (rows + 1) // 7 if has_groups else None
     cv = 20 if cv == 600 and has_groups else cv
-    folds = read_inputs(x, y, {"family": "cox", "strata": strata}, groups).folds(cv, 0)
+    folds = read_inputs(x, y, {"family": "cox", "strata": strata}, groups).split(cv, 0)[1]
     for fold, test in enumerate(folds.tests):
         assert set(strata[test]) & set(strata[folds.train(fold)]) <= {0}
         assert not has_groups or not set(groups[test]) & set(groups[folds.train(fold)])

@@ -59,7 +59,7 @@ def test_halves_keep_groups_whole_and_share_rare_classes():
     twins = shrink.stability(X.repeat(3, axis=0), y.repeat(3), groups=np.arange(60) // 3, max_features=3)
     assert_array_equal(twins.frequencies, shrink.stability(X, y, max_features=3).frequencies)
     assert shrink.stability(X, np.arange(20) < 2, family="binomial", n_samples=20).n_samples == 20
-    with pytest.raises(ValueError, match=r"half-sample 0, of \d+ rows: y has one class"):
+    with pytest.raises(ValueError, match=r"half-sample 0: y has one class"):
         shrink.stability(X, np.arange(20) < 1, family="binomial")
 
 

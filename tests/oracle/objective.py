@@ -48,7 +48,10 @@ class Objective:
         )
         a = get("l1_ratio", {"lasso": 1.0, "ridge": 0.0, "enet": 0.5}.get(get("penalty"), 1.0))
         self.concave = get("penalty") if get("penalty") in ("mcp", "scad") else None
-        self.concavity = get("concavity", 3 if self.concave == "mcp" else 3.7)
+        self.concavity, self.curvature = get("concavity", 3 if self.concave == "mcp" else 3.7), 1.0
+        if self.concave and get("concavity") is None:
+            is_ordinal = family in ("binomial", "multinomial", "cox")
+            self.curvature = self.null_curvature() * (0.55 if is_ordinal else 1)
         self.groups = None
         if a > 0 and (get("feature_groups") is not None or (family == "gaussian" and self.loss.K > 1)):
             labels = enumerate(get("feature_groups", range(p)))
@@ -63,7 +66,7 @@ class Objective:
     def penalty(self, lam):
         l1, l2 = np.outer(lam * self.per_lambda, self.factors)
         if self.concave:
-            return Concave(self.concave, l1, self.concavity)
+            return Concave(self.concave, l1, self.concavity, self.curvature)
         if self.groups is not None:
             return GroupNet(l1 * np.sqrt(np.bincount(self.groups))[self.groups], l2, self.groups)
         return ElasticNet(l1, l2)
@@ -83,6 +86,13 @@ class Objective:
         """Exact without an offset, and near enough to set a scale with one."""
         shift = self.loss.null() - self.w @ self.offset if self.has_intercept else 0.0
         return np.zeros((len(self.Z), self.loss.K)) + self.offset + shift
+
+    def null_curvature(self):
+        eta = self.null_linear()
+        for _ in range(200 if self.has_intercept and self.offset.any() else 0):
+            step = self.loss.gradient(eta).sum(axis=0) / self.loss.curvature(eta).sum(axis=0)
+            eta = eta - np.clip(step, -2, 2) / min(self.loss.K, 2)
+        return self.loss.curvature(eta).sum(axis=0).max()
 
     def violations(self, lam, B):
         """The smallest subgradient, which is 0 in every coefficient at the minimum."""

@@ -52,12 +52,15 @@ class GroupNet:
 
 
 class Concave:
-    """MCP (Zhang 2010) or SCAD (Fan and Li 2001)."""
+    """MCP (Zhang 2010) or SCAD (Fan and Li 2001). For a loss of curvature h, it is P(h b) / h."""
 
-    def __init__(self, name, start, gamma):
-        self.name, self.start, self.gamma = name, start[:, None], gamma
+    def __init__(self, name, start, gamma, h=1.0):
+        self.name, self.start, self.gamma, self.h = name, start[:, None], gamma, h
 
     def value(self, B):
+        return self._value(self.h * B) / self.h
+
+    def _value(self, B):
         t, lam, gamma = np.abs(B), self.start, self.gamma
         if self.name == "mcp":
             return float(np.where(t <= gamma * lam, lam * t - t**2 / (2 * gamma), gamma * lam**2 / 2).sum())
@@ -67,7 +70,7 @@ class Concave:
         )
 
     def tangent(self, B, gradient=None):
-        t, lam, gamma = np.abs(B), self.start, self.gamma
+        t, lam, gamma = self.h * np.abs(B), self.start, self.gamma
         net = ElasticNet(lam[:, 0], 0 * lam[:, 0])
         scad = np.where(t <= lam, lam, (gamma * lam - t) / (gamma - 1))
         net.l1 = np.maximum(lam - t / gamma if self.name == "mcp" else scad, 0)

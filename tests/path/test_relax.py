@@ -80,6 +80,14 @@ def test_more_selected_columns_than_rows_stay_finite(family):
     assert path.gaps.max() <= 1e-6
 
 
+def test_one_class_that_is_separated_from_the_others_gets_the_ridge_too():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 6))
+    y = np.where(X[:, 0] + X[:, 1] > 2.6, 3, (X[:, 2:5] + rng.gumbel(size=(200, 3))).argmax(axis=1))
+    path = shrink.fit_path(X, y, family="multinomial", relax=True)
+    assert np.abs(path.coefs).max() < 10
+
+
 def test_classes_that_are_separated_only_in_part():
     case = problem(1_000_308)
     path = shrink.fit_path(case.X, case.y, relax=True, **case.options)

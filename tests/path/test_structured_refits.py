@@ -52,7 +52,7 @@ def test_adaptive_with_several_targets_and_not_with_mcp():
     assert not adaptive.coef[:, 3:].any()
     assert_allclose(adaptive.coef, shrink.fit(X, Y, 0.2, penalty_factor=adaptive.path.adaptive_factors).coef)
     assert plain.path.adaptive_factors is None
-    with pytest.raises(ValueError, match="one or the other"):
+    with pytest.raises(ValueError, match="does not apply to adaptive"):
         shrink.fit(X, y, penalty="mcp", adaptive=True)
 
 
@@ -75,7 +75,7 @@ def test_files_and_reports_say_what_was_fitted(name, tmp_path):
     fit.save(tmp_path / "model.json")
     loaded = shrink.load(tmp_path / "model.json")
     assert_array_equal(loaded.predict(X), fit.predict(X))
-    assert_array_equal(loaded.path.options.feature_groups, options.get("feature_groups"))
+    assert_array_equal(getattr(loaded.path.options.penalty, "labels", None), options.get("feature_groups"))
     assert_array_equal(loaded.path.adaptive_factors, fit.path.adaptive_factors)
     summary = str(loaded.summary())
     assert f"relaxed {'adaptive ' * adaptive}{name} penalty" in summary

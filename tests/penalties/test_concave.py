@@ -5,6 +5,7 @@ from samples import FAMILIES, sample, weights_for
 from scipy import sparse
 
 import shrinkpath as shrink
+from shrinkpath.tables import read_table
 
 pytestmark = pytest.mark.parametrize("penalty", ["mcp", "scad"])
 
@@ -81,7 +82,7 @@ def test_rules_find_the_true_features_unshrunk(penalty, lam, tmp_path):
     y = X[:, :3] @ [3, -3, 3] + rng.normal(size=200)
     shrink.fit(X, y, lam, penalty=penalty).save(tmp_path / "model.json")
     fit = shrink.load(tmp_path / "model.json")
-    assert fit.path.options.penalty == penalty
+    assert penalty.upper() in fit.summary().title
     assert np.flatnonzero(fit.coef).tolist() == [0, 1, 2]
     if lam != "1se":  # which gives up some fit on purpose
         np.testing.assert_allclose(fit.coef[:3], shrink.fit(X[:, :3], y, 0).coef, atol=1e-5)
@@ -90,6 +91,27 @@ def test_rules_find_the_true_features_unshrunk(penalty, lam, tmp_path):
 def test_cross_validation_goes_on_past_separation(penalty):
     X, y = sample("binomial", 60, 100)
     assert np.isfinite(shrink.cross_validate(X, y, family="binomial", penalty=penalty, cv=3).mean).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_default_concavity_follows_the_curvature_of_the_loss(penalty, seed, data):
+    table = read_table(data / "golub.csv.gz").drop("split")
+    fit = shrink.fit(table, "cancer", family="binomial", penalty=penalty, random_state=seed)
+    assert fit.coef.any()
+    assert fit.selection.chosen_score < 0.6
+
+
+def test_the_units_of_y_do_not_change_the_default_shape(penalty):
+    X, y = sample("poisson", 150, 10)
+    one, other = (shrink.fit_path(X, y * unit, family="poisson", penalty=penalty) for unit in (1, 1000))
+    np.testing.assert_allclose(other.coefs, one.coefs, atol=1e-4)
+
+
+def test_an_automatic_grid_ends_before_the_classes_separate(penalty):
+    X, y = sample("binomial", 60, 100)
+    path = shrink.fit_path(X, y, family="binomial", penalty=penalty, concavity=3)
+    assert "separates" in path.stop_reason
+    assert path.deviances.min() > 1e-3 * path.null_deviance
 
 
 def test_events_are_those_of_the_grid(penalty):

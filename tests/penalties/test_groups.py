@@ -158,7 +158,7 @@ def test_rules_and_model_files_with_several_targets(lam, tmp_path):
     fit.save(tmp_path / "model.json")
     loaded = shrink.load(tmp_path / "model.json")
     np.testing.assert_array_equal(loaded.predict(X), fit.predict(X))
-    np.testing.assert_array_equal(loaded.path.options.feature_groups, [0, 1, 0, 2, 1, 0, 3, 2, 2])
+    np.testing.assert_array_equal(loaded.path.options.penalty.labels, [0, 1, 0, 2, 1, 0, 3, 2, 2])
 
 
 @pytest.mark.parametrize(
@@ -167,9 +167,13 @@ def test_rules_and_model_files_with_several_targets(lam, tmp_path):
         (False, {"feature_groups": [0, 1]}, "feature_groups.* 9 columns"),
         (False, {"feature_groups": [0, 0, np.nan, 1, 1, 1, 2, 2, 2]}, "feature_groups is NaN at column 2"),
         (False, {"feature_groups": LABELS, "bounds": (0, None)}, "bounds do not apply"),
-        (True, {"bounds": (0, None)}, "fit each target alone"),
-        (False, {"feature_groups": LABELS, "lam": "loo"}, "does not apply to feature_groups. Use .*'cv'"),
-        (True, {"lam": "loo"}, "does not apply to a lasso of several targets"),
+        (True, {"bounds": (0, None)}, "bounds do not apply to the multi-task"),
+        (
+            False,
+            {"feature_groups": LABELS, "lam": "loo"},
+            "does not apply to the group lasso penalty. Use .*'cv'",
+        ),
+        (True, {"lam": "loo"}, "does not apply to the multi-task lasso"),
     ],
 )
 def test_refusals(several, options, words):

@@ -57,7 +57,7 @@ class Problem:
         if not kept.any():
             return "sample_weight"
         if family in ("binomial", "multinomial"):
-            return "class" if len(np.unique(y)) < max(len(np.unique(self.y)), 2) else None
+            return "class" if len(np.unique(y)) < 2 else None
         if family == "cox":
             return None if y[:, 1].any() else "no events"
         return None if family == "gaussian" or y.any() else "0 in every row"

@@ -9,6 +9,8 @@ from scipy import sparse
 from sklearn import model_selection
 
 import shrinkpath as shrink
+from shrinkpath.solvers.follower import PathFollower
+from shrinkpath.solvers.stacked import StackedSolver
 
 
 def refitted_scores(X, y, folds, lambdas, sample_weight=None, offset=None, strata=None, **options):
@@ -189,22 +191,40 @@ def test_a_fold_that_cannot_be_fitted_is_named():
         shrink.cross_validate(x, y, family="binomial", lambdas=[0.1, 0], cv=folds)
 
 
+def spoil_gaps(monkeypatch, is_spoiled):
+    """No well-posed input misses tol, so gaps are spoiled on their way from the solver."""
+    solve = PathFollower.solve
+
+    def spoiled(self, lambdas, start=None):
+        for solved in solve(self, lambdas, start):
+            own, lambdas = np.split(lambdas, [len(solved.gaps)])
+            yield solved._replace(gaps=solved.gaps + is_spoiled(len(self.problem.data), own))
+
+    monkeypatch.setattr(PathFollower, "solve", spoiled)
+    monkeypatch.setattr(StackedSolver, "solve", lambda *_: None)
+
+
+@pytest.mark.parametrize("most_rows", [59, 60], ids=["folds", "all"])
+@pytest.mark.parametrize("relax", [False, True])
+def test_an_automatic_grid_ends_before_a_deep_lambda_that_cannot_be_solved(monkeypatch, most_rows, relax):
+    whole = shrink.cross_validate(*sample(), relax=relax)
+    spoil_gaps(
+        monkeypatch, lambda n_rows, lambdas: (n_rows <= most_rows) & (lambdas < whole.lambdas[79] * 0.99)
+    )
+    fit = shrink.fit(*sample(), relax=relax)
+    assert "solved" in fit.path.stop_reason
+    assert_allclose(fit.selection.mean, whole.mean[:80])
+    assert fit.gap <= 1e-6
+
+
+def test_an_automatic_grid_hides_no_failure_among_the_models_that_matter(monkeypatch):
+    tenth = shrink.fit_path(*sample()).lambdas[9]
+    spoil_gaps(monkeypatch, lambda n_rows, lambdas: lambdas < tenth)
+    with pytest.raises(shrink.ConvergenceError):
+        shrink.fit(*sample())
+
+
 def test_a_fold_that_misses_tol_is_named_with_its_lambda(monkeypatch):
-    # No well-posed input misses tol, so the folds' gaps are spoiled on their way to the driver.
-    from shrinkpath.path.standard import StandardProblem
-    from shrinkpath.selection import moment_folds
-
-    solve, solve_stacked = StandardProblem.solve, moment_folds.solve_stacked
-
-    def spoiled_stack(*arguments):
-        *solved, gaps = solve_stacked(*arguments)
-        return *solved, gaps + 1
-
-    def spoiled(self, *arguments):
-        for solved in solve(self, *arguments):
-            yield solved._replace(gaps=solved.gaps + (len(self.rows) < 60))
-
-    monkeypatch.setattr(StandardProblem, "solve", spoiled)
-    monkeypatch.setattr(moment_folds, "solve_stacked", spoiled_stack)
+    spoil_gaps(monkeypatch, lambda n_rows, lambdas: n_rows < 60)
     with pytest.raises(shrink.ConvergenceError, match=r"fold 0.*lambda 0\.25"):
         shrink.fit(*sample(), lambdas=[0.25, 0.1])

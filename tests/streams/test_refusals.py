@@ -16,7 +16,7 @@ from shrinkpath.io import batches
         ({"lam": "loo"}, "needs all rows in memory"),
         ({"lam": "bic", "family": "poisson", "penalty": "ridge"}, "What streams"),
         ({"scoring": lambda y, guess: 0.0}, "What streams"),
-        ({"scoring": "auc", "family": "multinomial"}, "Use deviance"),
+        ({"scoring": "auc", "family": "multinomial"}, "What streams"),
         ({"cv": 0.2}, '"forward" or a count'),
         ({"basis": shrink.Basis("legendre", 2)}, "basis needs all rows"),
         ({"sample_weight": np.ones(600)}, "sample_weight must be the name of a column"),

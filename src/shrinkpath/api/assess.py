@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from shrinkpath.api.calls import FIT_ARGUMENTS, checked_rule, fit_by_rule, read_for_resampling, row_groups
+from shrinkpath.api.calls import FIT_ARGUMENTS, as_task, read_for_resampling, row_groups
 from shrinkpath.api.inputs import Inputs, as_seed
 from shrinkpath.arrays import Array
-from shrinkpath.inference.nested import NestedValidation
-from shrinkpath.path import Problem
+from shrinkpath.inference.nested import assess_procedure
+from shrinkpath.path import PathFitter
 from shrinkpath.results import Fit
 from shrinkpath.results.assessment import Assessment
 from shrinkpath.runtime.threads import jobs
-from shrinkpath.selection.rules import FOLD_RULES
+from shrinkpath.selection.held_out import HeldOut
+from shrinkpath.selection.rules import FoldRule, as_rule
 from shrinkpath.selection.scoring import as_scorer
 
 
@@ -39,10 +40,10 @@ def assess(
     groups, scoring: apply to the outer folds under every rule, and to the inner ones if there are any.
     """
     inputs, variants = read_for_resampling("assess", X, y, options, groups, (*FIT_ARGUMENTS, "outer_cv"))
-    rule = checked_rule(lam, inputs, variants)
+    rule = as_rule(lam, per_target, as_task(inputs, variants, cv, scoring, random_state))
     cv = list(cv) if isinstance(cv, Iterator) else cv
     names_rows = isinstance(cv, Iterable) and not isinstance(cv, str) and not hasattr(cv, "split")
-    if names_rows and rule in FOLD_RULES:
+    if names_rows and isinstance(rule, FoldRule):
         raise ValueError(
             "cv names rows of the whole data, so it cannot split each fold's training rows. Give those "
             'splits as outer_cv, and cv as a count, a share, "forward" or a splitter.'
@@ -52,16 +53,17 @@ def assess(
     quiet, *quiet_variants = (replace(own, progress=False) for own in (inputs.options, *variants))
 
     def fit_on(train: Array) -> Fit:
-        own = Inputs(rows.take(train), quiet, inputs.schema, None, None if labels is None else labels[train])
-        return fit_by_rule(
-            own, quiet_variants, rule, cv, scoring, random_state, per_target, rows.total_weight
+        own = Inputs(
+            rows.subset(train), quiet, inputs.schema, None, None if labels is None else labels[train]
         )
+        task = as_task(own, quiet_variants, cv, scoring, random_state)
+        return rule.fit(task if isinstance(lam, str) else replace(task, total_weight=rows.total_weight))
 
     with jobs(quiet.n_jobs):
-        Problem(rows, quiet, inputs.schema)  # checks X, by its own rows
-        folds = inputs.folds(cv if outer_cv is None else outer_cv, random_state)
-        validation = NestedValidation(rows, inputs.schema, folds, as_scorer(scoring, rows, inputs.schema))
-        result = validation.assess(fit_on, inputs.options.progress)
+        PathFitter(rows, replace(quiet, adaptive=False), inputs.schema)  # checks X, by its own rows
+        data, folds = inputs.split(cv if outer_cv is None else outer_cv, random_state)
+        outer = HeldOut(data, folds, inputs.schema, as_scorer(scoring, rows, inputs.schema))
+        result = assess_procedure(outer, fit_on, inputs.options.progress)
     if inputs.kept is None:
         return result
     predictions = np.full((inputs.n_given, *result.predictions.shape[1:]), np.nan)

@@ -61,8 +61,9 @@ class Survey:
         for name, counts in levels.items():
             if len(counts) > MOST_FEATURES:
                 raise TooLargeError(
-                    f"Column {name!r} has over {MOST_FEATURES:,} different values, the limit for streamed "
-                    "data. Drop it, or merge its rare values."
+                    f"Column {{column!r}} has over {MOST_FEATURES:,} different values, the limit for "
+                    "streamed data. Drop it, or merge its rare values.",
+                    column=name,
                 )
         return Survey(
             self.counts + other.counts,

@@ -1,27 +1,20 @@
 """fit_path, cross_validate and fit."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from shrinkpath.api.inputs import Inputs, read_inputs
 from shrinkpath.arrays import Array
-from shrinkpath.data.rows import is_streamed
+from shrinkpath.data.dataset import is_streamed
+from shrinkpath.errors import InputError
 from shrinkpath.options import Options
-from shrinkpath.path import Problem, problem_for
 from shrinkpath.results import Fit, Path, Selection
-from shrinkpath.runtime.progress import Progress
 from shrinkpath.runtime.threads import jobs
-from shrinkpath.selection.budgets import Budget, fit_within
-from shrinkpath.selection.criteria import allow_for_dispersion
-from shrinkpath.selection.cross_validation import CrossValidation
-from shrinkpath.selection.elbow import select_elbow
-from shrinkpath.selection.folds import is_matched
-from shrinkpath.selection.guards import guarded
-from shrinkpath.selection.per_target import fit_per_target, require_per_target
-from shrinkpath.selection.rules import FOLD_RULES, SCORING_RULES, as_rule, best_of, select_on_path
-from shrinkpath.selection.scoring import as_scorer
+from shrinkpath.selection.rule import Task
+from shrinkpath.selection.rules import FoldRule, as_rule, require_use
 
 _CV_ARGUMENTS = ("cv", "groups", "scoring", "random_state")
 FIT_ARGUMENTS = ("lam", "per_target", *_CV_ARGUMENTS)
@@ -59,7 +52,7 @@ def fit_path(X: Any, y: Any, **options: Any) -> Path:
         raise ValueError("A path has one l1_ratio. To compare a list of them, use cross_validate or fit.")
     inputs = read_inputs(X, y, options)
     with jobs(inputs.options.n_jobs):
-        return _solve(inputs, inputs.options)[1]
+        return as_task(inputs, [], None, None, None).solved(inputs.options)[1]
 
 
 def cross_validate(
@@ -85,7 +78,7 @@ def cross_validate(
     """
     inputs, variants = _read(X, y, options, groups, _CV_ARGUMENTS)
     with jobs(inputs.options.n_jobs):
-        return _select(inputs, variants, "cv", cv, scoring, random_state)
+        return FoldRule("cv").select(as_task(inputs, variants, cv, scoring, random_state))
 
 
 def fit(
@@ -110,67 +103,24 @@ def fit(
         `MaxPenalty(tau)`, `MaxResidual(epsilon)`, `MaxFeatures(k)`: where that limit is just met.
     per_target: for ridge with lam="loo", a lambda of its own for each column of y; `fit.lam` is then (K,).
     """
-    if isinstance(lam, str) and lam == "loo" and is_streamed(X):
-        raise ValueError('lam="loo" needs all rows in memory, and the data is streamed. Use "cv" or "bic".')
+    if isinstance(lam, str) and lam == "loo" and is_streamed(X):  # before any of it is read
+        raise InputError(
+            '{lam:"loo"} needs all rows in memory, and the data is streamed.', 'Use "cv" or "bic".'
+        )
     inputs, variants = _read(X, y, options, groups, FIT_ARGUMENTS)
-    rule = checked_rule(lam, inputs, variants)
+    task = as_task(inputs, variants, cv, scoring, random_state)
+    rule = as_rule(lam, per_target, task)
     # `cv` is let pass, so that one call can be repeated over rules. These would mislead if ignored.
-    if isinstance(rule, str):
-        if groups is not None:
-            _require_use(rule, "groups", FOLD_RULES)
-        if scoring is not None:
-            _require_use(rule, "scoring", (*FOLD_RULES, "loo"))
+    for argument, value in {"groups": groups, "scoring": scoring}.items():
+        if isinstance(lam, str) and value is not None:
+            require_use(rule, argument)
     with jobs(inputs.options.n_jobs):
-        return fit_by_rule(inputs, variants, rule, cv, scoring, random_state, per_target)
+        return rule.fit(task)
 
 
-def checked_rule(lam: Any, inputs: Inputs, variants: list[Options]) -> float | str | Budget:
-    for variant in variants or [inputs.options]:
-        rule = as_rule(lam, variant)
-    if variants:
-        _require_use(rule, "a list of l1_ratio", SCORING_RULES)
-    return rule
-
-
-def _require_use(rule: float | str | Budget, argument: str, users: tuple[str, ...]) -> None:
-    if rule not in users:
-        names = " or ".join(map(repr, users))
-        raise ValueError(f"lam={rule!r} makes no use of {argument}. Leave it out, or use lam={names}.")
-
-
-def fit_by_rule(
-    inputs: Inputs,
-    variants: list[Options],
-    rule: float | str | Budget,
-    cv: Any,
-    scoring: Any,
-    random_state: Any,
-    per_target: bool,
-    total_weight: float | None = None,
-) -> Fit:
-    """With the `total_weight` of more rows than these, a number or a budget keeps its meaning per row."""
-    options = inputs.options
-    if not isinstance(per_target, bool | np.bool_):
-        raise ValueError(f"per_target must be True or False, not {per_target!r}.")
-    if per_target:
-        if variants:
-            raise ValueError('per_target=True needs penalty="ridge", not a list of l1_ratio.')
-        problem = problem_for(inputs.rows, options, inputs.schema)
-        require_per_target(problem, rule, scoring)
-        scorer = as_scorer(None, inputs.rows, inputs.schema)
-        return fit_per_target(problem, select_on_path(problem, problem.solve(problem.grid()), "loo", scorer))
-    if isinstance(rule, Budget):
-        return fit_within(rule, *_solve(inputs, options, total_weight))
-    if not isinstance(rule, str):
-        if options.lambdas is None:
-            options = replace(options, lambdas=np.array([rule]))
-        problem, path = _solve(inputs, options, total_weight)
-        fit = path.at(rule)
-        if options.concave:
-            problem.refuse_runaway(fit)
-        return fit
-    selection = _select(inputs, variants, rule, cv, scoring, random_state)
-    return replace(selection.path.at(selection.lam), selection=selection)
+def as_task(inputs: Inputs, variants: list[Options], cv: Any, scoring: Any, random_state: Any) -> Task:
+    split = partial(inputs.split, cv, random_state)
+    return Task(inputs.rows, inputs.schema, inputs.options, variants, split, scoring)
 
 
 def read_for_resampling(
@@ -203,30 +153,3 @@ def _read(
         raise ValueError("l1_ratio is an empty list. Give at least one number from 0 to 1.")
     inputs = read_inputs(X, y, options | {"l1_ratio": ratios[0]}, groups, also_known)
     return inputs, [replace(inputs.options, l1_ratio=ratio) for ratio in ratios]
-
-
-def _solve(inputs: Inputs, options: Options, total_weight: float | None = None) -> tuple[Problem, Path]:
-    problem = problem_for(inputs.rows, options, inputs.schema, total_weight)
-    grid = problem.grid()
-    with Progress("Fitting", len(grid), options.progress) as progress:
-        return problem, problem.solve(grid, may_stop=options.lambdas is None, advance=progress.advance)
-
-
-def _select(
-    inputs: Inputs, variants: list[Options], rule: str, cv: Any, scoring: Any, random_state: Any
-) -> Selection:
-    if rule == "loo" and is_matched(inputs.rows.strata):  # a left-out row's partner would still vouch for it
-        rule = "cv"
-    if rule == "elbow":
-        return select_elbow(*_solve(inputs, inputs.options))
-    scorer, compared = as_scorer(scoring, inputs.rows, inputs.schema), variants or [inputs.options]
-    if rule in FOLD_RULES:
-        folds = inputs.folds(cv, random_state)
-        validation = CrossValidation(inputs.rows, inputs.schema, folds, scorer)
-        candidates = [replace(validation.run(options, rule), _tests=folds.tests) for options in compared]
-    else:
-        candidates = [select_on_path(*_solve(inputs, options), rule, scorer) for options in compared]
-        if rule in ("aic", "bic"):
-            candidates = allow_for_dispersion(candidates)
-    candidates = [guarded(candidate) for candidate in candidates]
-    return best_of(candidates) if variants else candidates[0]

@@ -23,9 +23,9 @@ from shrinkpath.api.table_inputs import (
     survival_target,
 )
 from shrinkpath.arrays import Array
-from shrinkpath.data import Rows
-from shrinkpath.data.rows import is_streamed
-from shrinkpath.families import Cox, as_family
+from shrinkpath.data import Dataset, Rows
+from shrinkpath.data.dataset import is_streamed
+from shrinkpath.families import CoxFamily, as_family
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.features.encoding import Encoding
 from shrinkpath.features.expansion import Expansion
@@ -45,7 +45,7 @@ OPTION_NAMES = frozenset(
 class Inputs:
     """`rows` have a target and a weight above 0; `kept` marks them among the user's, if others had not."""
 
-    rows: Rows
+    rows: Dataset
     options: Options
     schema: Schema
     kept: Array | None
@@ -55,10 +55,14 @@ class Inputs:
     def n_given(self) -> int:
         return len(self.rows if self.kept is None else self.kept)
 
-    def folds(self, cv: Any, random_state: Any) -> Folds:
-        groups, strata = self.groups, self.schema.family.fold_strata(self.rows.y)
+    def split(self, cv: Any, random_state: Any) -> tuple[Dataset, Folds]:
+        """The data, ready to give the subsets that the folds name."""
+        return self.rows, self._folds(self.rows.in_memory("This cv"), cv, random_state)
+
+    def _folds(self, rows: Rows, cv: Any, random_state: Any) -> Folds:
+        groups, strata = self.groups, self.schema.family.fold_strata(rows.y)
         if hasattr(cv, "split") and not isinstance(cv, str):
-            y = self.rows.y if strata is None else strata
+            y = rows.y if strata is None else strata
             if self.kept is not None:  # a splitter sees every row, so one that was left out borrows a label
                 y = y[np.maximum(np.cumsum(self.kept) - 1, 0)]
             cv = cv.split(np.empty((self.n_given, 1)), y, groups)
@@ -72,7 +76,7 @@ class Inputs:
             return folds
         if groups is not None and self.kept is not None:
             groups = groups[self.kept]
-        return make_folds(cv, len(self.rows), groups, strata, as_seed(random_state), self.rows.strata)
+        return make_folds(cv, len(rows), groups, strata, as_seed(random_state), rows.strata)
 
 
 def _is_vector(cv: Any) -> bool:
@@ -101,16 +105,17 @@ def read_inputs(
     if (ties := given.pop("ties", None)) is not None:
         if given.get("family") != "cox":
             raise ValueError('ties applies only to family="cox".')
-        given["family"] = Cox(ties)
+        given["family"] = CoxFamily(ties)
 
     if is_streamed(X):
         from shrinkpath.api.stream_inputs import read_stream
 
         return read_stream(X, y, given, per_row)
+    y, per_row = _computed(y), {name: _computed(values) for name, values in per_row.items()}
     X = X.to_frame() if hasattr(X, "to_frame") and not is_frame(X) else X
     roles: dict[str, Any] = {name: value for name, value in per_row.items() if isinstance(value, str)}
     strata_columns: tuple[str, ...] = ()
-    if isinstance(as_family(given.get("family", "gaussian")), Cox):
+    if isinstance(as_family(given.get("family", "gaussian")), CoxFamily):
         y = survival_target(X, y)
         if per_row["strata"] is not None:
             per_row["strata"], strata_columns = read_strata(X, per_row["strata"])
@@ -138,6 +143,11 @@ def read_inputs(
     return inputs
 
 
+def _computed(values: Any) -> Any:
+    """Dask values beside an X in memory get the same checks as any others."""
+    return values.compute() if hasattr(type(values), "__dask_graph__") else values
+
+
 def _checked(table: Table, given: dict[str, Any], roles: dict[str, Any]) -> tuple[Rows, Options, Schema]:
     weights, offset, strata = (table.per_row[name] for name in _ROW_ARGUMENTS)
     encoder: Encoding | Expansion | None = table.encoding
@@ -153,7 +163,7 @@ def _checked(table: Table, given: dict[str, Any], roles: dict[str, Any]) -> tupl
 
     labels = None
     if strata is not None:
-        if not isinstance(family, Cox):
+        if not isinstance(family, CoxFamily):
             raise ValueError(
                 'strata applies only to family="cox". To keep rows together in folds, use groups.'
             )

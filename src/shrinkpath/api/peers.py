@@ -44,4 +44,4 @@ PEERS_OPTIONS = {name: advice for names, advice in _ADVICE.items() for name in n
 
 def unknown_option(name: str, known: Iterable[str]) -> UnknownOptionError:
     advice = PEERS_OPTIONS.get(name.replace(".", "_")) or suggest(name, sorted(known))
-    return UnknownOptionError(f"{name!r} is not an option here. {advice}")
+    return UnknownOptionError("{name!r} is not an option here.", "{advice}", name=name, advice=advice)

@@ -1,11 +1,12 @@
 """stability."""
 
+from dataclasses import replace
 from typing import Any
 
 from shrinkpath import checks
 from shrinkpath.api.calls import read_for_resampling, row_groups
 from shrinkpath.inference.stability import select_stable
-from shrinkpath.path import Problem
+from shrinkpath.path import PathFitter
 from shrinkpath.results.stability import Stability
 from shrinkpath.runtime.threads import jobs
 from shrinkpath.selection.folds import RandomSplits
@@ -52,6 +53,15 @@ def stability(
     if len(inputs.rows) < 4 or (labels is not None and (labels == labels[0]).all()):
         raise ValueError("stability halves the data, so it needs at least 4 rows, and 2 groups if any.")
     with jobs(inputs.options.n_jobs):
-        full = Problem(inputs.rows, inputs.options, inputs.schema)
-        pairs = inputs.folds(RandomSplits(n_samples // 2, 0.5), random_state)
-        return select_stable(full, inputs.rows, pairs, float(threshold), most, labels)
+        rows = inputs.rows.in_memory("stability")
+        full = PathFitter(rows, replace(inputs.options, adaptive=False), inputs.schema)
+        _, pairs = inputs.split(RandomSplits(n_samples // 2, 0.5), random_state)
+        return select_stable(
+            full,
+            replace(full.options, adaptive=inputs.options.adaptive),
+            rows,
+            pairs,
+            float(threshold),
+            most,
+            labels,
+        )

@@ -11,6 +11,7 @@ from shrinkpath.api.inputs import Inputs, as_seed, checked_options
 from shrinkpath.api.per_row import ZERO_WEIGHTS
 from shrinkpath.api.table_inputs import as_names, named_targets, read_array
 from shrinkpath.arrays import Array
+from shrinkpath.data import Dataset
 from shrinkpath.families import Family, as_family
 from shrinkpath.features.encoding import Encoding, categorical_columns
 from shrinkpath.io.frames import as_frame, take_columns
@@ -31,7 +32,7 @@ from shrinkpath.streams.source import Files, Source
 class StreamInputs(Inputs):
     group_table: tuple[Array, Array] | None = None
 
-    def folds(self, cv: Any, random_state: Any) -> Folds:
+    def split(self, cv: Any, random_state: Any) -> tuple[Dataset, Folds]:
         assert isinstance(self.rows, StreamedRows)
         return divide(self.rows, cv, as_seed(random_state), self.group_table)
 

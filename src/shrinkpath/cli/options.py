@@ -7,7 +7,7 @@ from shrinkpath.cli import flags
 from shrinkpath.cli.data import Roles
 from shrinkpath.families import Tweedie, as_family
 from shrinkpath.selection.budgets import MaxFeatures, MaxPenalty, MaxResidual
-from shrinkpath.selection.rules import FOLD_RULES
+from shrinkpath.selection.rules import RULES, FoldRule
 
 
 def model_options(
@@ -75,7 +75,7 @@ class Choice:
         splits = {"--folds": self.folds, "--groups": roles.groups}
         for other, value in splits.items():
             _at_most_one({"--time": roles.time, other: value}, "time alone settles the folds")
-        if rule not in FOLD_RULES and not always_splits:
+        if not isinstance(RULES.get(rule), FoldRule) and not always_splits:
             for unused in _given(splits | {"--time": roles.time}):
                 raise ValueError(
                     f"{unused} needs cross-validation (--lam cv or 1se), which this {flag} replaces."

@@ -75,6 +75,9 @@ class Matrix(ABC):
     def map_values(self, function: Any) -> "Matrix":
         """A copy with `function(values, their columns)` in place of the stored values."""
 
+    def only(self, columns: Array) -> "Matrix":
+        return self.standardized(columns, np.zeros(len(columns)), np.ones(len(columns)))
+
     def column_moments(self, weights: Array, raw: tuple[Array, Array] | None = None) -> tuple[Array, Array]:
         """Each column's mean and variance under weights that sum to 1, from their `raw` moments if known."""
         with np.errstate(over="ignore", invalid="ignore"):

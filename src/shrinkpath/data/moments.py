@@ -91,10 +91,26 @@ class Moments(NamedTuple):
         scatter += (others @ self.scatter.reshape(count, -1)).reshape(scatter.shape)
         return type(self)(weight, self.mean[0] + step, scatter)
 
-    def second(self, centred: bool) -> Array:
-        """The mean of z z', about the mean or about zero."""
-        second: Array = self.scatter / np.asarray(self.weight)[..., None, None]
-        return second if centred else second + self.mean[..., None] * self.mean[..., None, :]
+    def scaled(self, scale: Array, centred: bool, columns: Array | None = None) -> tuple[Array, Array, Array]:
+        """Mean products, about the mean or 0, with X divided by `scale`: X'X, Y'X and the diagonal of Y'Y."""
+        (weight, mean, scatter), p = self, scale.shape[-1]
+        if columns is not None and len(columns) < p:
+            kept = np.append(columns, np.arange(p, mean.shape[-1]))
+            mean, scatter, scale, p = (
+                mean[kept],
+                scatter.take(kept, 0).take(kept, 1),
+                scale[columns],
+                len(columns),
+            )
+        weight = np.asarray(weight)[..., None, None]
+        if not centred:
+            scatter = scatter + weight * mean[..., None] * mean[..., None, :]
+        units = weight * scale[..., None, :]
+        gram, squares = (
+            scatter[..., :p, :p] / (units * scale[..., None]),
+            scatter.diagonal(0, -2, -1)[..., p:],
+        )
+        return gram, scatter[..., p:, :p] / units, squares / weight[..., 0]
 
 
 def typical_values(X: Array, targets: Array) -> Array:

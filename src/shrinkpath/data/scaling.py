@@ -26,6 +26,11 @@ class Scaling(NamedTuple):
         return cls(mean, np.where(spread > 0, spread, 1.0) if standardize else np.ones(mean.shape), spread)
 
     @property
+    def sizes(self) -> Array:
+        """The root mean square of each column as solvers see it."""
+        return np.asarray(self.spread / self.scale)
+
+    @property
     def has_large_means(self) -> bool:
         """Whether products with uncentred columns would lose more than two digits."""
         return bool(((np.abs(self.centre) > 100 * self.spread) & (self.spread > 0)).any())

@@ -14,7 +14,7 @@ from shrinkpath.api.peers import PEERS_OPTIONS, unknown_option
 from shrinkpath.api.table_inputs import Table, target_values, weighted_rows
 from shrinkpath.arrays import Array
 from shrinkpath.checks import as_values
-from shrinkpath.data.rows import is_streamed
+from shrinkpath.data.dataset import is_streamed
 from shrinkpath.io.frames import as_frame, is_frame
 from shrinkpath.results import Fit
 

@@ -13,7 +13,7 @@ from shrinkpath import checks, families
 from shrinkpath.api.table_inputs import Table, require_length, survival_target, target_values, weighted_rows
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows, as_matrix
-from shrinkpath.data.rows import is_streamed
+from shrinkpath.data.dataset import is_streamed
 from shrinkpath.estimators.base import Selecting, WithAnyPenalty, WithIntercept
 from shrinkpath.features.strata import stratum_labels
 from shrinkpath.io.frames import is_frame, missing_rows
@@ -196,7 +196,7 @@ class Cox(WithAnyPenalty):
         strata = self.fit_.path.schema.strata_of(X, strata)
         if checks.holds_columns(strata) or is_frame(strata):
             strata = stratum_labels(strata)
-        y, family = survival_target(X, y), families.Cox()
+        y, family = survival_target(X, y), families.CoxFamily()
         X, y, per_row = self._scored_rows(X, y, sample_weight=sample_weight, offset=offset, strata=strata)
         eta, weights = self.fit_.predict(X, offset=per_row["offset"], kind="link"), per_row["sample_weight"]
         y = family.encode(y)[0]

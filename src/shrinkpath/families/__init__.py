@@ -1,21 +1,15 @@
-"""Families: the loss of a linear predictor, with its gradient and curvature."""
+"""Families: the loss of a linear predictor, with its gradient and curvature. An import here registers one."""
 
-from shrinkpath.errors import suggest
-from shrinkpath.families.binomial import Binomial
-from shrinkpath.families.cox import Cox
-from shrinkpath.families.family import Family
-from shrinkpath.families.gamma import Gamma
-from shrinkpath.families.gaussian import Gaussian
-from shrinkpath.families.multinomial import Multinomial
-from shrinkpath.families.poisson import Poisson
-from shrinkpath.families.tweedie import Tweedie
+from shrinkpath.errors import InputError, suggest
+from shrinkpath.families.binomial import Binomial as Binomial
+from shrinkpath.families.cox import CoxFamily as CoxFamily
+from shrinkpath.families.family import Family as Family
+from shrinkpath.families.gamma import Gamma as Gamma
+from shrinkpath.families.gaussian import Gaussian as Gaussian
+from shrinkpath.families.multinomial import Multinomial as Multinomial
+from shrinkpath.families.poisson import Poisson as Poisson
+from shrinkpath.families.tweedie import Tweedie as Tweedie
 
-__all__ = ["Cox", "Family", "Gaussian", "Tweedie", "as_family"]
-
-_BY_NAME = {
-    family.name: family
-    for family in (Gaussian(), Binomial(), Multinomial(), Poisson(), Gamma(), Tweedie(), Cox())
-}
 _ADVICE = {
     "normal linear ols leastsquares": 'Least squares is family="gaussian".',
     "mgaussian multitask": 'Use family="gaussian", with a target of several columns.',
@@ -37,8 +31,8 @@ def as_family(family: object) -> Family:
         return {1: Poisson(), 2: Gamma()}.get(family.power, family)  # type: ignore[call-overload, no-any-return]
     if isinstance(family, Family):
         return family
-    if isinstance(family, str) and family in _BY_NAME:
-        return _BY_NAME[family]
+    if isinstance(family, str) and family in Family.registry:
+        return Family.named(family)
     letters = "".join(filter(str.isalpha, str(family).lower()))
-    hint = _OTHER_NAMES.get(letters) or suggest(family, _BY_NAME)
-    raise ValueError(f"family={family!r} is not known. {hint}")
+    hint = _OTHER_NAMES.get(letters) or suggest(family, Family.registry)
+    raise InputError("{family:{given!r}} is not known.", "{hint}", given=str(family), hint=hint)

@@ -7,7 +7,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.families.family import ClassFamily, Evaluation
+from shrinkpath.families.family import ClassFamily, LossTerms
 
 _LARGEST_EXPONENT = 700.0
 
@@ -21,6 +21,9 @@ class _Target(NamedTuple):
 @dataclass(frozen=True)
 class Binomial(ClassFamily):
     name = "binomial"
+    title = "logistic"
+    eta_words = "the log odds"
+    ratio_words = "odds ratio"
 
     def encode(self, y: Any) -> tuple[Array, Array]:
         classes, codes = checks.labels(y, "y")
@@ -41,7 +44,7 @@ class Binomial(ClassFamily):
         signs = 1 - 2 * y
         return _Target(signs, weights, signs * weights)
 
-    def evaluate(self, eta: Array, target: _Target) -> Evaluation:
+    def evaluate(self, eta: Array, target: _Target) -> LossTerms:
         eta *= target.signs
         beyond: Array | float = 0.0
         if eta.max() > _LARGEST_EXPONENT:
@@ -52,7 +55,7 @@ class Binomial(ClassFamily):
         loss, pearson = scratch[:, 0] @ target.weights + beyond, odds[:, 0] @ target.weights
         odds /= np.add(odds, 1, out=scratch)
         odds *= target.signed_weights
-        return Evaluation(loss, odds, pearson)
+        return LossTerms(loss, odds, pearson)
 
     def curvature(self, eta: Array, target: _Target) -> Array:
         odds = np.exp(-np.abs(eta))

@@ -14,8 +14,8 @@ from shrinkpath import kernels
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix
 from shrinkpath.data.products import line_products
-from shrinkpath.errors import suggest
-from shrinkpath.families.family import Evaluation, LogLinkFamily
+from shrinkpath.errors import InputError, suggest
+from shrinkpath.families.family import LogLinkFamily, LossTerms
 from shrinkpath.families.survival import time_and_event
 from shrinkpath.runtime.threads import chunks, thread_map
 
@@ -79,12 +79,17 @@ class RiskSets:
 
 
 @dataclass(frozen=True)
-class Cox(LogLinkFamily):
+class CoxFamily(LogLinkFamily):
     ties: str = "efron"
     name = "cox"
     is_separable = False
-    is_coupled = True
     has_intercept = False
+    has_dispersion = False
+    is_ordinal = True
+    scores = ("deviance", "concordance")
+    title = "Cox"
+    eta_words = "the log of the hazard"
+    ratio_words = "hazard ratio"
 
     def __post_init__(self) -> None:
         if self.ties not in ("efron", "breslow"):
@@ -95,10 +100,13 @@ class Cox(LogLinkFamily):
 
     def check_fittable(self, y: Array, classes: Array | None) -> None:
         if not y[:, 1].any():
-            raise ValueError("y has no events: every row is censored, so there is no hazard to fit.")
+            raise InputError("{y} has no events: every row is censored, so there is no hazard to fit.")
 
     def n_outputs(self, y: Array) -> int:
         return 1
+
+    def events(self, y: Array) -> Array:
+        return y[:, 1]
 
     def fold_strata(self, y: Array) -> Array:
         return y[:, 1].astype(np.intp)
@@ -106,11 +114,11 @@ class Cox(LogLinkFamily):
     def target(self, y: Array, weights: Array, strata: Array | None = None) -> RiskSets:
         return RiskSets(y, weights, strata, self.ties == "efron")
 
-    def evaluate(self, eta: Array, target: RiskSets) -> Evaluation:
+    def evaluate(self, eta: Array, target: RiskSets) -> LossTerms:
         _, denominators, expected, _ = target.hazards(eta[:, 0])
         loss = np.log(denominators) @ target.tie_weights - eta[:, 0] @ target.event_weights
         expected -= target.event_weights
-        return Evaluation(loss - target.lowest, expected[:, None])
+        return LossTerms(loss - target.lowest, expected[:, None])
 
     def curvature(self, eta: Array, target: RiskSets) -> Array:
         return target.hazards(eta.copy())[2]

@@ -13,6 +13,8 @@ import numpy as np
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix
+from shrinkpath.errors import InputError
+from shrinkpath.parts import Part
 
 
 class Target(NamedTuple):
@@ -20,24 +22,56 @@ class Target(NamedTuple):
     weights: Array
 
 
-class Evaluation(NamedTuple):
+class LossTerms(NamedTuple):
     losses: Array  # (L,)
     gradients: Array  # in the linear predictor: (L, K, n)
     pearson: Array | None = None  # c such that scaling the gradient by s adds at most c (1 - s)^2 to the gap
 
 
 @dataclass(frozen=True)
-class Family(ABC):
-    name: ClassVar[str]
+class Family(Part):
+    """A convex loss of the linear predictor eta, whose lowest value in each row is 0.
+
+    A new family needs a `name`, `loss` and `derivatives`, and `mean` and `link` unless eta is the
+    prediction. For speed, or if rows or outputs act on each other, it overrides `evaluate` and `curvature`
+    in place of `loss` and `derivatives`.
+    """
+
+    registry: ClassVar[dict[str, Any]] = {}
+
+    is_least_squares: ClassVar[bool] = False  # so moments and decompositions can solve it
     is_separable: ClassVar[bool] = True  # the loss is a sum over rows
-    is_coupled: ClassVar[bool] = False  # `curvature` is not the whole Hessian in the linear predictor
     has_intercept: ClassVar[bool] = True
+    null_is_mean: ClassVar[bool] = False  # the best constant prediction is y's mean; else it is solved for
+    has_dispersion: ClassVar[bool] = True  # the noise has a scale of its own, which the mean does not fix
+    is_ordinal: ClassVar[bool] = False  # the loss falls to 0 wherever eta puts the rows in the right order
+    scores: ClassVar[tuple[str, ...]] = ("deviance", "squared_error", "absolute_error")  # the default first
+
+    # Words for the summary: what eta is, and what exp(coefficient) is if that means something.
+    eta_words: ClassVar[str] = "the linear predictor"
+    ratio_words: ClassVar[str | None] = None
+
+    def loss(self, y: Array, eta: Array) -> Array:
+        """Half the unit deviance, for each value of eta. Rows lie on the last axis."""
+        raise NotImplementedError
+
+    def derivatives(self, y: Array, eta: Array) -> tuple[Array, Array]:
+        """The first and second derivative of `loss` in eta. The second only steers, so a bound will do."""
+        raise NotImplementedError
+
+    def mean(self, eta: Array) -> Array:
+        """The prediction; outputs lie on the last axis."""
+        return eta
+
+    def link(self, mean: Array) -> Array:
+        """The inverse of `mean`."""
+        return mean
 
     def encode(self, y: Any) -> tuple[Array, Array | None]:
         """The user's y as checked numbers, with its class labels if it has any."""
         return checks.one_per_row(checks.finite_floats(y, "y"), "y"), None
 
-    def check_fittable(self, y: Array, classes: Array | None) -> None:  # noqa: B027
+    def check_fittable(self, y: Array, classes: Array | None) -> None:
         """Raise if a training set with this y has no finite null model."""
 
     def n_outputs(self, y: Array) -> int:
@@ -47,17 +81,26 @@ class Family(ABC):
         """Labels that every fold should hold in equal shares."""
         return None
 
+    def events(self, y: Array) -> Array | None:
+        """1 for each row that counts toward the size of the sample, if some do not."""
+        return None
+
+    def separates(self, eta: Array, y: Array) -> bool:
+        """Whether this linear predictor, (K, n), classifies every row correctly."""
+        return False
+
     def target(self, y: Array, weights: Array, strata: Array | None = None) -> Any:
         """Whatever the methods below need of the rows, worked out once."""
         return Target(np.ascontiguousarray(y.T), weights)
 
-    @abstractmethod
-    def evaluate(self, eta: Array, target: Any) -> Evaluation:
-        """May overwrite `eta`."""
+    def evaluate(self, eta: Array, target: Any) -> LossTerms:
+        """For a block of linear predictors, which it may overwrite."""
+        losses = self.loss(target.y, eta).sum(axis=1) @ target.weights
+        return LossTerms(losses, self.derivatives(target.y, eta)[0] * target.weights)
 
-    @abstractmethod
     def curvature(self, eta: Array, target: Any) -> Array:
         """The Hessian's diagonal in one linear predictor, or a bound on it: (K, n)."""
+        return np.asarray(np.broadcast_to(self.derivatives(target.y, eta)[1] * target.weights, eta.shape))
 
     def hessian(
         self, eta: Array, target: Any, X: Matrix, columns: Array, outputs: Array, dtype: Any
@@ -65,21 +108,13 @@ class Family(ABC):
         """The Hessian in the coefficients that join `columns` of X to `outputs`, pair by pair."""
         return X.gram(self.curvature(eta, target)[0], dtype=dtype)
 
-    @abstractmethod
-    def link(self, mean: Array) -> Array:
-        """The linear predictor that has this mean; outputs lie on the last axis."""
-
-    @abstractmethod
-    def mean(self, eta: Array) -> Array:
-        """The inverse of `link`."""
-
-    def separates(self, eta: Array, y: Array) -> bool:
-        """Whether this linear predictor, (K, n), classifies every row correctly."""
-        return False
-
 
 class LogLinkFamily(Family):
     """A family for positive means."""
+
+    eta_words = "the log of the prediction"
+    ratio_words = "mean ratio"
+    null_is_mean = True
 
     def link(self, mean: Array) -> Array:
         return np.log(mean)
@@ -98,11 +133,18 @@ class CountFamily(LogLinkFamily):
 
     def check_fittable(self, y: Array, classes: Array | None) -> None:
         if not y.any():
-            raise ValueError(f"y is 0 in every row, so the {self.name} family has no rate to fit.")
+            raise InputError(
+                "{y} is 0 in every row, so the {name} family has no rate to fit.", name=self.name
+            )
 
 
-class ClassFamily(Family):
+class ClassFamily(Family, ABC):
     """A family for class labels."""
+
+    null_is_mean = True
+    has_dispersion = False
+    is_ordinal = True
+    scores = (*Family.scores, "misclassification", "auc")
 
     @abstractmethod
     def codes(self, y: Array) -> Array:
@@ -122,8 +164,11 @@ class ClassFamily(Family):
         assert classes is not None
         present = np.bincount(self.codes(y), minlength=len(classes)) > 0
         if present.sum() == 1:
-            raise ValueError(
-                f"y has one class only, {classes[present].tolist()[0]!r}; at least two are needed."
+            raise InputError(
+                "{y} has one class only, {label!r}; at least two are needed.",
+                label=classes[present].tolist()[0],
             )
         if not present.all():
-            raise ValueError(f"y has no row of class {classes[~present].tolist()[0]!r} to train on.")
+            raise InputError(
+                "{y} has no row of class {label!r} to train on.", label=classes[~present].tolist()[0]
+            )

@@ -7,7 +7,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.families.family import Evaluation, LogLinkFamily, Target
+from shrinkpath.families.family import LogLinkFamily, LossTerms, Target
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,10 @@ class Gamma(LogLinkFamily):
     def target(self, y: Array, weights: Array, strata: Array | None = None) -> Target:
         return Target(np.log(y), weights)
 
-    def evaluate(self, eta: Array, target: Target) -> Evaluation:
+    def evaluate(self, eta: Array, target: Target) -> LossTerms:
         log_ratio = np.subtract(target.y, eta, out=eta)
         excess = np.expm1(log_ratio)
-        return Evaluation((excess - log_ratio)[:, 0] @ target.weights, excess * -target.weights)
+        return LossTerms((excess - log_ratio)[:, 0] @ target.weights, excess * -target.weights)
 
     def curvature(self, eta: Array, target: Target) -> Array:
         curvature: Array = target.weights * np.exp(target.y - eta)

@@ -7,28 +7,25 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.families.family import Evaluation, Family, Target
+from shrinkpath.families.family import Family, LossTerms, Target
 
 
 @dataclass(frozen=True)
 class Gaussian(Family):
     name = "gaussian"
+    is_least_squares = True
+    title = "linear"
+    eta_words = "the prediction"
 
     def encode(self, y: Any) -> tuple[Array, None]:
         y = checks.finite_floats(y, "y")
         return (y if y.ndim == 2 and y.shape[1] > 1 else checks.one_per_row(y, "y")), None
 
-    def evaluate(self, eta: Array, target: Target) -> Evaluation:
+    def evaluate(self, eta: Array, target: Target) -> LossTerms:
         eta -= target.y
         gradient = eta * target.weights
         losses = np.einsum("lkn,lkn->l", eta, gradient) / 2
-        return Evaluation(losses, gradient, losses.copy())
+        return LossTerms(losses, gradient, losses.copy())
 
     def curvature(self, eta: Array, target: Target) -> Array:
         return np.broadcast_to(target.weights, eta.shape)
-
-    def link(self, mean: Array) -> Array:
-        return mean
-
-    def mean(self, eta: Array) -> Array:
-        return eta

@@ -9,7 +9,7 @@ from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix
 from shrinkpath.data.products import line_products
-from shrinkpath.families.family import ClassFamily, Evaluation, Target
+from shrinkpath.families.family import ClassFamily, LossTerms, Target
 
 _MOST_CLASSES = 1000
 
@@ -17,7 +17,8 @@ _MOST_CLASSES = 1000
 @dataclass(frozen=True)
 class Multinomial(ClassFamily):
     name = "multinomial"
-    is_coupled = True
+    title = "multinomial logistic"
+    eta_words = "a class's log odds against the others"
 
     def encode(self, y: Any) -> tuple[Array, Array]:
         classes, codes = checks.labels(y, "y")
@@ -34,7 +35,7 @@ class Multinomial(ClassFamily):
     def classify(self, eta: Array) -> Array:
         return self.codes(eta)
 
-    def evaluate(self, eta: Array, target: Target) -> Evaluation:
+    def evaluate(self, eta: Array, target: Target) -> LossTerms:
         # One minus a chance is always taken as the sum of the others, which keeps its digits near 0.
         eta -= eta.max(axis=1, keepdims=True)
         own = np.einsum("lkn,kn->ln", eta, target.y)
@@ -45,7 +46,7 @@ class Multinomial(ClassFamily):
         odds -= others[:, None] * target.y
         odds *= (target.weights / (1 + excess))[:, None]
         pearson = others * np.exp(np.minimum(-own, 600)) @ target.weights
-        return Evaluation((np.log1p(excess) - own) @ target.weights, odds, pearson)
+        return LossTerms((np.log1p(excess) - own) @ target.weights, odds, pearson)
 
     def curvature(self, eta: Array, target: Target) -> Array:
         chances = self.mean(eta.T).T

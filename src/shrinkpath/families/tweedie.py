@@ -6,7 +6,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.families.family import CountFamily, Evaluation, Target
+from shrinkpath.families.family import CountFamily, LossTerms, Target
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,11 @@ class Tweedie(CountFamily):
             rising[..., ~positive] = np.exp((2 - self.power) * eta[..., ~positive])
         return base ** (2 - self.power), rising, falling
 
-    def evaluate(self, eta: Array, target: Target) -> Evaluation:
+    def evaluate(self, eta: Array, target: Target) -> LossTerms:
         size, rising, falling = self._terms(eta, target.y)
         weights = target.weights * size
         loss = rising[:, 0] @ weights / (2 - self.power) - falling[:, 0] @ weights / (1 - self.power)
-        return Evaluation(loss, (rising - falling) * weights)
+        return LossTerms(loss, (rising - falling) * weights)
 
     def curvature(self, eta: Array, target: Target) -> Array:
         a, b = 2 - self.power, 1 - self.power

@@ -11,8 +11,8 @@ import numpy as np
 from shrinkpath import checks
 from shrinkpath.api.inputs import read_inputs
 from shrinkpath.arrays import Array
-from shrinkpath.families import Gaussian
-from shrinkpath.path import Problem
+from shrinkpath.families import as_family
+from shrinkpath.path import PathFitter
 from shrinkpath.runtime import memory
 from shrinkpath.runtime.progress import Progress
 from shrinkpath.runtime.threads import jobs
@@ -79,7 +79,7 @@ def bias_variance(
     sigma = checks.number(sigma, "sigma")
     n_simulations = checks.whole_number(n_simulations, "n_simulations", 2)
     random = np.random.default_rng(checks.whole_number(random_state, "random_state", 0))
-    if options.get("family", "gaussian") != "gaussian" and not isinstance(options["family"], Gaussian):
+    if not as_family(options.get("family", "gaussian")).is_least_squares:
         raise ValueError("bias_variance needs the gaussian family, whose noise sigma describes.")
     if options.get("offset") is not None:
         raise ValueError("An offset changes neither bias nor variance. Leave it out.")
@@ -93,7 +93,7 @@ def bias_variance(
         raise ValueError(f"coef must have one value for each of the {p} columns, not shape {coef.shape}.")
 
     with jobs(inputs.options.n_jobs):
-        truth = _Truth(Problem(inputs.rows, inputs.options, inputs.schema), coef, sigma, at)
+        truth = _Truth(PathFitter(inputs.rows, inputs.options, inputs.schema), coef, sigma, at)
         grid = truth.draw(random).grid()
         if inputs.options.l1_ratio == 0 and inputs.options.bounds is None:
             n_simulations, errors = 0, _closed_form(truth, grid)
@@ -101,27 +101,29 @@ def bias_variance(
             errors = _simulate(truth, grid, n_simulations, random)
         bound = _theobald_bound(truth)
     of = "coefficients" if at is None else "predictions"
-    return BiasVariance(grid, *errors, bound, inputs.options.penalty, of, n_simulations)
+    return BiasVariance(grid, *errors, bound, inputs.options.penalty_title, of, n_simulations)
 
 
 class _Truth:
     """The model that makes the data. Its intercept is 0: a fitted one absorbs any other alike."""
 
-    def __init__(self, problem: Problem, coef: Array, sigma: float, at: Any) -> None:
+    def __init__(self, fitter: PathFitter, coef: Array, sigma: float, at: Any) -> None:
         self.coef, self.sigma = coef, sigma
-        self.noiseless = _with_target(problem, problem.rows.X.times(coef[None])[0])
-        factors = problem.options.penalty_factor
-        self.factors = np.where(problem.scaling.spread > 0, 1.0 if factors is None else factors, np.inf)
-        self.points = None if at is None else problem.schema.matrix(at)
+        self.noiseless = _with_target(fitter, fitter.rows.X.times(coef[None])[0])
+        factors = fitter.options.penalty_factor
+        self.factors = np.where(
+            fitter.problem.scaling.spread > 0, 1.0 if factors is None else factors, np.inf
+        )
+        self.points = None if at is None else fitter.schema.matrix(at)
         if self.points is not None and (not self.points.shape[0] or self.points.first_not_finite()):
             raise ValueError("at must have at least one row, and only finite values.")
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        problem = self.noiseless
-        return decompose(problem.rows, problem.scaling, self.factors, problem.options.centred, 0.0)
+        fitter = self.noiseless
+        return decompose(fitter.rows, fitter.problem.scaling, self.factors, fitter.options.centred, 0.0)
 
-    def draw(self, random: np.random.Generator) -> Problem:
+    def draw(self, random: np.random.Generator) -> PathFitter:
         rows = self.noiseless.rows
         noise = self.sigma * random.standard_normal(len(rows)) / np.sqrt(rows.shares * rows.total_weight)
         return _with_target(self.noiseless, rows.y + noise)
@@ -133,8 +135,8 @@ class _Truth:
         return np.asarray((self.points.times(coefs) + intercepts[:, None]) / np.sqrt(self.points.shape[0]))
 
 
-def _with_target(problem: Problem, y: Array) -> Problem:
-    return Problem(replace(problem.rows, y=y, known_moments=None), problem.options, problem.schema)
+def _with_target(fitter: PathFitter, y: Array) -> PathFitter:
+    return PathFitter(replace(fitter.rows, y=y), fitter.options, fitter.schema)
 
 
 def _simulate(truth: _Truth, lambdas: Array, count: int, random: np.random.Generator) -> tuple[Array, Array]:
@@ -153,27 +155,29 @@ def _simulate(truth: _Truth, lambdas: Array, count: int, random: np.random.Gener
 
 def _closed_form(truth: _Truth, lambdas: Array) -> tuple[Array, Array]:
     """Ridge shrinks each of y's coordinates in an orthonormal basis; their noises are independent."""
-    problem, spectrum = truth.noiseless, truth.spectrum
+    fitter, spectrum = truth.noiseless, truth.spectrum
     rank, p = len(spectrum.costs), len(truth.coef)
     memory.require(3.0 * (rank + len(lambdas)) * p, "The directions of X", "Use fewer rows or columns.")
     directions = np.zeros((rank, p))  # row k: the coefficients that fit basis vector k exactly
-    directions[:, spectrum.columns] = spectrum.coefs(np.eye(rank)) / problem.scaling.scale[spectrum.columns]
-    centre, has_intercept = problem.scaling.centre, problem.options.fit_intercept
-    kept = spectrum.kept(lambdas * problem.lam_scale)
+    directions[:, spectrum.columns] = (
+        spectrum.coefs(np.eye(rank)) / fitter.problem.scaling.scale[spectrum.columns]
+    )
+    centre, has_intercept = fitter.problem.scaling.centre, fitter.options.fit_intercept
+    kept = spectrum.kept(lambdas * fitter.lam_scale)
     expected = kept * spectrum.projections[0] @ directions
     bias = truth.judged(expected - truth.coef, (truth.coef - expected) @ centre)
     effects = (truth.judged(directions, -directions @ centre) ** 2).sum(axis=1)
     of_mean = has_intercept and truth.points is not None  # a prediction also carries the noise of y's mean
-    return (bias**2).sum(axis=1), truth.sigma**2 / problem.total_weight * (kept**2 @ effects + of_mean)
+    return (bias**2).sum(axis=1), truth.sigma**2 / fitter.total_weight * (kept**2 @ effects + of_mean)
 
 
 def _theobald_bound(truth: _Truth) -> float | None:
-    problem, options = truth.noiseless, truth.noiseless.options
+    fitter, options = truth.noiseless, truth.noiseless.options
     used = truth.factors < np.inf
-    if options.bounds is not None or truth.coef[~used].any() or used.sum() > len(problem.rows):
+    if options.bounds is not None or truth.coef[~used].any() or used.sum() > len(fitter.rows):
         return None
     if len(truth.spectrum.costs) < used.sum():
         return None
-    size = truth.factors[used] @ (truth.coef * problem.scaling.scale)[used] ** 2
-    per_row = problem.total_weight if options.objective == "mean" else 1
+    size = truth.factors[used] @ (truth.coef * fitter.problem.scaling.scale)[used] ** 2
+    per_row = fitter.total_weight if options.objective == "mean" else 1
     return float(2 * truth.sigma**2 / size / per_row) if size else np.inf

@@ -8,6 +8,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix, Rows, as_matrix
 from shrinkpath.data.sparse import Sparse
 from shrinkpath.options import Options
+from shrinkpath.penalties import GroupNorm
 
 
 def with_decoys(
@@ -29,11 +30,14 @@ def with_decoys(
         new = np.concatenate([labels[columns] + i * (labels.max() + 1) for i, columns in enumerate(copies)])
         return np.append(labels, labels.max() + 1 + np.unique(new, return_inverse=True)[1])
 
+    penalty = options.penalty
     options = replace(
         options,
         penalty_factor=None if options.penalty_factor is None else options.penalty_factor[sources],
         bounds=None if options.bounds is None else options.bounds[:, sources],
-        feature_groups=None if options.feature_groups is None else relabelled(options.feature_groups),
+        penalty=GroupNorm(relabelled(penalty.groups(len(units))))
+        if isinstance(penalty, GroupNorm)
+        else penalty,
     )
     return replace(rows, X=X), options, relabelled(units)
 

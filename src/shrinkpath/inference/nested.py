@@ -6,50 +6,44 @@ from dataclasses import replace
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.errors import ConvergenceError
 from shrinkpath.results import Fit, Path
 from shrinkpath.results.assessment import Assessment
 from shrinkpath.runtime.progress import Progress
-from shrinkpath.runtime.threads import thread_map
-from shrinkpath.selection.cross_validation import CrossValidation, FoldFit
+from shrinkpath.selection.held_out import FoldFit, HeldOut
+from shrinkpath.selection.resampling import resample
 from shrinkpath.selection.sizes import feature_counts
 
 
-class NestedValidation(CrossValidation):
-    def assess(self, fit_on: Callable[[Array], Fit], show: bool | None) -> Assessment:
-        """`fit_on` is the procedure, for some row numbers."""
-        self._check_training_sets()
-        with Progress("Assessing", len(self._folds), show) as progress:
+def assess_procedure(outer: HeldOut, fit_on: Callable[[Array], Fit], show: bool | None) -> Assessment:
+    """`fit_on` is the procedure, for some row numbers."""
+    with Progress("Assessing", len(outer.folds), show) as progress:
 
-            def run(fold: int) -> tuple[Path, Array, Array, float]:
-                train = self._folds.train(fold)
-                try:
-                    fit = fit_on(train)
-                except (ConvergenceError, ValueError) as error:
-                    raise type(error)(f"In outer fold {fold}: {error}") from None
-                path = _as_path(fit)
-                progress.advance()
-                return path, self._score(path, self._rows.take(train), fold), np.array(fit.lam), _tuned(fit)
+        def run(fold: int) -> tuple[Path, Array, Array, float]:
+            train = outer.folds.train(fold)
+            fit = fit_on(train)
+            path = _as_path(fit)
+            progress.advance()
+            return path, outer.score(path, outer.data.subset(train), fold), np.array(fit.lam), _tuned(fit)
 
-            results = thread_map(run, range(len(self._folds)), self._threads)
+        results = resample(outer.data, run, len(outer.folds), "outer fold")
 
-        paths = [result[0] for result in results]
-        scores, lams, inner = (np.array([result[i] for result in results]) for i in (1, 2, 3))
-        outer = self._summarize("cv", paths[0], [FoldFit(path) for path in paths], scores)
-        return Assessment(
-            scoring=outer.scoring,
-            greater_is_better=outer.greater_is_better,
-            score=float(outer.mean[0]),
-            se=float(outer.se[0]),
-            null_score=np.nan if outer.null_score is None else outer.null_score,
-            gain_se=np.nan if outer.gain_se is None else outer.gain_se,
-            inner_score=None if np.isnan(inner).any() else float(inner.mean()),
-            fold_scores=scores[:, 1],
-            lams=lams,
-            n_selected=np.concatenate([feature_counts(path) for path in paths]).astype(np.intp),
-            predictions=outer.predictions,
-            classes=self._schema.classes,
-        )
+    paths = [result[0] for result in results]
+    scores, lams, inner = (np.array([result[i] for result in results]) for i in (1, 2, 3))
+    scored = outer.selection("cv", paths[0], [FoldFit(path) for path in paths], scores)
+    return Assessment(
+        scoring=scored.scoring,
+        greater_is_better=scored.greater_is_better,
+        score=float(scored.mean[0]),
+        se=float(scored.se[0]),
+        null_score=np.nan if scored.null_score is None else scored.null_score,
+        gain_se=np.nan if scored.gain_se is None else scored.gain_se,
+        inner_score=None if np.isnan(inner).any() else float(inner.mean()),
+        fold_scores=scores[:, 1],
+        lams=lams,
+        n_selected=np.concatenate([feature_counts(path) for path in paths]).astype(np.intp),
+        predictions=scored.predictions,
+        classes=outer.schema.classes,
+    )
 
 
 def _tuned(fit: Fit) -> float:

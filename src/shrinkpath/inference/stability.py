@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.data import Rows
-from shrinkpath.errors import ConvergenceError
+from shrinkpath.data import Rows, Scaling
 from shrinkpath.inference.decoys import with_decoys
-from shrinkpath.path import Problem, problem_for
+from shrinkpath.options import Options
+from shrinkpath.path import PathFitter
 from shrinkpath.results import Path
 from shrinkpath.results.stability import Stability
 from shrinkpath.runtime.progress import Progress
-from shrinkpath.runtime.threads import thread_map
 from shrinkpath.selection.folds import Folds
+from shrinkpath.selection.resampling import resample
 from shrinkpath.selection.sizes import by_output
 
 _STRIDE = 12  # lambdas solved before the features are counted
@@ -23,22 +23,27 @@ _LAST_DECOY = 5  # ends a half's path; with fewer, the end would vary much from 
 _NEAR_COPY = 0.95  # correlation from which a lasso tends to take just one of two columns
 _RIVAL_SHARE = 0.1  # of the halves; a column that is selected less often takes little from its near-copy
 _MOST_RIVALS = 100  # columns that are compared
-_WORTH_THREADS = 100_000  # stored values
 
 
 def select_stable(
-    full: Problem, rows: Rows, pairs: Folds, threshold: float, most: int | None, row_groups: Array | None
+    full: PathFitter,
+    options: Options,
+    rows: Rows,
+    pairs: Folds,
+    threshold: float,
+    most: int | None,
+    row_groups: Array | None,
 ) -> Stability:
     """Both sides of each of `pairs` are half-samples of `rows`, in which nothing is imputed yet.
 
     `most` limits the features, or groups of them, that one half may select. Without it or `lambdas`, a half
     selects until a few decoys have entered, which limits the chance of a useless feature instead.
     """
-    options, factors = full.options, full.standard.factors
-    groups = options.group_weights(len(factors))[0]
-    is_candidate = (factors > 0) & (factors < np.inf)
+    factors, filled = full.problem.factors, full.data.in_memory("stability")
+    groups = options.penalty.groups(len(factors))
+    is_candidate = full.problem.is_penalized
     is_alone = is_candidate & (np.bincount(groups)[groups] == 1)
-    groups = groups[_first_twins(full, np.flatnonzero(is_alone))]
+    groups = groups[_first_twins(filled, full.problem.scaling, np.flatnonzero(is_alone))]
     n_candidates = len(np.unique(groups[is_candidate]))
     if not n_candidates:
         raise ValueError("There is nothing to select: y is constant, or no column is penalized and varies.")
@@ -48,28 +53,24 @@ def select_stable(
         allowed_chance = math.sqrt((2 * threshold - 1) / n_candidates)  # keeps the bound at 1
         n_decoys, most = math.ceil(_LAST_DECOY / allowed_chance) - 1, len(rows) // 4
         # A plain lasso shrinks real effects, and lets in their correlates, well before any decoy, to make up.
-        options = replace(options, adaptive=not options.concave)
+        options = replace(options, adaptive=options.penalty.is_convex)
 
     with Progress("Resampling", 2 * len(pairs), options.progress) as progress:
 
         def select(sample: int) -> Array:
             pair, is_other = divmod(sample, 2)
             index = pairs.train(pair) if is_other else pairs.tests[pair]
-            half, own_options, own_units = rows.take(index), options, units
+            half, own_options, own_units = rows.subset(index), options, units
             if n_decoys:
                 labels = index if row_groups is None else row_groups[index]
                 half, own_options, own_units = with_decoys(half, options, units, n_decoys, labels, sample)
             schema = replace(full.schema, n_features=len(own_units))
-            try:
-                problem = problem_for(half, own_options, schema, full.total_weight)
-                chosen = _first_to_enter(problem, own_units, units.max() + 1, most or n_candidates)
-            except (ConvergenceError, ValueError) as error:
-                raise type(error)(f"In half-sample {sample}, of {len(half):,} rows: {error}") from None
+            fitter = PathFitter(half, own_options, schema, full.total_weight)
+            chosen = _first_to_enter(fitter, own_units, units.max() + 1, most or n_candidates)
             progress.advance()
             return chosen
 
-        threads = None if rows.X.n_stored > _WORTH_THREADS else 1
-        halves = thread_map(select, range(2 * len(pairs)), threads)
+        halves = resample(rows, select, 2 * len(pairs), "half-sample")
 
     chosen = np.concatenate(halves)
     shares = np.bincount(chosen, minlength=groups.max() + 1)[groups] / (2 * len(pairs))
@@ -86,15 +87,15 @@ def select_stable(
         is_unpenalized=factors == 0,
         is_grouped=bool((is_candidate & ~is_alone).any()),
         decoy_chance=_LAST_DECOY / (n_decoys + 1) if n_decoys else None,
-        rivals=[undecided[own] for own in _rivals(full, undecided, is_chosen, threshold)],
+        rivals=[undecided[own] for own in _rivals(filled, undecided, is_chosen, threshold)],
     )
 
 
-def _rivals(full: Problem, columns: Array, is_chosen: Array, threshold: float) -> Iterator[Array]:
+def _rivals(rows: Rows, columns: Array, is_chosen: Array, threshold: float) -> Iterator[Array]:
     """Sets of near-copies among `columns` that split their selections, but are stable taken together."""
     if len(columns) < 2:
         return
-    is_near = np.abs(np.corrcoef(full.rows.X.toarray(columns).T)) >= _NEAR_COPY
+    is_near = np.abs(np.corrcoef(rows.X.toarray(columns).T)) >= _NEAR_COPY
     is_left = np.ones(len(columns), bool)
     for near in is_near:
         own = np.flatnonzero(near & is_left)
@@ -103,15 +104,15 @@ def _rivals(full: Problem, columns: Array, is_chosen: Array, threshold: float) -
             yield own
 
 
-def _first_twins(full: Problem, columns: Array) -> Array:
+def _first_twins(rows: Rows, scaling: Scaling, columns: Array) -> Array:
     """For each column, itself or the one of `columns` that stands for all its shifted and scaled copies.
 
     Rounding decides which copy a lasso takes, such as which level of a column that has two. Counted
     apart, they would split their selections. Two random projections tell copies from the rest.
     """
-    centre, _, spread = full.scaling
-    probes = np.random.default_rng(0).normal(size=(2, len(full.rows))) / np.sqrt(len(full.rows))
-    marks = np.abs(full.rows.X.correlate(probes, centre)[:, columns]) / spread[columns]
+    centre, _, spread = scaling
+    probes = np.random.default_rng(0).normal(size=(2, len(rows))) / np.sqrt(len(rows))
+    marks = np.abs(rows.X.correlate(probes, centre)[:, columns]) / spread[columns]
     order = marks[0].argsort()
     is_new = (np.abs(np.diff(marks[:, order], prepend=-1.0)) > 1e-10).any(axis=0)
     twins = np.arange(len(centre))
@@ -119,14 +120,14 @@ def _first_twins(full: Problem, columns: Array) -> Array:
     return twins
 
 
-def _first_to_enter(problem: Problem, units: Array, first_decoy: int, most: int) -> Array:
+def _first_to_enter(fitter: PathFitter, units: Array, first_decoy: int, most: int) -> Array:
     """The units that have been in the model before they exceed `most`, or the last decoy allowed enters."""
-    grid = np.sort(problem.grid())[::-1]
+    grid = np.sort(fitter.grid())[::-1]
     path: Path | None = None
     entry = np.full(units.max() + 2, len(grid))  # the last takes the columns that are no candidates
     start, count = 0, _STRIDE
     while start < len(grid):
-        path = problem.solve(grid[start : start + count], path)
+        path = fitter.solve(grid[start : start + count], path)
         is_used = by_output(path).any(axis=1)
         ever = is_used.any(axis=0)
         np.minimum.at(entry, units[path.columns[ever]], start + is_used.argmax(axis=0)[ever])

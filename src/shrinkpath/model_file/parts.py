@@ -13,13 +13,21 @@ from typing import Any
 import numpy as np
 
 import shrinkpath
+from shrinkpath.families import CoxFamily
 from shrinkpath.features.basis import Basis
 from shrinkpath.features.encoding import Encoding
 from shrinkpath.features.expansion import Expansion
 from shrinkpath.model_file import values
+from shrinkpath.penalties import GroupNorm, Penalty
 
 _SELF_DESCRIBING = (Basis, Encoding)
-_HOMES = ("shrinkpath.results.", "shrinkpath.families.", "shrinkpath.options", "shrinkpath.solvers.factored")
+_HOMES = (
+    "shrinkpath.results.",
+    "shrinkpath.families.",
+    "shrinkpath.penalties.",
+    "shrinkpath.options",
+    "shrinkpath.solvers.factored",
+)
 
 
 class UnknownPartError(Exception):
@@ -34,7 +42,7 @@ def _types() -> dict[str, Any]:
     found = [item for item in found if isinstance(item, type) and item.__module__.startswith(_HOMES)]
     found += [item for item in vars(shrinkpath).values() if isinstance(item, type)]
     kinds: list[Any] = [*filter(is_dataclass, found), Expansion, *_SELF_DESCRIBING]
-    return {kind.__name__: kind for kind in kinds}
+    return {kind.__name__: kind for kind in kinds} | {"Cox": CoxFamily}
 
 
 def _saved_fields(kind: Any) -> dict[str, Any]:
@@ -91,6 +99,13 @@ class Reader:
             raise UnknownPartError(repr(type_name))
         if kind in _SELF_DESCRIBING:
             return kind.from_dict(part)
+        if type_name == "Options" and "penalty" not in part:
+            concave, concavity, groups = (
+                self._read(part.pop(key, None)) for key in ("concave", "concavity", "feature_groups")
+            )
+            penalty = GroupNorm(groups) if groups is not None else Penalty.named("lasso")
+            self._built["penalty"] = Penalty.named(concave, concavity=concavity) if concave else penalty
+            part["penalty"] = {"part": "penalty"}
         known = _saved_fields(kind)
         for key in part.keys() - known.keys():
             raise UnknownPartError(repr(f"{type_name}.{key}"))

@@ -1,6 +1,5 @@
-"""The path driver: from training rows and options to a Path."""
+"""From training rows and options to a Path. Everything that is learned from data is learned here."""
 
-from shrinkpath.path.problem import Problem
-from shrinkpath.path.refits import problem_for
+from shrinkpath.path.fitter import PathFitter
 
-__all__ = ["Problem", "problem_for"]
+__all__ = ["PathFitter"]

@@ -3,16 +3,15 @@
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.families.multinomial import Multinomial
-from shrinkpath.path.standard import StandardProblem
 from shrinkpath.results import Path
 from shrinkpath.solvers.factored import Factored
-from shrinkpath.solvers.follow import is_one_step
+from shrinkpath.solvers.intermediate import are_neighbours
+from shrinkpath.solvers.problem import Problem
 from shrinkpath.solvers.solutions import Solutions, coordinates_of
 
 
 def in_user_units(
-    problem: StandardProblem, bounds: Array | None, lambdas: Array, solutions: Solutions
+    problem: Problem, bounds: Array | None, lambdas: Array, solutions: Solutions
 ) -> tuple[Array, Array, Array]:
     """The columns in use, their coefficients (L, K, columns), and the intercepts (L, K)."""
     L, K, p = len(lambdas), problem.n_outputs, len(problem.factors)
@@ -27,7 +26,7 @@ def in_user_units(
             columns = np.union1d(columns, np.flatnonzero((bounds[0] > 0) | (bounds[1] < 0)))
         table = solutions.on(coordinates_of(columns, K))
     table = table.reshape(L, len(columns), K).transpose(0, 2, 1)
-    if isinstance(problem.family, Multinomial):
+    if K > 1 and not problem.family.is_least_squares:
         # A shift of all classes changes no probability; where no penalty settles it, the mean is 0.
         free = (np.append(problem.factors, 0)[columns] == 0) | (lambdas == 0)[:, None]
         if bounds is not None:
@@ -44,17 +43,17 @@ def in_user_units(
             values = np.where(table == side * scale, side, values)
         values = np.clip(values, *bounds[:, columns])
     if not problem.family.has_intercept:  # Cox is blind to a shift, so the mean row gets a risk of 1
-        rows = problem.rows
+        rows = problem.data.in_memory("The cox family")
         intercepts = np.zeros(K) if rows.offset is None else -np.atleast_1d(rows.shares @ rows.offset)
     return columns, values, intercepts - (values.reshape(L * K, -1) @ centre).reshape(L, K)
 
 
-def nearest_solution(problem: StandardProblem, path: Path, lam: float) -> Solutions | None:
+def nearest_solution(problem: Problem, path: Path, lam: float) -> Solutions | None:
     """The solution at the path's smallest lambda above `lam`, on the penalty's scale."""
-    if problem.is_decomposed or not (above := path.lambdas >= lam).any():
+    if not (above := path.lambdas >= lam).any():
         return None
     i, K = np.where(above, path.lambdas, np.inf).argmin(), problem.n_outputs
-    if problem.is_concave and not is_one_step(path.lambdas[i], lam, problem.depth):
+    if not problem.penalty.is_convex and not are_neighbours(path.lambdas[i], lam, problem.depth):
         return None
     values = path.values[i].reshape(K, -1)
     used = values.any(axis=0) & (problem.factors[path.columns] < np.inf)

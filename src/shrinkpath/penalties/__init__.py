@@ -1,8 +1,6 @@
-"""Penalties: their value, their duality gap, and how to minimize a quadratic with one added."""
+"""Penalties: their value, proximal map, dual norm and degrees of freedom. An import here registers one."""
 
-from shrinkpath.penalties.concave import Concave
-from shrinkpath.penalties.elastic_net import ElasticNet
-from shrinkpath.penalties.group import GroupNet
-from shrinkpath.penalties.penalty import Penalty
-
-__all__ = ["Concave", "ElasticNet", "GroupNet", "Penalty"]
+from shrinkpath.penalties.concave import Concave as Concave
+from shrinkpath.penalties.group import GroupNorm as GroupNorm
+from shrinkpath.penalties.l1 import L1 as L1
+from shrinkpath.penalties.penalty import Penalty as Penalty

@@ -1,122 +1,48 @@
-"""What a penalty gives the solvers.
-
-Solvers see the coefficients as one vector of *coordinates*: column j's coefficient for output k is
-coordinate `j * K + k`, and a fitted intercept is one more column, the last. Blocks of points have
-one row per lambda.
-"""
+"""What a penalty is: mathematics only. The solvers that minimize it live in `solvers`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shrinkpath import kernels
-from shrinkpath.arrays import EPS, Array
-from shrinkpath.data.matrix import Columns
-
-# The error allowed in gradient j is ROUNDING * norms[j] * (residual_size + sum norms * |b|).
-ROUNDING = 16 * EPS
+from shrinkpath.arrays import Array
+from shrinkpath.parts import Part
 
 
-class Points(NamedTuple):
-    """Coefficients, (L, m), with the loss and its gradient at each."""
+@dataclass(frozen=True)
+class Penalty(Part, ABC):
+    """P in the objective  loss + lam * (a P(v b) + (1 - a) / 2 * sum_j v_j b_j^2).
 
-    coefs: Array
-    losses: Array
-    gradients: Array
-    pearson: Array  # see families.family.Evaluation; inf if there is none
+    a is `l1_ratio` and v the penalty factors. Its methods take coefficients on the penalty's scale, in the
+    shape of `Fit.coef`. A new penalty is a norm, and needs a `name`, `value`, `prox` and `dual_norm`.
+    """
 
+    registry: ClassVar[dict[str, Any]] = {}
 
-class Curvature(NamedTuple):
-    """A Hessian for block descent: A'A - u u' for `columns` A and `rank_one` u, or else the columns' own."""
-
-    columns: Columns
-    rank_one: Array
-    n: int  # the length of a column
-    is_gram: bool
-    norms: Array  # square roots of the diagonal
-    patience: int  # sweeps that take about as long as factoring would
-    memo: list[Any]  # what the penalty has worked out from it
-    n_outputs: int = 1  # that share it
-
-    @property
-    def is_rough(self) -> bool:
-        return bool(self.columns.values.dtype == np.float32)
-
-    @property
-    def gram(self) -> Array:
-        return self.columns.values.reshape(self.n, self.n)
-
-    def among(self, blocks: Array) -> Array:
-        """The Hessian among the columns in each row of `blocks`."""
-        if self.is_gram:
-            return np.asarray(self.gram[blocks[:, :, None], blocks[:, None]])
-        grams = np.empty((*blocks.shape, blocks.shape[1]))
-        kernels.blocks.block_grams(*self.columns, self.rank_one, self.n, blocks, grams)
-        return grams
-
-
-# Solves in place, and says if it finished. It is given a Hessian, the coordinates that this belongs to
-# (None for all), and their coefficients and gradients.
-Descent = Callable[[Curvature, Array | None, Array, Array], bool]
-
-
-class Quadratic(Protocol):
-    """A second-order model of the loss on the working set."""
-
-    norms: Array  # square roots of the Hessian's diagonal
-    residual_size: float
-    is_exact: bool  # the loss is this quadratic
-    gave_up: bool  # an iterative solve ran out of patience
-
-    def minimize(
-        self, coefs: Array, gradients: Array, strengths: Array, terms: Array, targets: Array, chain: bool
-    ) -> None:
-        """Add an elastic net and solve in place; `kernels.coordinate_descent.solve` explains the rest."""
-
-    def descend(self, solve: Descent, coefs: Array, gradients: Array) -> None:
-        """Let a penalty's own solver work on the Hessian."""
-
-
-class Penalty(ABC):
     is_convex: ClassVar[bool] = True  # if not, a solution depends on where the search began
-    wander: float = 1.0  # how far an `entry` strays from its course, against the lasso's
-    rest: Array  # where an infinite lambda puts each coordinate: 0, or the bound nearest to it
-    is_unpenalized: Array  # free at every lambda
-    is_forced: Array  # may be nonzero at every lambda, so never screened out
+    takes_bounds: ClassVar[bool] = False
 
     @abstractmethod
-    def restricted(self, coordinates: Array) -> Self:
-        """The same penalty on some coordinates, in rising order."""
-
-    def complete(self, chosen: Array) -> None:  # noqa: B027
-        """Mark the coordinates that cannot be left out of a working set with the marked ones."""
+    def value(self, b: Array) -> float:
+        """P(b)."""
 
     @abstractmethod
-    def entry(self, gradients: Array) -> Array:
-        """The lambda below which each gradient would move its coordinate from rest; 0 if it is forced."""
-
-    @property
-    @abstractmethod
-    def gradient_per_lambda(self) -> float:
-        """The smallest change of all gradients that can change an `entry` by 1."""
+    def prox(self, b: Array, step: float) -> Array:
+        """The z that minimizes |z - b|^2 / 2 + step P(z)."""
 
     @abstractmethod
-    def values(self, coefs: Array, lambdas: Array) -> Array:
-        """The penalty of each row, lambda included."""
+    def dual_norm(self, g: Array) -> float:
+        """The largest g . b over P(b) <= 1. For a gradient at 0, it is the lambda where the path starts."""
 
-    @abstractmethod
-    def minimize(
-        self, model: Quadratic, coefs: Array, gradients: Array, lambdas: Array, precision: Array, chain: bool
-    ) -> tuple[Array, Array]:
-        """Minimize the model, centred on each row, plus the penalty; also return the model's gradients.
+    def degrees_of_freedom(self, b: Array) -> float:
+        """Of a fit with these coefficients."""
+        return float(np.count_nonzero(b))
 
-        With `chain` all rows are the same point, and each lambda starts from the one before. An
-        iterative method may stop once violations are `precision` times lambda (with `chain`) or
-        times what they were at the start.
-        """
+    def groups(self, n_features: int) -> Array:
+        """A label for each feature, counted from 0. Those that share one enter together."""
+        return np.arange(n_features)
 
-    @abstractmethod
-    def certify(self, model: Quadratic, points: Points, lambdas: Array) -> tuple[Array, Array]:
-        """The objective and the absolute duality gap of each point."""
+    def for_curvature(self, curvature: float) -> Self:
+        """With any default settled that depends on how sharply the loss curves; least squares has 1."""
+        return self

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.families import Gaussian
-from shrinkpath.path import Problem
+from shrinkpath.path import PathFitter
+from shrinkpath.penalties import L1
 from shrinkpath.plots.axes import BLUE, GREY, ORANGE, legend, prepared
 from shrinkpath.plots.text import as_text
 from shrinkpath.results import Fit
@@ -25,22 +25,18 @@ def contours(fit: Fit, ax: Axes | None = None) -> Axes:
     The fit must be least squares on two features, and still hold its data. The axes are on the
     penalty's scale: standardized, unless the fit was made with `standardize=False`.
     """
-    problem, options = fit.path._source, fit.path.options
-    if not isinstance(options.family, Gaussian) or fit.coef.shape != (2,) or options.bounds is not None:
+    fitter, options = fit.path._source, fit.path.options
+    if not options.family.is_least_squares or fit.coef.shape != (2,) or options.bounds is not None:
         raise ValueError("contours needs a gaussian fit of one target on two features, without bounds.")
-    if options.relax or options.concave or options.is_grouped(1):
-        raise ValueError(
-            "contours draws lasso, ridge and elastic net; not mcp, scad, feature_groups or relax."
-        )
-    if not isinstance(problem, Problem):
+    if options.relax or type(options.penalty) is not L1:
+        raise ValueError("contours draws lasso, ridge and elastic net; no other penalty, and no relaxed fit.")
+    if not isinstance(fitter, PathFitter):
         raise ValueError("This fit no longer holds its training data, which contours needs. Refit it.")
-    factors = problem.standard.factors
+    factors = fitter.problem.factors
     if not np.isfinite(factors).all():
         raise ValueError("contours needs two features in use, and here one, or y, is constant or excluded.")
-    scale, l1_ratio = problem.scaling.scale, problem.standard.l1_ratio
-    weight, mean, scatter = problem.rows.moments
-    products = scatter / weight + np.outer(mean, mean) * (not options.fit_intercept)
-    gram = products[:2, :2] / np.outer(scale, scale)
+    scale, l1_ratio = fitter.problem.scaling.scale, fitter.problem.l1_ratio
+    gram = fitter.data.moments().scaled(scale, options.centred)[0]
     best, chosen = fit.path.at(0).coef * scale, fit.coef * scale
 
     def excess(b: Array) -> Any:
@@ -73,7 +69,7 @@ def contours(fit: Fit, ax: Axes | None = None) -> Axes:
     ax.axhline(0, color=GREY, linewidth=0.6)
     ax.axvline(0, color=GREY, linewidth=0.6)
     ax.plot(*best, "+", color=ORANGE, markersize=9, markeredgewidth=1.6, label="least squares")
-    ax.plot(*chosen, "o", color="black", markersize=5, label=f"{options.penalty}, λ = {fit.lam:.3g}")
+    ax.plot(*chosen, "o", color="black", markersize=5, label=f"{options.penalty_title}, λ = {fit.lam:.3g}")
     ax.set_aspect("equal")
     # Matplotlib's own choice ignores contours; they and the region lie along one diagonal.
     legend(ax, "lower right" if best[0] * best[1] >= 0 else "lower left")

@@ -88,7 +88,7 @@ def l_curve(path: Path, ax: Axes | None = None, *, lam: float | None = None) -> 
     """
     path = path.take(np.argsort(path.lambdas))
     residuals, norms = elbow.l_curve(path)
-    size = {"ridge": "L2 norm", "lasso": "L1 norm"}.get(path.options.penalty, "penalty")
+    size = {"ridge": "L2 norm", "lasso": "L1 norm"}.get(path.options.penalty_title, "penalty")
     ax = prepared(ax, "norm of the residuals", f"{size} of the coefficients")
     if (is_positive := (residuals > 0) & (norms > 0)).any():  # a log scale has no place for the others
         path, residuals, norms = path.take(is_positive), residuals[is_positive], norms[is_positive]

@@ -7,8 +7,8 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
-from shrinkpath.families import Cox, Gaussian
-from shrinkpath.families.family import ClassFamily
+from shrinkpath.families import CoxFamily
+from shrinkpath.families.family import ClassFamily, LogLinkFamily
 from shrinkpath.io.names import listing
 from shrinkpath.report.training import Sample, fitted_means
 from shrinkpath.results import Fit
@@ -46,23 +46,23 @@ def outliers(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:
 def _target_outliers(fit: Fit, rows: Rows) -> Iterator[tuple[str, Array, Array]]:
     """Values far from the others, or from their predictions. A class or a rank in time cannot be."""
     family = fit.path.schema.family
-    if fit.classes is not None or isinstance(family, Cox):
+    if family.is_ordinal:
         return
-    is_gaussian = isinstance(family, Gaussian)
+    is_additive = not isinstance(family, LogLinkFamily)
     means = fitted_means(fit, rows).reshape(len(rows), -1)
     offsets = np.zeros_like(means) + (0 if rows.offset is None else rows.offset.reshape(len(rows), -1))
     for (owner, y), mean, offset in zip(_targets(fit, rows), means.T, offsets.T, strict=False):
-        values = y - offset if is_gaussian else y / np.exp(offset)
+        values = y - offset if is_additive else y / np.exp(offset)
         distances = np.abs(values - np.median(values))
         # Under a log link a row pulls on the fit in proportion to its size, not to its square.
-        pulls = rows.shares * distances * (distances if is_gaussian else np.exp(offset))
+        pulls = rows.shares * distances * (distances if is_additive else np.exp(offset))
         far = far_out(values, _TARGET_GAP, _CHANCE)
         if pulls[far].sum() > _RULING_SHARE * pulls.sum():
             yield owner, y, far
             continue
-        far = far_out(y - mean if is_gaussian else (y - mean) / np.sqrt(mean), _TARGET_GAP, _CHANCE)
+        far = far_out(y - mean if is_additive else (y - mean) / np.sqrt(mean), _TARGET_GAP, _CHANCE)
         if len(far) and np.abs(y - mean).max() > 1e-6 * np.ptp(y):  # rounding errors have outliers too
-            own = deviance(family.link(means[far]).T[None], rows.take(far), family)[0]
+            own = deviance(family.link(means[far]).T[None], rows.subset(far), family)[0]
             if own * rows.shares[far].sum() > _RULING_SHARE * fit.deviance:
                 yield owner, y, far
 
@@ -178,7 +178,7 @@ def _targets(fit: Fit, rows: Rows) -> list[tuple[str, Array]]:
         if fit.classes.dtype.kind not in "iuf":
             return []
         y = fit.classes[schema.family.codes(y)].astype(float)
-    columns = y.reshape(len(rows), -1).T[: 1 if isinstance(schema.family, Cox) else _MOST_TARGETS]
+    columns = y.reshape(len(rows), -1).T[: 1 if isinstance(schema.family, CoxFamily) else _MOST_TARGETS]
     if schema.targets:
         return [(f"the target {name!r}", own) for name, own in zip(schema.targets, columns, strict=False)]
     return [("the target" if len(columns) == 1 else f"target {k}", own) for k, own in enumerate(columns)]

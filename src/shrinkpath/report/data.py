@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from shrinkpath.data import Rows
-from shrinkpath.families import Cox
+from shrinkpath.families import CoxFamily
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.report.text import Table, counted, number, printable
 from shrinkpath.report.training import encoding_of
@@ -19,7 +19,7 @@ def describe_target(fit: Fit, rows: Rows) -> str:
     if isinstance(family, ClassFamily) and fit.classes is not None:
         counts = list(zip(fit.classes.tolist(), np.bincount(family.codes(y)).tolist(), strict=True))
         return printable(f"Rows per class: {_commonest(counts, 12)}.")
-    if isinstance(family, Cox):
+    if isinstance(family, CoxFamily):
         return (
             f"Of {counted(len(y), 'row')}, {int(y[:, 1].sum()):,} end in the event; the others are censored. "
             f"Times run from {number(y[:, 0].min())} to {number(y[:, 0].max())}."

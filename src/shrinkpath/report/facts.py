@@ -2,19 +2,10 @@
 
 import numpy as np
 
-from shrinkpath.families import Cox, Gaussian, Tweedie
 from shrinkpath.report.text import Table, counted, extent, number, printable
 from shrinkpath.report.training import encoding_of
 from shrinkpath.results import Fit, Selection
 
-_MODELS = {
-    "gaussian": "linear",
-    "binomial": "logistic",
-    "multinomial": "multinomial logistic",
-    "poisson": "Poisson",
-    "cox": "Cox",
-}
-_PENALTIES = {"enet": "elastic net", "mcp": "MCP", "scad": "SCAD"}
 _RULES = {
     "cv": "the best cross-validated score",
     "1se": "the largest within one standard error of the best cross-validated score",
@@ -37,35 +28,19 @@ _SCORES = {
     "bic": "BIC",
     "gcv": "GCV",
 }
-# What exp(coefficient) is called, where it means something.
-RATIOS = {
-    "binomial": "odds ratio",
-    "poisson": "rate ratio",
-    "gamma": "mean ratio",
-    "tweedie": "mean ratio",
-    "cox": "hazard ratio",
-}
 
 
 def penalty_name(fit: Fit) -> str:
     options = fit.path.options
-    words = ["relaxed"] * options.relax + ["adaptive"] * options.adaptive
-    if options.is_grouped(len(np.atleast_2d(fit.coef))):
-        words.append("multi-task" if options.feature_groups is None else "group")
-    return " ".join([*words, _PENALTIES.get(options.penalty, options.penalty)])
+    words = {"relaxed": options.relax, "adaptive": options.adaptive, options.penalty_title: True}
+    return " ".join(word for word, applies in words.items() if applies)
 
 
 def title(fit: Fit) -> str:
-    schema, options, penalty = fit.path.schema, fit.path.options, penalty_name(fit)
-    family = schema.family
-    model = f"Tweedie (power {family.power:g})" if isinstance(family, Tweedie) else family.name
-    if options.concave:
-        penalty += f" (concavity {options.concavity:g})"
-    elif options.penalty == "enet":
-        penalty += f" (l1_ratio {fit.l1_ratio:g})"
+    schema = fit.path.schema
     target = "" if schema.target is None else f" of {schema.target}"
-    model = _MODELS.get(model, model)
-    return printable(f"{model[0].upper()}{model[1:]} regression{target}, {penalty} penalty")
+    text = f"{schema.family.title} regression{target}, {penalty_name(fit)} penalty"
+    return printable(text[0].upper() + text[1:])
 
 
 def facts(fit: Fit) -> list[tuple[str, str]]:
@@ -85,11 +60,11 @@ def facts(fit: Fit) -> list[tuple[str, str]]:
     if selection is not None and selection.limit is None and selection.rule != "elbow":
         lines += _scores(selection)
     if path.null_deviance > 0:
-        what = "variance" if isinstance(path.schema.family, Gaussian) and path.options.centred else "deviance"
+        what = "variance" if path.schema.family.is_least_squares and path.options.centred else "deviance"
         explained = round(1 - fit.deviance / path.null_deviance, 3) + 0.0
         lines.append(("Training fit", f"{explained:.1%} of the {what} explained"))
     gap = f"{fit.gap:.1e} (tolerance {path.options.tol:g})"
-    if path.options.concave:
+    if not path.options.penalty.is_convex:
         lines.append(("Stationarity", f"{gap}; the penalty is not convex, so a better optimum may exist"))
     else:
         lines.append(("Duality gap", gap))
@@ -115,7 +90,7 @@ def _features(fit: Fit) -> str:
     text, encoding = f"{used:,} of {total:,} in the model", encoding_of(fit)
     if encoding is not None and len(encoding.columns) != total:
         text += f", from {counted(len(encoding.columns), 'column')}"
-    if (groups := fit.path.options.feature_groups) is not None:
+    if len(np.unique(groups := fit.path.options.penalty.groups(total))) < total:
         in_model = np.unique(groups[np.atleast_2d(fit.coef).any(axis=0)])
         text += f"; {len(in_model):,} of {counted(len(np.unique(groups)), 'group')}"
     return text + "; refitted without the penalty" * fit.path.options.relax
@@ -154,7 +129,7 @@ def coefficients(fit: Fit, limit: int | None) -> Table:
     order = np.argsort(-np.abs(standard[ks, js]), kind="stable")[:limit]
 
     rows, footer = [], []
-    if fit.path.options.fit_intercept and not isinstance(family, Cox):
+    if fit.path.options.fit_intercept and family.has_intercept:
         for k, value in enumerate(np.atleast_1d(fit.intercept)[:limit]):
             rows.append(["(intercept)", outputs[k], number(value), "", "", ""])
         if more := len(coef) - len(rows):
@@ -166,7 +141,7 @@ def coefficients(fit: Fit, limit: int | None) -> Table:
 
     output = "" if fit.coef.ndim == 1 else "target" if fit.classes is None else "class"
     has_levels = any(row[-1] for row in rows)
-    header = ["feature", output, "coef", "coef_std", RATIOS.get(family.name, ""), "rows" * has_levels]
+    header = ["feature", output, "coef", "coef_std", family.ratio_words or "", "rows" * has_levels]
     kept = [position for position, name in enumerate(header) if name]
     hidden, zeros = len(js) - len(order), coef.size - len(js)
     footer += [f"{counted(hidden, 'smaller coefficient')} not shown."] * bool(hidden)

@@ -8,8 +8,8 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
-from shrinkpath.families import Cox, Gaussian
-from shrinkpath.families.family import ClassFamily
+from shrinkpath.families import CoxFamily
+from shrinkpath.families.family import ClassFamily, LogLinkFamily
 from shrinkpath.io.names import listing
 from shrinkpath.report import patterns
 from shrinkpath.report.bad_values import missing_codes, outliers
@@ -105,8 +105,8 @@ def _row_numbers(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:
 def _codes(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:
     # Residuals are on the scale of the mean, so a coefficient needs the link's slope to join them.
     family, coef = fit.path.schema.family, np.atleast_2d(fit.coef)
-    y = sample.rows.y[:, 1] if isinstance(family, Cox) else sample.rows.y
-    slope = 1.0 if isinstance(family, Gaussian) else y.mean(axis=0)
+    y = sample.rows.y[:, 1] if isinstance(family, CoxFamily) else sample.rows.y
+    slope = y.mean(axis=0) if isinstance(family, LogLinkFamily) else 1.0
     if isinstance(family, ClassFamily):
         slope = (sample.residuals**2).mean(axis=0)
     found = [
@@ -129,7 +129,7 @@ def _whole_columns(sample: Sample) -> Array:
 
 
 def _wrong_family(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:
-    if not isinstance(fit.path.schema.family, Gaussian) or rows.y.ndim > 1:
+    if not fit.path.schema.family.is_least_squares or rows.y.ndim > 1:
         return
     if patterns.are_counts(sample.rows.y):
         yield (
@@ -154,7 +154,7 @@ def _row_order(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:
         return
     scored = np.flatnonzero(~np.isnan(means.reshape(len(rows), -1)[:, 0]))
     errors = np.full((len(rows), sample.residuals.shape[1]), np.nan)
-    errors[scored] = residuals(fit.path.schema.family, rows.take(scored), means[scored])
+    errors[scored] = residuals(fit.path.schema.family, rows.subset(scored), means[scored])
     correlation, pairs = patterns.neighbour_correlation(errors)
     if correlation > _FOLLOWS_ORDER and correlation**2 * pairs > 16:
         yield (

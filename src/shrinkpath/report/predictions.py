@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
-from shrinkpath.families import Cox
+from shrinkpath.families import CoxFamily
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.report.images import image
 from shrinkpath.report.text import Table, number, printable
@@ -41,10 +41,10 @@ def check_predictions(fit: Fit, rows: Rows) -> Checked:
     means = fitted_means(fit, rows) if held_out is None else held_out
     scored = np.flatnonzero(~np.isnan(means.reshape(len(rows), -1)).any(axis=1))
     positions = fit.row_numbers[scored]
-    rows, means = rows.take(scored), means[scored]
+    rows, means = rows.subset(scored), means[scored]
     if isinstance(family, ClassFamily) and fit.classes is not None:
         view = _classes(rows, means, family.codes(rows.y), fit.classes)
-    elif isinstance(family, Cox):
+    elif isinstance(family, CoxFamily):
         view = _survival(rows, means, family)
     else:
         view = _quantities(rows.y.reshape(len(rows), -1), means.reshape(len(rows), -1))
@@ -131,7 +131,7 @@ def kaplan_meier(y: Array, weights: Array) -> tuple[Array, Array]:
     return times, np.cumprod(1 - np.bincount(codes, weights * y[:, 1]) / at_risk)
 
 
-def _survival(rows: Rows, risks: Array, family: Cox) -> _View:
+def _survival(rows: Rows, risks: Array, family: CoxFamily) -> _View:
     martingale, event = residuals(family, rows, risks)[:, 0], rows.y[:, 1]
     expected = np.maximum(event - martingale, 1e-300)
     deviance = -martingale - event * np.log(expected)

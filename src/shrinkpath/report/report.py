@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 import shrinkpath
-from shrinkpath.path import problem_for
+from shrinkpath.path import PathFitter
 from shrinkpath.report import facts
 from shrinkpath.report.data import describe_columns, describe_target
 from shrinkpath.report.html import render
@@ -19,12 +19,6 @@ from shrinkpath.runtime.files import replacing
 from shrinkpath.runtime.threads import jobs
 
 _MOST_COEFFICIENTS = 100
-_SCALES = {
-    "gaussian": "the prediction",
-    "binomial": "the log odds",
-    "multinomial": "a class's log odds against the others",
-    "cox": "the log of the hazard",
-}
 
 
 def write_report(fit: Fit, file: str | os.PathLike[str]) -> None:
@@ -33,7 +27,7 @@ def write_report(fit: Fit, file: str | os.PathLike[str]) -> None:
 
 
 def _page(fit: Fit) -> str:
-    rows, selection, family = training_rows(fit), fit.selection, fit.path.schema.family.name
+    rows, selection, family = training_rows(fit), fit.selection, fit.path.schema.family
     path, marked = _whole_path(fit), None if np.ndim(fit.lam) else fit.lam
     return render(
         "report.html",
@@ -42,8 +36,8 @@ def _page(fit: Fit) -> str:
         is_marked=marked is not None,
         is_penalized=bool(np.any(fit.lam)),
         summary=Summary(fit, _MOST_COEFFICIENTS),
-        scale=_SCALES.get(family, "the log of the prediction"),
-        ratio=facts.RATIOS.get(family),
+        scale=family.eta_words,
+        ratio=family.ratio_words,
         is_validated=selection is not None and facts.is_validated(selection),
         selection_plot=image(selection.plot) if selection is not None and len(fit.path) > 1 else None,
         path_plot=image(lambda ax: path.plot(ax, lam=marked)) if len(path) > 1 else None,
@@ -60,5 +54,5 @@ def _whole_path(fit: Fit) -> Path:
     if len(path) > 1 or rows is None:
         return path
     with jobs(path.options.n_jobs):
-        problem = problem_for(rows, replace(path.options, lambdas=None), path.schema)
-        return problem.solve(problem.grid(), may_stop=True)
+        fitter = PathFitter(rows, replace(path.options, lambdas=None), path.schema)
+        return fitter.whole_path()

@@ -9,7 +9,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
 from shrinkpath.families import Family
 from shrinkpath.features.encoding import Encoding
-from shrinkpath.path import Problem
+from shrinkpath.path import PathFitter
 from shrinkpath.results import Fit
 
 _MOST_ROWS = 10_000
@@ -20,7 +20,7 @@ _RUN = 100
 
 def training_rows(fit: Fit) -> Rows | None:
     source = fit.path._source
-    return source.rows if isinstance(source, Problem) and not source.rows.is_streamed else None
+    return source.rows if isinstance(source, PathFitter) and not source.data.is_streamed else None
 
 
 def encoding_of(fit: Fit) -> Encoding | None:
@@ -70,6 +70,6 @@ class Sample:
         runs = min(_MOST_ROWS, _MOST_CELLS // len(columns)) // _RUN
         if len(rows) > runs * _RUN:
             starts = np.linspace(0, len(rows) - _RUN, runs).astype(np.intp)
-            rows = rows.take((starts[:, None] + np.arange(_RUN)).ravel())
+            rows = rows.subset((starts[:, None] + np.arange(_RUN)).ravel())
         errors = residuals(fit.path.schema.family, rows, fitted_means(fit, rows))
         return cls(rows, columns, rows.X.toarray(columns), errors)

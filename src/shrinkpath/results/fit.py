@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.data.rows import is_streamed
+from shrinkpath.data.dataset import is_streamed
 from shrinkpath.results.hazard import BaselineHazard
 from shrinkpath.results.path import Path
 from shrinkpath.results.selection import Selection
@@ -38,7 +38,7 @@ class Fit:
         used = np.count_nonzero(np.atleast_2d(self.coef).any(axis=0))
         lam = f"{np.min(self.lam):.4g} to {np.max(self.lam):.4g}" if np.ndim(self.lam) else f"{self.lam:.4g}"
         return (
-            f"Fit({self.path.schema.family.name} {self.path.options.penalty}, lam={lam}, "
+            f"Fit({self.path.schema.family.name} {self.path.options.penalty_title}, lam={lam}, "
             f"{used} of {self.coef.shape[-1]} features, gap={self.gap:.1e})"
         )
 

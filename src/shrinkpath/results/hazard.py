@@ -8,7 +8,7 @@ import numpy as np
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
-from shrinkpath.families import Cox
+from shrinkpath.families import CoxFamily
 from shrinkpath.families.survival import rounding_errors
 from shrinkpath.features.strata import stratum_labels
 from shrinkpath.io.names import listing
@@ -24,7 +24,7 @@ class BaselineHazard:
     strata: Array | None
 
     @classmethod
-    def estimate(cls, family: Cox, rows: Rows, eta: Array, strata: Array | None) -> Self:
+    def estimate(cls, family: CoxFamily, rows: Rows, eta: Array, strata: Array | None) -> Self:
         """Breslow's estimator, or Efron's if the fit treats ties that way."""
         sets = family.target(rows.y, rows.shares, rows.strata)
         shifted = eta.copy()

@@ -10,7 +10,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.data import Matrix
+from shrinkpath.data import Matrix, Rows
 from shrinkpath.options import Options
 from shrinkpath.results.schema import Schema
 from shrinkpath.runtime import memory
@@ -61,7 +61,7 @@ class Path:
 
     def __repr__(self) -> str:
         return (
-            f"Path({self.schema.family.name} {self.options.penalty}, {len(self)} lambdas from "
+            f"Path({self.schema.family.name} {self.options.penalty_title}, {len(self)} lambdas from "
             f"{self.lambdas[0]:.4g} to {self.lambdas[-1]:.4g}, {self.schema.n_features} features)"
         )
 
@@ -110,8 +110,11 @@ class Path:
         }
         return replace(other, columns=columns, values=values, **joined)
 
-    def linear(self, X: Matrix) -> Array:
-        """The linear predictors without an offset, as solvers shape them: (L, K, n)."""
+    def linear(self, rows: Rows) -> Array:
+        """The linear predictors with the offset, as solvers shape them: (L, K, n)."""
+        return rows.with_offset(self._linear(rows.X))
+
+    def _linear(self, X: Matrix) -> Array:
         table = np.asarray(self.values).reshape(self.intercepts.size, -1)
         eta = X.times(table, self.columns).reshape(len(self), -1, X.shape[0])
         eta += self.intercepts.reshape(len(self), -1, 1)
@@ -122,7 +125,7 @@ class Path:
         matrix = self.schema.matrix(X)
         if not np.isfinite(matrix.raw_moments(np.ones(matrix.shape[0]))[0]).all():
             self.schema.refuse_not_finite(matrix)
-        eta = self.linear(matrix).transpose(2, 0, 1).reshape(matrix.shape[0], *self.intercepts.shape)
+        eta = self._linear(matrix).transpose(2, 0, 1).reshape(matrix.shape[0], *self.intercepts.shape)
         return self.schema.respond(eta, self.schema.offset(X, offset), kind, is_path=True)
 
     def events(self) -> list[Event]:

@@ -9,7 +9,7 @@ import numpy as np
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix, as_matrix
-from shrinkpath.data.rows import is_streamed
+from shrinkpath.data.dataset import is_streamed
 from shrinkpath.errors import suggest
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily, CountFamily

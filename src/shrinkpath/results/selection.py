@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _CLEAR_ERRORS = 2.5  # standard errors, for a held-out score
 _CLEAR_DEVIANCE = 12  # units of deviance, for a criterion
 _CLEAR_FALL = 25  # rows times the log of the ratio of two errors, even if a few rows make all of the gain
+_PER_LAMBDA = ("mean", "se", "df", "gain_errors", "fold_scores")  # on their last axis
 
 
 def lowest(losses: Array, lambdas: Array, margin: float = 0.0) -> Array:
@@ -65,6 +66,27 @@ class Selection:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_held_out": None, "_tests": None}
+
+    def take(self, index: Array) -> Selection:
+        """The scores at some of the path's lambdas."""
+        arrays: dict[str, Any] = {
+            name: own[..., index] for name in _PER_LAMBDA if (own := getattr(self, name)) is not None
+        }
+        held_out = self._held_out
+        return replace(
+            self, path=self.path.take(index), _held_out=held_out and (lambda i: held_out(index[i])), **arrays
+        )
+
+    def followed_by(self, other: Selection) -> Selection:
+        """With the scores of a further stretch of the same path."""
+        arrays: dict[str, Any] = {
+            name: np.concatenate([own, getattr(other, name)], axis=-1)
+            for name in _PER_LAMBDA
+            if (own := getattr(self, name)) is not None
+        }
+        count, first, second = len(self.path), self._held_out, other._held_out
+        held_out = first and second and (lambda i: first(i) if i < count else second(i - count))
+        return replace(self, path=self.path.followed_by(other.path), _held_out=held_out, **arrays)
 
     @property
     def lambdas(self) -> Array:

@@ -1,6 +1,6 @@
 """The constrained forms: a limit on the penalty, the residual or the number of features."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
 from typing import ClassVar
@@ -10,8 +10,10 @@ import numpy as np
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.errors import SeparationError
-from shrinkpath.path import Problem
+from shrinkpath.options import Options
+from shrinkpath.path import PathFitter
 from shrinkpath.results import Fit, Path, Selection
+from shrinkpath.selection.rule import Rule, Task
 from shrinkpath.selection.search import DEPTH, Search
 from shrinkpath.selection.sizes import feature_counts, penalty_sizes
 
@@ -19,8 +21,7 @@ _PRECISION = 1e-12  # of lambda
 _ROUNDING = 1e-14  # of the largest value on the path
 
 
-class Budget(ABC):
-    rule: ClassVar[str]
+class Budget(Rule):
     quantity: ClassVar[str]
     rises_with_lambda: ClassVar[bool] = False
 
@@ -36,6 +37,9 @@ class Budget(ABC):
         """Above 0 where the budget is broken."""
         return value - self.limit
 
+    def fit(self, task: Task) -> Fit:
+        return _fit_within(self, *task.solved(task.options))
+
 
 @dataclass(frozen=True)
 class MaxPenalty(Budget):
@@ -46,8 +50,10 @@ class MaxPenalty(Budget):
     """
 
     tau: float
-    rule = "max_penalty"
+    name = "max_penalty"
     quantity = "penalty"
+    needs_continuity = True
+    refuses = ("relax", "adaptive")
 
     def __post_init__(self) -> None:
         checks.number(self.tau, "MaxPenalty's tau")
@@ -61,8 +67,10 @@ class MaxResidual(Budget):
     """For `lam=`: the smallest penalty with RSS <= epsilon. The sum uses the weights as given."""
 
     epsilon: float
-    rule = "max_residual"
+    name = "max_residual"
     quantity = "rss"
+    needs_least_squares = needs_continuity = True
+    refuses = ("relax",)
     rises_with_lambda = True
 
     def __post_init__(self) -> None:
@@ -77,11 +85,14 @@ class MaxFeatures(Budget):
     """For `lam=`: follow the path down until just before it would use more than k features."""
 
     k: int
-    rule = "max_features"
+    name = "max_features"
     quantity = "features"
 
     def __post_init__(self) -> None:
         checks.whole_number(self.k, "MaxFeatures' k", 0)
+
+    def obstacle(self, options: Options) -> str | None:
+        return "ridge, which keeps every feature" if options.l1_ratio == 0 else None
 
     def measure(self, path: Path, total_weight: float) -> Array:
         return feature_counts(path)
@@ -90,22 +101,22 @@ class MaxFeatures(Budget):
         return value - self.k - 0.5  # never 0, so that the search goes on to the step itself
 
 
-def fit_within(budget: Budget, problem: Problem, path: Path) -> Fit:
+def _fit_within(budget: Budget, fitter: PathFitter, path: Path) -> Fit:
     """The fit at the lambda where the budget begins to bind, or at the path's end if it never does."""
-    measures = budget.measure(path, problem.total_weight)
-    solved = _BudgetSearch(budget, problem, path, measures).run()
+    measures = budget.measure(path, fitter.total_weight)
+    solved = _BudgetSearch(budget, fitter, path, measures).run()
     lam = float(solved.lambdas[0])
-    null_score = path.null_deviance * problem.total_weight if isinstance(budget, MaxResidual) else None
-    selection = Selection(budget.rule, path, budget.quantity, measures, np.zeros(len(path)))
+    null_score = path.null_deviance * fitter.total_weight if isinstance(budget, MaxResidual) else None
+    selection = Selection(budget.name, path, budget.quantity, measures, np.zeros(len(path)))
     selection = replace(selection, null_score=null_score, limit=budget.limit, chosen=lam)
-    return replace(problem.fit_at(lam, solved), path=path, selection=selection)
+    return replace(fitter.fit_at(lam, solved), path=path, selection=selection)
 
 
 class _BudgetSearch(Search):
     """Keeps each solution that it tries, so that the one returned is one that was seen to fit."""
 
-    def __init__(self, budget: Budget, problem: Problem, path: Path, measures: Array) -> None:
-        super().__init__(problem)
+    def __init__(self, budget: Budget, fitter: PathFitter, path: Path, measures: Array) -> None:
+        super().__init__(fitter)
         self._budget, self._path, self._measures = budget, path, measures
         self._tried: dict[float, Path] = {}
 
@@ -125,7 +136,7 @@ class _BudgetSearch(Search):
             on_grid = self._path.lambdas.min(where=self._path.lambdas >= lam, initial=np.inf)
             start = self._tried[min(higher)] if higher and min(higher) <= on_grid else self._path
             self._tried[lam] = self.solve(lam, start)
-        return float(self._budget.measure(self._tried[lam], self.problem.total_weight)[0])
+        return float(self._budget.measure(self._tried[lam], self.fitter.total_weight)[0])
 
     def _excess(self, lam: float) -> float:
         return self._budget.excess(self._measure(lam))
@@ -161,8 +172,8 @@ class _BudgetSearch(Search):
     def _between(self, below: float, above: float) -> Path:
         from scipy.optimize import brentq
 
-        n, p = self.problem.rows.X.shape
-        if below == 0 and self.problem.options.l1_ratio and p >= n:
+        n, p = self.fitter.data.shape
+        if below == 0 and self.fitter.options.l1_ratio and p >= n:
             # The fit at 0 is ridge's limit, and the lasso's own limit is all but reached.
             is_met = self._excess(above) <= _ROUNDING * self._measures.max()
             return self._tried[above if is_met else below]

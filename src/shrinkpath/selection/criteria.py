@@ -4,28 +4,28 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
-from shrinkpath.families import Cox
 from shrinkpath.families.family import LogLinkFamily
-from shrinkpath.families.poisson import Poisson
-from shrinkpath.path import Problem
+from shrinkpath.path import PathFitter
+from shrinkpath.penalties import L1, Concave, GroupNorm
 from shrinkpath.results import Path, Selection
 from shrinkpath.selection.group_hessians import GroupHessians
 from shrinkpath.selection.hessians import Hessians
-from shrinkpath.selection.sizes import by_output
+from shrinkpath.selection.sizes import by_output, on_penalty_scale
 
 _GREEDY_CHARGE = 1.4  # GCV's factor on the degrees of freedom when features are picked from more than n
+_HELD_BACK = 0.75  # of the charge for a search, what a coefficient is spared that is shrunk as by the lasso
 _DISPERSION_ERRORS = 2  # standard errors by which the data must contradict the family's dispersion
 
 
-def select_by_criterion(problem: Problem, path: Path, rule: str) -> Selection:
+def select_by_criterion(fitter: PathFitter, path: Path, rule: str) -> Selection:
     """For falling lambdas."""
-    return _selection(problem, path, rule, degrees_of_freedom(problem, path))
+    return _selection(fitter, path, rule, degrees_of_freedom(fitter, path))
 
 
 def _selection(
-    problem: Problem, path: Path, rule: str, df: Array, dispersion: float | None = None
+    fitter: PathFitter, path: Path, rule: str, df: Array, dispersion: float | None = None
 ) -> Selection:
-    scores = _scores(problem, path, rule, np.append(0, df), dispersion or 1.0)
+    scores = _scores(fitter, path, rule, np.append(0, df), dispersion or 1.0)
     return Selection(
         rule,
         path,
@@ -41,16 +41,16 @@ def _selection(
 def allow_for_dispersion(selections: list[Selection]) -> list[Selection]:
     """Quasi-likelihood, for selections on the same rows. They share one dispersion, to stay comparable."""
     family = selections[0].path.options.family
-    if not isinstance(family, LogLinkFamily) or isinstance(family, Cox):
+    if selections[0].rule == "gcv" or not (isinstance(family, LogLinkFamily) and family.is_separable):
         return selections
     dispersion = min(map(_dispersion, selections))
     if dispersion == 1:
         return selections
-    return [_selection(problem_of(own), own.path, own.rule, _df(own), dispersion) for own in selections]
+    return [_selection(fitter_of(own), own.path, own.rule, _df(own), dispersion) for own in selections]
 
 
-def problem_of(selection: Selection) -> Problem:
-    assert isinstance(selection.path._source, Problem)
+def fitter_of(selection: Selection) -> PathFitter:
+    assert isinstance(selection.path._source, PathFitter)
     return selection.path._source
 
 
@@ -64,15 +64,15 @@ def _dispersion(selection: Selection) -> float:
 
     It is the variance of the loss's gradient over its curvature, at the model that suits an unknown scale.
     """
-    problem, path = problem_of(selection), selection.path
-    rows, family = problem.rows, problem.options.family
-    k, n = _df(selection) + _has_intercept(problem), len(rows)
+    fitter, path = fitter_of(selection), selection.path
+    rows, family = fitter.data, fitter.options.family
+    k, n = _df(selection) + _has_intercept(fitter), len(rows)
     with np.errstate(divide="ignore", invalid="ignore"):
         pilot = int(np.nan_to_num(n * np.log(path.deviances) + _aic_charges(k, n), nan=np.inf).argmin())
     model = path.take(slice(pilot, pilot + 1))
 
     def measure(part: Rows) -> Array:
-        eta = model.linear(part.X) + (0.0 if part.offset is None else part.offset.T)
+        eta = model.linear(part)
         target, weights = family.target(part.y, part.shares), part.shares * part.total_weight
         curvature = family.curvature(eta[0], target).sum()
         squares = family.evaluate(eta, target).gradients.ravel() ** 2 / part.shares
@@ -80,11 +80,11 @@ def _dispersion(selection: Selection) -> float:
         return np.array([curvature, squares.sum(), squares @ weights, part.shares @ fractions])
 
     curvature, per_case, per_row, fractions = rows.average(measure)
-    is_poisson = isinstance(family, Poisson)
+    is_poisson = not family.has_dispersion
     if is_poisson and fractions < 1e-9:  # whole weights repeat whole counts; others are exposures
         variance, units = per_case, rows.total_weight
     else:
-        variance, units = per_row * _cases(problem) / rows.total_weight, n
+        variance, units = per_row * _cases(fitter) / rows.total_weight, n
     left = units - k[pilot]
     if left < 2 or not (variance > 0 and path.deviances[pilot] > 0):
         return 1.0
@@ -94,77 +94,75 @@ def _dispersion(selection: Selection) -> float:
     return float(shown) if shown > limit or (is_poisson and shown < 1 / limit**2) else 1.0
 
 
-def degrees_of_freedom(problem: Problem, path: Path) -> Array:
+def degrees_of_freedom(fitter: PathFitter, path: Path) -> Array:
     """The trace of the hat matrix, summed over the outputs and without the intercepts."""
-    standard = problem.standard
-    if standard.is_gaussian and standard.is_decomposed and len(path.columns):
-        lambdas = path.lambdas * problem.lam_scale
-        return np.asarray(standard.n_outputs * standard.spectrum(lambdas.min()).kept(lambdas).sum(axis=1))
-    intercepts = _has_intercept(problem) * _dimensions(problem)
-    if standard.is_concave:  # BIC charges for the coefficients themselves
-        counts = np.count_nonzero(by_output(path), axis=1)
-        return np.asarray(np.minimum(counts, _dimensions(problem)).sum(axis=1), np.float64)
-    hessians = (GroupHessians if standard.is_grouped else Hessians)(problem, path)
-    return np.asarray(np.maximum(hessians.degrees_of_freedom() - intercepts, 0))
+    problem = fitter.problem
+    if fitter.is_decomposed and len(path.columns):
+        lambdas = path.lambdas * fitter.lam_scale
+        return np.asarray(problem.n_outputs * fitter.spectrum(path.lambdas).kept(lambdas).sum(axis=1))
+    if hessians := {L1: Hessians, GroupNorm: GroupHessians}.get(type(problem.penalty)):
+        intercepts = _has_intercept(fitter) * _dimensions(fitter)
+        return np.asarray(np.maximum(hessians(fitter, path).degrees_of_freedom() - intercepts, 0))
+    unpenalized = np.count_nonzero(problem.factors == 0) * _dimensions(fitter)
+    return np.array(
+        [unpenalized + problem.penalty.degrees_of_freedom(b * v) for b, v in on_penalty_scale(path)]
+    )
 
 
-def residual_degrees_of_freedom(problem: Problem, path: Path) -> Array:
+def residual_degrees_of_freedom(fitter: PathFitter, path: Path) -> Array:
     """How many independent values the residuals are worth, per output."""
-    standard, n = problem.standard, len(problem.rows) - _has_intercept(problem)
-    if standard.l1_ratio > 0:
-        return np.asarray(n - path.df / standard.n_outputs)
-    if not (standard.is_gaussian and standard.is_decomposed and len(path.columns)):
+    problem, n = fitter.problem, len(fitter.data) - _has_intercept(fitter)
+    if problem.l1_ratio > 0:
+        return np.asarray(n - path.df / problem.n_outputs)
+    if not (fitter.is_decomposed and len(path.columns)):
         return np.full(len(path), float(n))
     # Satterthwaite's count. Wide ridge leaves a little of every direction, however small lambda is.
-    lambdas = path.lambdas * problem.lam_scale
-    spectrum = standard.spectrum(lambdas.min())
+    lambdas = path.lambdas * fitter.lam_scale
+    spectrum = fitter.spectrum(path.lambdas)
     lost, untouched = 1 - spectrum.kept(lambdas), max(n - len(spectrum.costs), 0)
     if not untouched:  # only the ratios matter, and these have a limit at lambda 0
         lost = spectrum.costs * spectrum.kept(lambdas)
     return _ratio((lost.sum(axis=1) + untouched) ** 2, (lost**2).sum(axis=1) + untouched)
 
 
-def is_wide(problem: Problem) -> bool:
+def is_wide(fitter: PathFitter) -> bool:
     """Whether there are columns enough to fit every row."""
-    columns = np.count_nonzero(problem.standard.factors < np.inf) + _has_intercept(problem)
-    return bool(columns >= len(problem.rows))
+    columns = np.count_nonzero(fitter.problem.factors < np.inf) + _has_intercept(fitter)
+    return bool(columns >= len(fitter.data))
 
 
-def most_degrees_of_freedom(problem: Problem) -> float:
+def most_degrees_of_freedom(fitter: PathFitter) -> float:
     """The cap on wide data. Unpenalized columns are not chosen, so only the rest of the rows is halved."""
-    fixed = np.count_nonzero(problem.standard.factors == 0)
-    return float((len(problem.rows) + fixed) * _dimensions(problem) / 2)
+    fixed = np.count_nonzero(fitter.problem.factors == 0)
+    return float((len(fitter.data) + fixed) * _dimensions(fitter) / 2)
 
 
-def _has_intercept(problem: Problem) -> bool:
-    return problem.options.fit_intercept and problem.options.family.has_intercept
+def _has_intercept(fitter: PathFitter) -> bool:
+    return fitter.options.fit_intercept and fitter.options.family.has_intercept
 
 
-def _dimensions(problem: Problem) -> int:
+def _dimensions(fitter: PathFitter) -> int:
     """Of one row's y. The chances of K classes sum to 1."""
-    K = problem.standard.n_outputs
-    return K if problem.standard.is_gaussian else max(K - 1, 1)
+    K = fitter.problem.n_outputs
+    return K if fitter.problem.family.is_least_squares else max(K - 1, 1)
 
 
-def _knows_dispersion(problem: Problem) -> bool:
-    return problem.schema.classes is not None or isinstance(problem.options.family, Poisson | Cox)
-
-
-def _cases(problem: Problem) -> float:
+def _cases(fitter: PathFitter) -> float:
     """Weights count cases where the family fixes the variance, unless they are too small to be counts."""
-    rows = problem.rows
-    return max(rows.total_weight, len(rows)) if _knows_dispersion(problem) else len(rows)
+    rows = fitter.data
+    return len(rows) if fitter.options.family.has_dispersion else max(rows.total_weight, len(rows))
 
 
-def _scores(problem: Problem, path: Path, rule: str, df: Array, dispersion: float) -> Array:
+def _scores(fitter: PathFitter, path: Path, rule: str, df: Array, dispersion: float) -> Array:
     """The null model's first."""
-    rows, family, has_l1 = problem.rows, problem.options.family, problem.options.l1_ratio > 0
-    knows_dispersion, cases = _knows_dispersion(problem), _cases(problem)
+    rows, family, has_l1 = fitter.data, fitter.options.family, fitter.options.l1_ratio > 0
+    knows_dispersion, cases = not family.has_dispersion, _cases(fitter)
     deviances = np.append(path.null_deviance, path.deviances)
-    informative = cases * (rows.shares @ rows.y[:, 1]) if isinstance(family, Cox) else cases
-    n, intercepts = informative * _dimensions(problem), _has_intercept(problem) * _dimensions(problem)
+    events = family.events(rows.outcomes)
+    informative = cases if events is None else cases * (fitter.rows.shares @ events)
+    n, intercepts = informative * _dimensions(fitter), _has_intercept(fitter) * _dimensions(fitter)
     if rule == "gcv":
-        slack = 1 - (df * (_GREEDY_CHARGE if is_wide(problem) and has_l1 else 1) + intercepts) / n
+        slack = 1 - (df * (_GREEDY_CHARGE if is_wide(fitter) and has_l1 else 1) + intercepts) / n
         scores = _ratio(deviances, np.where(slack > 1e-12, slack**2, 0))
     else:
         k = df + intercepts + (not knows_dispersion)
@@ -174,12 +172,12 @@ def _scores(problem: Problem, path: Path, rule: str, df: Array, dispersion: floa
         if rule == "bic":
             # Towards a perfect fit the misfit falls faster than log n each. AIC's charge keeps up.
             charges = np.maximum(k * np.log(informative), np.where(k > n / 2, charges, 0))
-            if problem.standard.is_concave:
-                shared = _dimensions(problem) if problem.standard.is_gaussian else 1  # targets bring values
-                charges[1:] += _search_charges(problem, path, informative, k[1:] / shared)
+            if isinstance(penalty := fitter.problem.penalty, Concave):
+                unshrunk = _unshrunk_shares(penalty, path, fitter.lam_scale)
+                charges[1:] += unshrunk * _search_charges(fitter, path, informative, k[1:])
         scores = misfit / dispersion + charges
-    if is_wide(problem) and (has_l1 or rule == "bic"):  # towards a perfect fit, no charge keeps up
-        scores[df > most_degrees_of_freedom(problem)] = np.inf
+    if is_wide(fitter) and (has_l1 or rule == "bic"):  # towards a perfect fit, no charge keeps up
+        scores[df > most_degrees_of_freedom(fitter)] = np.inf
     return np.asarray(scores)
 
 
@@ -188,7 +186,18 @@ def _aic_charges(k: Array, n: float) -> Array:
     return _ratio(2 * k * n, n - k - 1)
 
 
-def _search_charges(problem: Problem, path: Path, n: float, k: Array) -> Array:
+def _unshrunk_shares(penalty: Concave, path: Path, lam_scale: float) -> Array:
+    """At each lambda, how far the penalty has let go of the coefficients in use: from a little up to 1."""
+    shares = []
+    for lam, (b, factors) in zip(path.lambdas * lam_scale, on_penalty_scale(path), strict=True):
+        thresholds = np.broadcast_to(lam * factors, b.shape)
+        used = (b != 0) & (thresholds > 0)
+        slopes = penalty.slopes(np.abs(b[used]), thresholds[used]) / thresholds[used]
+        shares.append(1 - _HELD_BACK * slopes.mean() if used.any() else 1.0)
+    return np.array(shares)
+
+
+def _search_charges(fitter: PathFitter, path: Path, n: float, k: Array) -> Array:
     """The extended BIC (Chen and Chen 2008), since no shrinkage offsets the luck of picking from many.
 
     It is phased in from sqrt(n) candidates, up to which BIC is consistent, to n. The factor n / (n - k)
@@ -196,12 +205,9 @@ def _search_charges(problem: Problem, path: Path, n: float, k: Array) -> Array:
     """
     from scipy.special import betaln
 
-    groups = problem.options.group_weights(problem.schema.n_features)[0]
-    factors = problem.standard.factors
-    is_candidate = (factors > 0) & (factors < np.inf)
-    in_use = (by_output(path) != 0) & is_candidate[path.columns]
-    if problem.standard.is_grouped:  # otherwise each class picks for itself
-        in_use = in_use.any(axis=1, keepdims=True)
+    groups = fitter.options.penalty.groups(fitter.schema.n_features)
+    is_candidate = fitter.problem.is_penalized
+    in_use = (by_output(path) != 0) & is_candidate[path.columns]  # each class picks for itself
     count = max(len(np.unique(groups[is_candidate])), 1) * in_use.shape[1]
     picked = np.array([sum(len(np.unique(groups[path.columns[own]])) for own in used) for used in in_use])
     log_subsets = -np.log1p(count) - betaln(picked + 1, count - picked + 1)

@@ -1,10 +1,15 @@
 """The L-curve, and its corner."""
 
+from dataclasses import replace
+from functools import reduce
+from itertools import islice
+
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.path import Problem
-from shrinkpath.results import Path, Selection
+from shrinkpath.path import PathFitter
+from shrinkpath.results import Fit, Path, Selection
+from shrinkpath.selection.rule import Rule, Task
 from shrinkpath.selection.sizes import penalty_sizes
 
 # Bends are measured between chords of this length on the log-log curve. Without a least length, the
@@ -12,6 +17,7 @@ from shrinkpath.selection.sizes import penalty_sizes
 _CHORD = 0.1
 _LEAST_TURN = np.radians(30)
 _LEAST_FLATTENING = 5
+_EXTENSIONS = 4  # as far again
 
 
 def l_curve(path: Path) -> tuple[Array, Array]:
@@ -24,12 +30,22 @@ def l_curve(path: Path) -> tuple[Array, Array]:
     return np.sqrt(path.n_rows * np.maximum(path.deviances, 0)), sizes if path.l1_ratio else np.sqrt(sizes)
 
 
-def select_elbow(problem: Problem, path: Path) -> Selection:
+class Elbow(Rule):
+    name = "elbow"
+    needs_least_squares = needs_continuity = True
+    refuses = ("relax", "adaptive")
+
+    def fit(self, task: Task) -> Fit:
+        selection = _select(*task.solved(task.options))
+        return replace(selection.path.at(selection.lam), selection=selection)
+
+
+def _select(fitter: PathFitter, path: Path) -> Selection:
     """The lambda at which the log-log L-curve turns most sharply from falling to running flat."""
     curvatures = _curvatures_of(path)
-    if path.l1_ratio and path.options.lambdas is None and len(path) > 1 and not curvatures.max() > 0:
+    if path.l1_ratio and not curvatures.max() > 0:
         # The lasso's grid is made for prediction, and may end before the curve turns.
-        path = path.followed_by(problem.solve(path.lambdas[1:] * path.lambdas[-1] / path.lambdas[0], path))
+        path = reduce(Path.followed_by, islice(fitter.extensions(path), _EXTENSIONS), path)
         curvatures = _curvatures_of(path)
     if not curvatures.max() > 0:
         raise ValueError(

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.path import Problem, problem_for
+from shrinkpath.path import PathFitter
+from shrinkpath.penalties import L1
 from shrinkpath.results import Path
 from shrinkpath.runtime.threads import jobs
 from shrinkpath.selection.search import DEPTH, Search
@@ -41,18 +42,18 @@ class Event:
 
 def path_events(path: Path) -> list[Event]:
     """From the top of the path down to its smallest lambda. Features that never rest at 0 have none."""
-    problem = path._source
+    fitter = path._source
     if path.l1_ratio == 0 and path.options.bounds is None:
         return []
-    if not isinstance(problem, Problem) or path.options.concave:  # there, finer steps may take another way
+    if not isinstance(fitter, PathFitter) or not path.options.penalty.is_convex:
         return _events(_falling(path.take(path.lambdas > 0)), exact=False)
     with jobs(path.options.n_jobs):
         if path.options.relax:  # the events are those of the shrunk path
-            problem = problem_for(
-                problem.rows, replace(path.options, relax=False, missing="error"), problem.schema
+            fitter = PathFitter(
+                fitter.data, replace(path.options, relax=False, missing="error"), fitter.schema
             )
-            path = problem.solve(path.lambdas)
-        search = Search(problem)
+            path = fitter.solve(path.lambdas)
+        search = Search(fitter)
         last = path.lambdas.min() or min(DEPTH * search.first, path.lambdas[path.lambdas > 0].min(initial=1))
         if last >= search.top:
             return []
@@ -73,7 +74,7 @@ def _changes(path: Path) -> tuple[Array, Array, Array]:
     """Each change of a penalized coefficient's sign: the position before it, the output and the column."""
     signs = np.sign(by_output(path))
     # In a group or a refit, a coefficient passes through 0 freely.
-    if path.options.relax or path.options.is_grouped(signs.shape[1]):
+    if path.options.relax or type(path.options.penalty) is not L1:
         signs = np.abs(signs)
     if path.options.penalty_factor is not None:
         signs *= path.options.penalty_factor[path.columns] > 0

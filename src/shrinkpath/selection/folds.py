@@ -1,18 +1,15 @@
 """Which rows train and which validate."""
 
 import heapq
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.data import Rows
-from shrinkpath.runtime.threads import split, thread_map
-
-R = TypeVar("R")
+from shrinkpath.runtime.threads import split
 
 FORWARD_FOLDS = 5
 _SMALL_STRATUM = 20  # rows; a tenth of so few holds hardly a pair to compare
@@ -49,16 +46,6 @@ class Folds:
         is_train = np.ones(self.n_rows, bool)
         is_train[self.tests[fold]] = False
         return is_train.nonzero()[0]
-
-    def held_out(self, rows: Rows) -> list[Rows]:
-        return [rows.take(test) for test in self.tests]
-
-    def training(self, rows: Rows, fold: int) -> Rows:
-        return rows.take(self.train(fold))
-
-    def map(self, rows: Rows, function: Callable[[int], R], threads: int | None) -> list[R]:
-        """`function` of each fold's number."""
-        return thread_map(function, range(len(self)), threads)
 
     @property
     def is_partition(self) -> bool:

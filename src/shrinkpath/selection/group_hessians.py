@@ -9,6 +9,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix
+from shrinkpath.penalties import GroupNorm
 from shrinkpath.runtime.threads import thread_map
 from shrinkpath.selection.hessians import Hessians
 from shrinkpath.selection.inverses import invert_subsets
@@ -20,20 +21,22 @@ class GroupHessians(Hessians):
         return np.array(thread_map(self._trace, range(len(self.path))))
 
     def _trace(self, position: int) -> float:
-        problem, values = self.problem, by_output(self.path)[position]
-        standard, lam = problem.standard, self.path.lambdas[position] * problem.lam_scale
+        fitter, values = self.fitter, by_output(self.path)[position]
+        problem, lam = fitter.problem, self.path.lambdas[position] * fitter.lam_scale
         used = np.flatnonzero(values.any(axis=0))
         columns, extra = self.path.columns[used], (0, int(self.has_intercept))
         if not len(columns) + self.has_intercept:
             return 0.0
-        groups, weights = (each[columns] for each in problem.options.group_weights(len(standard.factors)))
-        factors = np.pad(standard.factors[columns], extra)
-        weights = np.pad(weights, extra) * factors * standard.l1_ratio
+        penalty, p = problem.penalty, len(problem.factors)
+        assert isinstance(penalty, GroupNorm)
+        groups, weights = penalty.groups(p)[columns], penalty.weights(p)[columns]
+        factors = np.pad(problem.factors[columns], extra)
+        weights = np.pad(weights, extra) * factors * problem.l1_ratio
         groups = np.unique(np.pad(groups, extra, constant_values=-1), return_inverse=True)[1]
         b = np.pad(values[:, used] * problem.scaling.scale[columns], ((0, 0), extra)).T
 
         # Targets share the Hessian of the columns. Classes act on each other, so each has its own lines.
-        K = 1 if standard.is_gaussian else standard.n_outputs
+        K = 1 if problem.family.is_least_squares else problem.n_outputs
         places, outputs = np.arange(len(b)).repeat(K), np.tile(np.arange(K), len(b))
         b, groups, weights, factors = (
             b.reshape(len(places), -1),
@@ -45,7 +48,7 @@ class GroupHessians(Hessians):
         def design(part: slice) -> Matrix:
             return problem.scaling.apply(self.rows.X.take(part), columns, self.has_intercept)
 
-        if standard.is_gaussian and self.rows.known_moments is not None:
+        if problem.moments is not None:
             H = self._from_moments(columns)
         else:
             H = self._from_rows(slice(position, position + 1), design, places, outputs)

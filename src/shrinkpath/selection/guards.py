@@ -10,7 +10,7 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.results import Selection
 from shrinkpath.results.selection import lowest
-from shrinkpath.selection.criteria import problem_of, residual_degrees_of_freedom
+from shrinkpath.selection.criteria import fitter_of, residual_degrees_of_freedom
 
 # Shares of the null deviance that a model explains on its training rows:
 _NULL_LIKE = 0.02  # ridge never quite reaches the null model
@@ -18,6 +18,7 @@ _HARMLESS = 0.2  # even if all of this is noise, it adds about a tenth to the er
 # The gain, as a share of the null score, that noise seldom reaches on 100 rows. It falls as 1 / n. On
 # fewer rows it stays, as passing over more would cost more than a fit to noise does.
 _LUCKY_GAIN = {"cv": 0.15, "1se": 0.15, "loo": 0.22, "gcv": 0.22, "aic": 0.22, "bic": 0.0}
+_LEAST_DEVIANCE = {"loo": 1, "bic": 5}  # per coefficient; an unshrunk one needs several rows in doubt
 _SATURATION_ERRORS = 6  # near a perfect fit, the scores of noise have long tails
 _RANKINGS = ("auc", "concordance")
 _ERRORS = ("squared_error", "absolute_error", "deviance", "gcv")  # scores whose ratios have a meaning
@@ -37,11 +38,11 @@ def guarded(selection: Selection) -> Selection:
 
 def best_errors(selection: Selection, errors: Array) -> Array:
     """The best position for each column of `errors`, (lambdas, columns)."""
-    problem, n, lambdas = problem_of(selection), selection.path.n_rows, selection.lambdas
+    fitter, n, lambdas = fitter_of(selection), selection.path.n_rows, selection.lambdas
     if selection.rule in ("gcv", "loo"):
-        left = residual_degrees_of_freedom(problem, selection.path)
+        left = residual_degrees_of_freedom(fitter, selection.path)
         errors = _without_lucky_saturation(errors, left, n)
-    if problem.standard.is_gaussian and selection.l1_ratio == 0:
+    if fitter.problem.family.is_least_squares and selection.l1_ratio == 0:
         errors = _without_false_minima(errors, lambdas, n)
     return lowest(errors, lambdas)
 
@@ -61,16 +62,17 @@ def _is_supported(selection: Selection) -> Array:
 
 
 def _is_nearly_separated(selection: Selection) -> Array:
-    """Where less than one unit of deviance is left for each coefficient, the training rows mislead.
+    """Where little deviance is left for each coefficient, the training rows mislead.
 
     One step of leave-one-out cannot let in the features that a refit would, and BIC sees no harm in
     the huge coefficients of a concave penalty.
     """
     path = selection.path
-    is_misled = selection.rule == "loo" or (selection.rule == "bic" and path.options.concave)
+    is_misled = selection.rule == "loo" or (selection.rule == "bic" and not path.options.penalty.is_convex)
     if not is_misled or path.classes is None or path.l1_ratio == 0:
         return np.zeros(len(path), bool)
-    return np.asarray((path.n_rows * path.deviances < path.df) & (path.lambdas < path.lambdas.max()))
+    is_thin = path.n_rows * path.deviances < _LEAST_DEVIANCE[selection.rule] * path.df
+    return np.asarray(is_thin & (path.lambdas < path.lambdas.max()))
 
 
 def _without_lucky_saturation(errors: Array, left: Array, n: int) -> Array:

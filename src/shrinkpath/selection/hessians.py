@@ -14,7 +14,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Dense, Matrix, Rows
-from shrinkpath.path import Problem
+from shrinkpath.path import PathFitter
 from shrinkpath.results import Path
 from shrinkpath.runtime import memory
 from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce
@@ -48,50 +48,56 @@ class Hessian(NamedTuple):
 class Hessians:
     """For a path of falling lambdas. Least squares takes its targets one at a time, through `outputs`."""
 
-    def __init__(self, problem: Problem, path: Path) -> None:
-        self.problem, self.path, self.rows = problem, path, problem.rows
-        self._family, standard = problem.options.family, problem.standard
-        self.has_intercept = standard.centred and self._family.has_intercept
-        values, factors = by_output(path), standard.factors[path.columns]
+    def __init__(self, fitter: PathFitter, path: Path) -> None:
+        self.fitter, self.path = fitter, path
+        self._family, problem = fitter.options.family, fitter.problem
+        self.has_intercept = problem.centred and self._family.has_intercept
+        values, factors = by_output(path), problem.factors[path.columns]
         free = (values != 0) & (factors < np.inf)
-        if (bounds := problem.options.bounds) is not None:
+        if (bounds := fitter.options.bounds) is not None:
             free &= (values != bounds[0, path.columns]) & (values != bounds[1, path.columns])
         self.free = np.concatenate([free, np.full((*free.shape[:2], 1), self.has_intercept)], axis=2)
         self._factors = np.append(factors, 0.0)
-        self._strengths = path.lambdas * problem.lam_scale * (1 - standard.l1_ratio)
-        K = standard.n_outputs
-        self.output_sets = [slice(k, k + 1) for k in range(K)] if standard.is_gaussian else [slice(0, K)]
-        if K > 1 and not standard.is_gaussian:  # a shift of all classes changes nothing
+        self._strengths = path.lambdas * fitter.lam_scale * (1 - problem.l1_ratio)
+        K = problem.n_outputs
+        self.output_sets = (
+            [slice(k, k + 1) for k in range(K)] if problem.family.is_least_squares else [slice(0, K)]
+        )
+        if K > 1 and not problem.family.is_least_squares:  # a shift of all classes changes nothing
             has_ridge = (self._strengths > 0)[:, None] & (self._factors > 0)
             self.free[:, -1] &= has_ridge | ~self.free.all(axis=1)
-        n, width = len(self.rows), len(path.columns) + 1
+        n, width = len(self.fitter.data), len(path.columns) + 1
         is_one_piece = not self._family.is_separable or n < 2 * width
         self.parts = [slice(0, n)] if is_one_piece else chunks(n, max(2**19 // (width * K), 512))
         self._row_root = lru_cache(2 * K)(self._row_root_of)
 
+    @property
+    def rows(self) -> Rows:
+        """Least squares and the lasso have their degrees of freedom without them, and so can stream."""
+        return self.fitter.rows
+
     def linear(self, run: slice, rows: Rows) -> Array:
-        eta = self.path.take(run).linear(rows.X)
-        return eta if rows.offset is None else eta + rows.offset.T
+        return self.path.take(run).linear(rows)
 
     def runs(self) -> list[slice]:
         """Stretches of lambdas that share a Hessian."""
-        standard, n, L = self.problem.standard, len(self.rows), len(self.path)
+        problem, n, L = self.fitter.problem, len(self.fitter.data), len(self.path)
         counts = self.free[:, self.output_sets[0]].sum(axis=(1, 2))
         is_alone, distance = self.path.lambdas == 0, np.zeros(L)
-        if not (standard.is_gaussian and standard.l1_ratio == 1):
+        if not (problem.family.is_least_squares and problem.l1_ratio == 1):
             is_large = n >= _SAMPLE and n * int(counts.max()) ** 2 > 2e7
             is_alone = is_alone | (10 * counts > n * self.output_sets[0].stop) | (not is_large)
-        if not is_alone.all() and not standard.is_gaussian:
-            steps = np.diff(self.linear(slice(L), self.rows.take(slice(0, n, n // _SAMPLE))), axis=0)
+        if not is_alone.all() and not problem.family.is_least_squares:
+            steps = np.diff(self.linear(slice(L), self.rows.subset(slice(0, n, n // _SAMPLE))), axis=0)
             distance[1:] = np.sqrt((steps**2).mean(axis=(1, 2))).cumsum()
             distance *= 1 if self._family.is_separable else 4  # Cox shares the rows' gradients too
-        if not is_alone.all() and standard.l1_ratio < 1 and len(curvatures := standard.curvatures()):
+        if not is_alone.all() and problem.l1_ratio < 1 and len(curvatures := problem.ridge_curvatures()):
             distance -= np.log1p(self._strengths / np.median(curvatures))
         is_cut = is_alone[1:] | is_alone[:-1] | (np.diff((distance - distance[-1]) // -_SHARED_SPAN) != 0)
         return [slice(*ends) for ends in pairwise([0, *(np.flatnonzero(is_cut) + 1).tolist(), L])]
 
     def of(self, run: slice, outputs: slice) -> Hessian:
-        free, n = self.free[run, outputs], len(self.rows)
+        free, n = self.free[run, outputs], len(self.fitter.data)
         if len(free) == 1 and np.count_nonzero(free[0] & (self._factors > 0)) > 1.5 * n * free.shape[1]:
             return self._compressed(run, free[0])
         used = np.flatnonzero(free.any(axis=(0, 1)))
@@ -101,28 +107,28 @@ class Hessians:
         @lru_cache(1)
         def block(start: int, stop: int) -> Matrix:
             X = self.rows.X if stop - start == n else self.rows.X.take(slice(start, stop))
-            return self.problem.scaling.apply(X, columns, self.has_intercept)
+            return self.fitter.problem.scaling.apply(X, columns, self.has_intercept)
 
         def design(part: slice) -> Matrix:
             return block(part.start, part.stop)
 
-        if self.problem.standard.is_gaussian and self.rows.known_moments is not None:
+        if self.fitter.problem.moments is not None:
             loss = self._from_moments(columns)
         else:
             loss = self._from_rows(run, design, places, own)
         factors = self._factors[used[places]]
         coefs = np.zeros(free.shape)
         values = by_output(self.path)[run, outputs][..., used[: len(columns)]]
-        coefs[..., : len(columns)] = values * self.problem.scaling.scale[columns]
+        coefs[..., : len(columns)] = values * self.fitter.problem.scaling.scale[columns]
         free = free[:, own, places]
         coefs = coefs[:, own, places] * free * (factors > 0) * (self.path.lambdas[run, None] > 0)
         return Hessian(design, places, own, free, factors, self._strengths[run], loss, coefs)
 
     def _from_moments(self, columns: Array) -> Array:
-        scale, m = self.problem.scaling.scale[columns], len(columns)
-        second = self.rows.moments.second(self.has_intercept)
-        gram = np.eye(m + self.has_intercept)
-        gram[:m, :m] = second[np.ix_(columns, columns)] / scale / scale[:, None]
+        gram, m = np.eye(len(columns) + self.has_intercept), len(columns)
+        gram[:m, :m] = self.fitter.data.moments().scaled(
+            self.fitter.problem.scaling.scale, self.has_intercept, columns
+        )[0]
         return gram
 
     def _from_rows(self, run: slice, design: Callable[[slice], Matrix], places: Array, own: Array) -> Array:
@@ -132,9 +138,9 @@ class Hessians:
         middle = (run.start + run.stop) // 2
 
         def hessian(part: slice) -> Array:
-            if self.problem.standard.is_gaussian:
+            if self.fitter.problem.family.is_least_squares:
                 return design(part).gram(self.rows.shares[part])
-            rows = self.rows.take(part)
+            rows = self.rows.subset(part)
             target = self._family.target(rows.y, self.rows.shares[part], rows.strata)
             eta = self.linear(slice(middle, middle + 1), rows)[0]
             return self._family.hessian(eta, target, design(part), places, own, np.float64)
@@ -147,7 +153,7 @@ class Hessians:
         for output, mask in enumerate(free):
             root = self._row_root((mask & (self._factors > 0)).tobytes())
             columns = self.path.columns[(mask & (self._factors == 0))[:-1]]
-            rest = self.problem.scaling.apply(self.rows.X, columns, bool(mask[-1])).toarray()
+            rest = self.fitter.problem.scaling.apply(self.rows.X, columns, bool(mask[-1])).toarray()
             blocks += [root, rest]
             factors += [1.0] * root.shape[1] + [0.0] * rest.shape[1]
             own += [output] * (root.shape[1] + rest.shape[1])
@@ -157,7 +163,7 @@ class Hessians:
         return Hessian(X.take, places, outputs, everything, np.array(factors), self._strengths[run], loss)
 
     def _row_root_of(self, mask: bytes) -> Array:
-        used, (centre, scale, _) = np.flatnonzero(np.frombuffer(mask, bool)), self.problem.scaling
+        used, (centre, scale, _) = np.flatnonzero(np.frombuffer(mask, bool)), self.fitter.problem.scaling
 
         def products(part: slice) -> Array:
             columns = self.path.columns[used[part]]
@@ -165,7 +171,7 @@ class Hessians:
             block = self.rows.X.standardized(columns, centre[columns], units).toarray()
             return np.asarray(block @ block.T)
 
-        memory.require(5 * len(self.rows) ** 2, "The products of the rows", 'Use lam="cv".')
+        memory.require(5 * len(self.fitter.data) ** 2, "The products of the rows", 'Use lam="cv".')
         values, vectors = np.linalg.eigh(thread_reduce(products, operator.add, chunks(len(used), 2048)))
         kept = values > 1e-13 * values[-1]
         return np.asarray(vectors[:, kept] * np.sqrt(values[kept]))
@@ -173,8 +179,11 @@ class Hessians:
     def degrees_of_freedom(self) -> Array:
         """Summed over the outputs, with the intercepts."""
 
+        if self.fitter.problem.l1_ratio == 1 and self.path.lambdas.all():
+            return np.asarray(self.free.sum(axis=(1, 2)), np.float64)
+
         def of_run(run: slice) -> Array:
-            if self.problem.standard.l1_ratio == 1 and self.path.lambdas[run.start] > 0:
+            if self.fitter.problem.l1_ratio == 1 and self.path.lambdas[run.start] > 0:
                 return np.asarray(self.free[run].sum(axis=(1, 2)), np.float64)
             hessians = (self.of(run, outputs) for outputs in self.output_sets)
             traces = [thread_map(hessian.trace, range(run.stop - run.start)) for hessian in hessians]

@@ -9,8 +9,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.families import Cox
-from shrinkpath.path import Problem
+from shrinkpath.path import PathFitter
 from shrinkpath.results import Path, Selection
 from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce
 from shrinkpath.selection.criteria import degrees_of_freedom, is_wide, most_degrees_of_freedom
@@ -28,47 +27,48 @@ from shrinkpath.selection.scoring import (
     squared_error,
 )
 from shrinkpath.selection.single_precision import residuals_in_float32
+from shrinkpath.solvers.spectrum import MANY_TARGETS
 
 _MEANS_OF_ROWS = (deviance, squared_error, absolute_error)
+_EVENTS_PER_DEGREE = 3  # with fewer, one step is far too optimistic
 _SAMPLES = 20  # a score that is not kept row by row gets its standard error from this many parts
 _BATCH = 2**22  # predictions held at once
 
 
-def select_by_loo(problem: Problem, path: Path, scorer: Scorer) -> Selection:
+def select_by_loo(fitter: PathFitter, path: Path, scorer: Scorer) -> Selection:
     """For falling lambdas."""
-    if len(problem.rows) < 2:
+    if len(fitter.rows) < 2:
         raise ValueError('lam="loo" needs at least 2 rows, and there is 1. Give lam as a number instead.')
-    scores = _Scores(problem, path, scorer)
-    count = _count_admitted(problem, path)
+    scores = _Scores(fitter, path, scorer)
+    count = _count_admitted(fitter, path)
     summary = np.full((3, 1 + len(path)), np.nan)
     summary[:, :1] = scores.of(scores.null_path)
     if count:
         summary[:, 1 : 1 + count] = scores.of(path.take(slice(count)))
-    return scored("loo", path, scorer, *summary)
+    return replace(scored("loo", path, scorer, *summary), _held_out=partial(_predictions, fitter, path))
 
 
-def _count_admitted(problem: Problem, path: Path) -> int:
+def _count_admitted(fitter: PathFitter, path: Path) -> int:
     """Nearer to a perfect fit, leaving out a row changes too much for one step to follow."""
-    most = most_degrees_of_freedom(problem) if path.l1_ratio > 0 and is_wide(problem) else np.inf
-    if isinstance(problem.options.family, Cox):
-        most = min(most, problem.rows.y[:, 1].sum() / 3)
+    most = most_degrees_of_freedom(fitter) if path.l1_ratio > 0 and is_wide(fitter) else np.inf
+    if (events := fitter.options.family.events(fitter.rows.y)) is not None:
+        most = min(most, events.sum() / _EVENTS_PER_DEGREE)
 
     def is_beyond(i: int) -> bool:  # the count of coefficients bounds their degrees of freedom
-        return bool(path.df[i] > most and degrees_of_freedom(problem, path.take(slice(i, i + 1)))[0] > most)
+        return bool(path.df[i] > most and degrees_of_freedom(fitter, path.take(slice(i, i + 1)))[0] > most)
 
     return bisect_left(range(len(path)), True, key=is_beyond)
 
 
-def left_out_predictions(problem: Problem, path: Path, index: int) -> Array:
+def _predictions(fitter: PathFitter, path: Path, index: int) -> Array:
     """In the units of y: (n, [K])."""
-    eta = _whole(_left_out(problem, path.take(slice(index, index + 1))), slice(0, 1))[0]
+    eta = _whole(_left_out(fitter, path.take(slice(index, index + 1))), slice(0, 1))[0]
     with np.errstate(over="ignore"):
-        return problem.options.family.mean(eta.T.reshape(-1, *path.intercepts.shape[1:]))
+        return fitter.options.family.mean(eta.T.reshape(-1, *path.intercepts.shape[1:]))
 
 
-def _left_out(problem: Problem, path: Path) -> RidgeLeftOut | OneStep:
-    is_ridge = problem.standard.is_gaussian and problem.standard.is_decomposed
-    return (RidgeLeftOut if is_ridge and len(path.columns) else OneStep)(problem, path)
+def _left_out(fitter: PathFitter, path: Path) -> RidgeLeftOut | OneStep:
+    return (RidgeLeftOut if fitter.is_decomposed and len(path.columns) else OneStep)(fitter, path)
 
 
 def _whole(left_out: RidgeLeftOut | OneStep, run: slice) -> Array:
@@ -76,38 +76,42 @@ def _whole(left_out: RidgeLeftOut | OneStep, run: slice) -> Array:
 
 
 class _Scores:
-    def __init__(self, problem: Problem, path: Path, scorer: Scorer) -> None:
-        self._problem, self._rows, self._scorer = problem, problem.rows, scorer
+    def __init__(self, fitter: PathFitter, path: Path, scorer: Scorer) -> None:
+        self._fitter, self._rows, self._scorer = fitter, fitter.rows, scorer
         self._unit = path.null_deviance or 1.0  # keeps fourth powers in range
         first = path.take(slice(1))
         intercepts = path.null_intercept.reshape(first.intercepts.shape)
         self.null_path = replace(
             first, columns=first.columns[:0], values=first.values[..., :0], intercepts=intercepts
         )
-        self._is_squared = problem.standard.is_gaussian and scorer.score is squared_error
+        self._is_squared = fitter.problem.family.is_least_squares and scorer.score is squared_error
         if self._is_squared:
             rows = self._rows
             squares = ((rows.targets - path.null_intercept) ** 2).sum(axis=1) / self._unit
-            self._null_losses = squares / (1 - problem.standard.centred * rows.shares) ** 2
+            self._null_losses = squares / (1 - fitter.problem.centred * rows.shares) ** 2
 
     def of(self, path: Path) -> Array:
         """The score at each lambda, its standard error, and that of its gain over the null model."""
         if self._is_squared and not len(path.columns):
             null = self._summarized(lambda part: self._null_losses[None, part].copy(), [slice(None)])
             return null.repeat(len(path), axis=1)
-        left_out = _left_out(self._problem, path)
+        left_out = _left_out(self._fitter, path)
         if self._is_squared and (score := self._of_many_targets(left_out)) is not None:
             results = [score]
         elif self._is_squared:
             results = thread_map(lambda run: self._squared_errors(left_out, run), left_out.runs())
         else:
-            size = len(self._rows) * self._problem.standard.n_outputs
+            size = len(self._rows) * self._fitter.problem.n_outputs
             results = [self._any_score(left_out, path, runs) for runs in _batches(left_out.runs(), size)]
         return np.hstack(results)
 
     def _of_many_targets(self, left_out: RidgeLeftOut | OneStep) -> Array | None:
-        n, p = self._rows.X.shape
-        if not isinstance(left_out, RidgeLeftOut) or self._problem.standard.n_outputs < 16 or p >= n - 1:
+        n, p = self._rows.shape
+        if (
+            not isinstance(left_out, RidgeLeftOut)
+            or self._fitter.problem.n_outputs < MANY_TARGETS
+            or p >= n - 1
+        ):
             return None
         errors = thread_map(left_out.squared_errors(), chunks(n, max(2**14 // p, 32)))
         if any(part is None for part in errors):
@@ -150,19 +154,19 @@ class _Scores:
         return np.asarray(self._unit * np.vstack([mean, errors]))
 
     def _any_score(self, left_out: RidgeLeftOut | OneStep, path: Path, runs: list[slice]) -> Array:
-        rows, family, score = self._rows, self._problem.options.family, self._scorer.score
+        rows, family, score = self._rows, self._fitter.options.family, self._scorer.score
         eta = np.concatenate(thread_map(lambda run: _whole(left_out, run), runs))
         null = self._null_left_out
         if score is auc or self._ignores_level:
             # Leaving a row out moves the intercept away from its class, which alone would rank every
             # pair the wrong way round, and correlate perfectly with -y.
-            fitted = OneStep(self._problem, self.null_path).linear(slice(0, 1), rows)
+            fitted = OneStep(self._fitter, self.null_path).linear(slice(0, 1), rows)
             eta -= null - fitted
             values = path.values[runs[0].start : runs[-1].stop]
             eta[~values.any(axis=tuple(range(1, values.ndim)))] = fitted
             null = fitted
         eta = np.concatenate([null, eta])
-        parts = [rows.take(sample) for sample in self._samples]
+        parts = [rows.subset(sample) for sample in self._samples]
         with np.errstate(over="ignore", invalid="ignore"):
             scores = thread_map(
                 lambda i: score(eta.take(self._samples[i], axis=2), parts[i], family),
@@ -181,16 +185,16 @@ class _Scores:
             return False
         trial = np.random.default_rng(0).normal(size=self._null_left_out.shape)
         etas = np.concatenate([trial, trial + 1, 0 * trial])
-        plain, shifted, constant = self._scorer.score(etas, self._rows, self._problem.options.family)
+        plain, shifted, constant = self._scorer.score(etas, self._rows, self._fitter.options.family)
         return bool(np.isclose(plain, shifted, rtol=1e-9, atol=0) or np.isnan(constant))
 
     @cached_property
     def _null_left_out(self) -> Array:
-        return _whole(OneStep(self._problem, self.null_path), slice(0, 1))
+        return _whole(OneStep(self._fitter, self.null_path), slice(0, 1))
 
     @cached_property
     def _samples(self) -> list[Array]:
-        n, strata = len(self._rows), self._problem.options.family.fold_strata(self._rows.y)
+        n, strata = len(self._rows), self._fitter.options.family.fold_strata(self._rows.y)
         count = min(_SAMPLES, n // 5 if strata is None else np.unique(strata, return_counts=True)[1].min())
         return make_folds(max(count, 2), n, None, strata, 0).tests
 

@@ -1,24 +1,25 @@
 """Held-out scores, from parts of the rows to a mean with its errors. The null model's come first."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.data import Rows
+from shrinkpath.data import Dataset, Rows
 from shrinkpath.families import Family
 from shrinkpath.results import Path, Selection
 from shrinkpath.selection.scoring import Scorer
 
 
-def summarize(scores: Array, parts: list[Rows], scorer: Scorer, family: Family) -> Array:
+def summarize(scores: Array, parts: Sequence[Dataset], scorer: Scorer, family: Family) -> Array:
     """From (parts, 1 + L): the mean, its standard error, and that of its gain over the null model.
 
     A part that no predictions could score, such as one class alone under AUC, is left out. Any other
     NaN is the model's doing, as when a correlation meets constant predictions, and stays.
     """
     is_kept = np.asarray(~np.isnan(scores).all(axis=1))
-    for i in np.flatnonzero(~is_kept):
+    for i in np.flatnonzero(~is_kept).tolist():
         is_kept[i] = not np.isnan(parts[i].average(partial(_trial_score, scorer, family))).any()
     if not is_kept.any():
         return np.full((3, scores.shape[1]), np.nan)

@@ -28,14 +28,14 @@ class OneStep(Hessians):
         inverses = [Inverse(self.of(run, outputs)) for outputs in self.output_sets]
 
         def predict(part: slice) -> Array:
-            rows, shares = self.rows.take(part), self.rows.shares[part]
+            rows, shares = self.rows.subset(part), self.rows.shares[part]
             eta, target = self.linear(run, rows), self._family.target(rows.y, shares, rows.strata)
             gradients = self._family.evaluate(eta.copy(), target).gradients
             for outputs, inverse in zip(self.output_sets, inverses, strict=True):
                 if self._family.is_separable:
                     q = inverse.products(part, outputs.stop - outputs.start)
                     shifts, leverages = self._row_step(q, eta, gradients[:, outputs], target, shares)
-                    if q.shape[1] == 1 and self.problem.standard.l1_ratio > 0 and leverages.max() > 0.5:
+                    if q.shape[1] == 1 and self.fitter.problem.l1_ratio > 0 and leverages.max() > 0.5:
                         curvature = self._family.curvature(eta[len(eta) // 2], target)[0]
                         inverse.stop_at_zeros(
                             part, shifts[:, 0], leverages, gradients[:, outputs.start], curvature
@@ -44,7 +44,7 @@ class OneStep(Hessians):
                     images = inverse.hessian.design(part).times(inverse.directions)
                     shifts, leverages = cox_step(images, inverse.signs, eta[len(eta) // 2], target)
                 shifts *= inverse.growth[:, None, None]
-                if self.problem.standard.l1_ratio > 0 and leverages.max() > 0.5:
+                if self.fitter.problem.l1_ratio > 0 and leverages.max() > 0.5:
                     self._limit(shifts, leverages, run, outputs, rows, shares)
                 eta[:, outputs] += shifts
             return eta
@@ -56,7 +56,7 @@ class OneStep(Hessians):
     ) -> tuple[Array, Array]:
         middle = eta[len(eta) // 2]
         curvature = self._family.curvature(middle, target)[: q.shape[1]]
-        if len(eta) > 1 and not self.problem.standard.is_gaussian:
+        if len(eta) > 1 and not self.fitter.problem.family.is_least_squares:
             # Leverages sum to the degrees of freedom, so scale them to their sum under the shared Hessian.
             own = np.einsum("lkkn->lkn", q)
             sums = [np.vdot(self._family.curvature(e, target), o) for e, o in zip(eta, own, strict=True)]
@@ -75,7 +75,11 @@ class OneStep(Hessians):
         high = np.flatnonzero(leverages.max(axis=0) > 0.5)
         sizes = np.abs(by_output(self.path)[run, outputs])
         used = sizes.any(axis=(0, 1))
-        sizes, columns, (centre, _, spread) = sizes[..., used], self.path.columns[used], self.problem.scaling
+        sizes, columns, (centre, _, spread) = (
+            sizes[..., used],
+            self.path.columns[used],
+            self.fitter.problem.scaling,
+        )
         distances = np.abs(rows.X.take(high).toarray(columns) - centre[columns])
         rest = 1 - shares[high, None] * self.has_intercept
         is_lone = distances**2 * shares[high, None] > (1 - 1e-6) * rest * spread[columns] ** 2

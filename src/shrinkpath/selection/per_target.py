@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.path import Problem
+from shrinkpath.path import PathFitter
 from shrinkpath.results import Fit, Selection
 from shrinkpath.runtime.threads import thread_map, thread_reduce
 from shrinkpath.selection.guards import best_errors
@@ -15,25 +15,14 @@ from shrinkpath.selection.ridge_loo import RidgeLeftOut
 from shrinkpath.solvers.factored import Factored
 
 
-def require_per_target(problem: Problem, rule: object, scoring: object) -> None:
-    standard = problem.standard
-    if not (standard.is_gaussian and standard.is_decomposed and rule == "loo" and scoring is None):
-        raise ValueError(
-            'per_target=True needs least squares with penalty="ridge" and lam="loo", without bounds or '
-            "scoring. Otherwise fit each target by itself."
-        )
-    if standard.n_outputs == 1:
-        raise ValueError("per_target=True needs a y of several columns, and this y has one.")
-
-
-def fit_per_target(problem: Problem, shared: Selection) -> Fit:
+def fit_per_target(fitter: PathFitter, shared: Selection) -> Fit:
     """Give each target the lambda with its own least leave-one-out error, which `shared` has summed."""
-    path, rows, K = shared.path, problem.rows, problem.standard.n_outputs
+    path, rows, K = shared.path, fitter.rows, fitter.problem.n_outputs
     lam: Any
     if not len(path.columns):
         lam = np.full(K, shared.lam)
         return replace(path.at(shared.lam), lam=lam, selection=shared)
-    left_out = RidgeLeftOut(problem, path)
+    left_out = RidgeLeftOut(fitter, path)
 
     def errors(run: slice) -> Array:
         predict = left_out.predictor(run)
@@ -55,8 +44,8 @@ def fit_per_target(problem: Problem, shared: Selection) -> Fit:
             predictions[:, best == i] = np.hstack([predict(part)[0] for part in left_out.parts])[best == i].T
         return predictions
 
-    spectrum, targets = problem.standard.spectrum(path.lambdas.min() * problem.lam_scale), np.arange(K)
-    lost = (1 - spectrum.kept(path.lambdas[best] * problem.lam_scale)) * spectrum.projections
+    spectrum, targets = fitter.spectrum(path.lambdas), np.arange(K)
+    lost = (1 - spectrum.kept(path.lambdas[best] * fitter.lam_scale)) * spectrum.projections
     lam = path.lambdas[best]
     stored: object = path.values
     return Fit(

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.path import Problem
+from shrinkpath.path import PathFitter
 from shrinkpath.results import Path
 from shrinkpath.runtime.threads import chunks
 from shrinkpath.solvers.factored import low_rank
@@ -22,13 +22,13 @@ _EXACT = 1e-10  # 1 - leverage under this is rounding
 class RidgeLeftOut:
     """As if refitted without each row, with the full data's column scales and total penalty."""
 
-    def __init__(self, problem: Problem, path: Path) -> None:
-        self._problem, self._path, self._rows = problem, path, problem.rows
-        self._lambdas = path.lambdas * problem.lam_scale
-        self._spectrum = problem.standard.spectrum(self._lambdas.min())
-        width = len(self._spectrum.costs) + len(path) + problem.standard.n_outputs
+    def __init__(self, fitter: PathFitter, path: Path) -> None:
+        self._fitter, self._path, self._rows = fitter, path, fitter.rows
+        self._lambdas = path.lambdas * fitter.lam_scale
+        self._spectrum = fitter.spectrum(path.lambdas)
+        width = len(self._spectrum.costs) + len(path) + fitter.problem.n_outputs
         self.parts = chunks(len(self._rows), max(2**19 // width, 256))
-        self._target_mean = self._rows.target_mean[:, None] * problem.standard.centred
+        self._target_mean = self._rows.target_mean[:, None] * fitter.problem.centred
 
     def runs(self) -> list[slice]:
         K, r = self._spectrum.projections.shape
@@ -43,12 +43,12 @@ class RidgeLeftOut:
         lost = (rates[:, None] * spectrum.projections).reshape(len(rates) * K, r)
 
         def predict(part: slice) -> Array:
-            rows, shares = self._rows.take(part), self._rows.shares[part]
+            rows, shares = self._rows.subset(part), self._rows.shares[part]
             basis = spectrum.basis(self._rows, part).T
             least_residuals = rows.targets.T - self._target_mean - spectrum.projections @ basis
             residuals = (mix @ (lost @ basis).reshape(len(rates), -1)).reshape(L, K, len(rows))
             squares = np.square(basis, out=basis)
-            least_slack = 1 - shares * (self._problem.standard.centred + squares.sum(axis=0))
+            least_slack = 1 - shares * (self._fitter.problem.centred + squares.sum(axis=0))
             slack = mix @ (rates @ squares * shares)
             is_exact = least_slack < _EXACT
             strengths = np.where(is_exact, 1.0, lambdas[:, None]) if is_exact.any() else lambdas[:, None]
@@ -74,7 +74,7 @@ class RidgeLeftOut:
         A sum of squares survives a rotation of the targets, after which only r of them depend on
         lambda. The function gives None for rows among which one is fitted exactly.
         """
-        spectrum, centred = self._spectrum, self._problem.standard.centred
+        spectrum, centred = self._spectrum, self._fitter.problem.centred
         mix, rates = low_rank(spectrum.costs * spectrum.kept(self._lambdas))
         mix = mix * self._lambdas[:, None]
         turn, turned = np.linalg.qr(spectrum.projections)
@@ -82,7 +82,7 @@ class RidgeLeftOut:
 
         def errors(part: slice) -> Array | None:
             rows, shares, basis = (
-                self._rows.take(part),
+                self._rows.subset(part),
                 self._rows.shares[part],
                 spectrum.basis(self._rows, part),
             )
@@ -99,11 +99,12 @@ class RidgeLeftOut:
         return errors
 
     def _refit(self, row: int, run: slice) -> Array:
-        problem, own = self._problem, self._rows.take(slice(row, row + 1))
-        factors = problem.standard.factors * problem.scaling.scale**2
+        fitter, own = self._fitter, self._rows.subset(slice(row, row + 1))
+        factors = fitter.problem.factors * fitter.problem.scaling.scale**2
         options = replace(
-            problem.options, objective="mean", standardize=False, penalty_factor=factors, missing="error"
+            fitter.options, objective="mean", standardize=False, penalty_factor=factors, missing="error"
         )
-        others = Problem(self._rows.take(np.delete(np.arange(len(self._rows)), row)), options, problem.schema)
-        eta = others.solve(self._lambdas[run] / (1 - self._rows.shares[row])).linear(own.X)[..., 0]
-        return eta if own.offset is None else eta + own.offset
+        others = PathFitter(
+            self._rows.subset(np.delete(np.arange(len(self._rows)), row)), options, fitter.schema
+        )
+        return others.solve(self._lambdas[run] / (1 - self._rows.shares[row])).linear(own)[..., 0]

@@ -1,6 +1,5 @@
-"""Which rule applies where, and the rules that score one path."""
+"""The rules that `lam=` names."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,107 +7,159 @@ from typing import Any
 import numpy as np
 
 from shrinkpath import checks
-from shrinkpath.errors import suggest
-from shrinkpath.families import Gaussian
+from shrinkpath.errors import InputError, suggest
 from shrinkpath.options import Options
-from shrinkpath.path import Problem
-from shrinkpath.results import Path, Selection
-from shrinkpath.selection.budgets import Budget
-from shrinkpath.selection.criteria import select_by_criterion
-from shrinkpath.selection.leave_one_out import left_out_predictions, select_by_loo
-from shrinkpath.selection.scoring import Scorer
+from shrinkpath.penalties import L1
+from shrinkpath.results import Fit, Selection
+from shrinkpath.selection import criteria
+from shrinkpath.selection.budgets import Budget, MaxFeatures, MaxPenalty, MaxResidual
+from shrinkpath.selection.cross_validation import CrossValidation
+from shrinkpath.selection.elbow import Elbow
+from shrinkpath.selection.folds import is_matched
+from shrinkpath.selection.guards import guarded
+from shrinkpath.selection.leave_one_out import select_by_loo
+from shrinkpath.selection.per_target import fit_per_target
+from shrinkpath.selection.rule import GivenLambda, Rule, Task
+from shrinkpath.selection.scoring import as_scorer
+from shrinkpath.selection.scoring_rule import ScoringRule, scored_on_path
 
-FOLD_RULES = ("cv", "1se")
-SCORING_RULES = (*FOLD_RULES, "loo", "gcv", "aic", "bic")
-_NAMES = (*SCORING_RULES, "elbow")
-_BUDGETS = ("MaxPenalty", "MaxResidual", "MaxFeatures")
-_LEAST_SQUARES_ONLY = ("gcv", "elbow", "MaxResidual")
-_CONTINUOUS_ONLY = ("loo", "gcv", "aic", "elbow", "MaxPenalty", "MaxResidual")
-_MOST_EXTENSIONS = 12
-
-
-def as_rule(lam: Any, options: Options) -> float | str | Budget:
-    """The user's `lam`, once it is known to apply to these options."""
-    if not isinstance(lam, str | Budget):
-        if np.ndim(lam) > 0:
-            raise ValueError("lam must be one number or one rule. To choose among several, give lambdas=.")
-        return checks.number(lam, "lam")
-    if isinstance(lam, str) and lam not in _NAMES:
-        raise ValueError(f"lam={lam!r} is not a number or a known rule. {suggest(lam.lower(), _NAMES)}")
-    _refuse_unfit(lam, options, 1)
-    return lam
+_FIXED_PENALTY = ("relax", "adaptive")  # formulas take the penalty as fixed before y was seen
 
 
-def _refuse_unfit(lam: str | Budget, options: Options, n_outputs: int) -> None:
-    obstacles = {}
-    if not isinstance(options.family, Gaussian):
-        obstacles = dict.fromkeys(_LEAST_SQUARES_ONLY, f"the {options.family.name} family")
-    if options.l1_ratio == 0:
-        obstacles["MaxFeatures"] = "ridge, which keeps every feature"
-    if options.is_grouped(n_outputs):
-        obstacles["loo"] = (
-            "a lasso of several targets" if options.feature_groups is None else "feature_groups"
-        )
-    if options.concave:
-        obstacles |= dict.fromkeys(_CONTINUOUS_ONLY, f"penalty={options.concave!r}, whose fit can jump")
-    if options.adaptive or options.relax:  # these formulas take the penalty as fixed before y was seen
-        unfit = ("loo", "gcv", "aic", "bic", "elbow", "MaxPenalty") + ("MaxResidual",) * options.relax
-        obstacles |= dict.fromkeys(unfit, "relax=True" if options.relax else "adaptive=True")
-    if obstacle := obstacles.get(lam if isinstance(lam, str) else type(lam).__name__):
-        usable = [
-            repr(name) if name in _NAMES else name for name in _NAMES + _BUDGETS if name not in obstacles
+class FoldRule(ScoringRule):
+    uses = ("groups", "scoring", "l1_ratio")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def candidates(self, task: Task) -> list[Selection]:
+        scorer = as_scorer(task.scoring, task.data, task.schema)
+        validation = CrossValidation(*task.split(), task.schema, scorer)
+        return [guarded(validation.run(options, self.name)) for options in task.variants or [task.options]]
+
+
+class LeaveOneOut(ScoringRule):
+    name = "loo"
+    uses = ("scoring", "l1_ratio")
+    needs_continuity = True
+    refuses = _FIXED_PENALTY
+
+    def obstacle(self, options: Options) -> str | None:
+        other = None if type(options.penalty) is L1 else "the {penalty_title} penalty"
+        return super().obstacle(options) or other
+
+    def candidates(self, task: Task) -> list[Selection]:
+        rows = task.data.in_memory("Leave-one-out")
+        if is_matched(rows.strata):  # a left-out row's partner would still vouch for it
+            return FoldRule("cv").candidates(task)
+        scorer = as_scorer(task.scoring, rows, task.schema)
+        paths = map(task.solved, task.variants or [task.options])
+        return [
+            guarded(scored_on_path(own, path, partial(select_by_loo, own, scorer=scorer)))
+            for own, path in paths
         ]
-        raise ValueError(f"lam={lam!r} does not apply to {obstacle}. Use a number, {', '.join(usable)}.")
 
 
-def select_on_path(problem: Problem, path: Path, rule: str, scorer: Scorer) -> Selection:
-    """By "loo", "gcv", "aic" or "bic"."""
-    _refuse_unfit(rule, problem.options, problem.standard.n_outputs)
-    select: Callable[[Path], Selection] = (
-        partial(select_by_loo, problem, scorer=scorer)
-        if rule == "loo"
-        else partial(select_by_criterion, problem, rule=rule)
+class PerTarget(LeaveOneOut):
+    """Ridge with a lambda of its own for each target."""
+
+    def fit(self, task: Task) -> Fit:
+        fitter, path = task.solved(task.options)
+        if task.variants or task.scoring is not None or not fitter.is_decomposed:
+            raise per_target_error()
+        if fitter.problem.n_outputs == 1:
+            raise InputError("{per_target:True} needs a y of several columns, and this y has one.")
+        score = partial(select_by_loo, fitter, scorer=as_scorer(None, task.data, task.schema))
+        return fit_per_target(fitter, scored_on_path(fitter, path, score))
+
+
+def per_target_error() -> InputError:
+    return InputError(
+        '{per_target:True} needs least squares with {penalty:"ridge"} and {lam:"loo"}, without bounds, '
+        "scoring or a list of l1_ratio.",
+        "Otherwise fit each target by itself.",
     )
-    if (np.diff(path.lambdas) > 0).any():
-        order = np.argsort(-path.lambdas)
-        selection = _joined(path, [select(path.take(order))], np.argsort(order))
-    else:
-        selection = select(path)
-    if problem.options.lambdas is None and len(path) > 1:
-        selection = _extended(problem, selection, select)
-    if not np.isfinite(selection.mean).any():
-        raise ValueError(
-            f"lam={rule!r} cannot score any of these lambdas: {path.n_rows} rows are too few for their "
-            "degrees of freedom, which the rule limits to a share of the rows or events. "
-            'Use larger lambdas, or lam="cv".'
+
+
+class Criterion(ScoringRule):
+    uses = ("l1_ratio",)
+    refuses = _FIXED_PENALTY
+
+    def __init__(self, name: str) -> None:
+        self.name, self.needs_least_squares, self.needs_continuity = name, name == "gcv", name != "bic"
+
+    def candidates(self, task: Task) -> list[Selection]:
+        selections = [
+            scored_on_path(fitter, path, partial(criteria.select_by_criterion, fitter, rule=self.name))
+            for fitter, path in map(task.solved, task.variants or [task.options])
+        ]
+        return list(map(guarded, criteria.allow_for_dispersion(selections)))
+
+
+_NAMED: list[Rule] = [
+    FoldRule("cv"),
+    FoldRule("1se"),
+    LeaveOneOut(),
+    *map(Criterion, ("gcv", "aic", "bic")),
+    Elbow(),
+]
+RULES = {rule.name: rule for rule in _NAMED}
+_BUDGETS = MaxPenalty(0), MaxResidual(0), MaxFeatures(0)
+
+
+def as_rule(lam: Any, per_target: Any, task: Task) -> Rule:
+    """The user's `lam`, once it is known to apply."""
+    rule = _named(lam)
+    # A stream would have to be read to count its targets; its fit checks what depends on that.
+    n_outputs = 1 if task.data.is_streamed else task.schema.family.n_outputs(task.data.outcomes)
+    for options in task.variants or [task.options]:
+        _require_applies(rule, lam, replace(options, penalty=options.penalty_for(n_outputs)))
+    if task.variants:
+        require_use(rule, "l1_ratio")
+    if not isinstance(per_target, bool | np.bool_):
+        raise InputError("{per_target} must be True or False, not {value!r}.", value=per_target)
+    if per_target and not isinstance(rule, LeaveOneOut):
+        raise per_target_error()
+    return PerTarget() if per_target else rule
+
+
+def require_use(rule: Rule, argument: str) -> None:
+    """Refuse an argument that the rule would ignore."""
+    if argument not in rule.uses:
+        users = " or ".join(repr(name) for name, other in RULES.items() if argument in other.uses)
+        raise InputError(
+            "{lam:{name!r}} makes no use of "
+            + ("a list of {argument}." if argument == "l1_ratio" else "{argument}."),
+            "Leave it out, or use {lam} {users}.",
+            argument=argument,
+            name=rule.name,
+            users=users,
         )
-    if rule == "loo":
-        selection._held_out = partial(left_out_predictions, problem, selection.path)
-    return selection
 
 
-def _extended(problem: Problem, selection: Selection, select: Callable[[Path], Selection]) -> Selection:
-    """Carry an automatic grid on while its last lambda is the best, and the fit still changes."""
-    count = -(-len(selection.path) // 4)
-    steps = (selection.lambdas[1] / selection.lambdas[0]) ** np.arange(1, count + 1)
-    for _ in range(_MOST_EXTENSIONS):
-        path = selection.path
-        is_level = path.deviances[-1 - count] - path.deviances[-1] <= 1e-4 * path.deviances[-1]
-        is_perfect = path.deviances[-1] <= 1e-12 * path.null_deviance
-        if selection.index < len(path) - 1 or is_level or is_perfect or problem.is_saturated(path):
-            break
-        more = problem.solve(path.lambdas[-1] * steps, start=path, may_stop=True)
-        selection = _joined(path.followed_by(more), [selection, select(more)], slice(None))
-    return selection
+def _named(lam: Any) -> Rule:
+    if isinstance(lam, Budget):
+        return lam
+    if isinstance(lam, str):
+        if lam not in RULES:
+            hint = "Use 'aic', which has that correction." if lam.lower() == "aicc" else suggest(lam, RULES)
+            raise InputError("{lam:{name!r}} is not a number or a known rule.", "{hint}", name=lam, hint=hint)
+        return RULES[lam]
+    if np.ndim(lam) > 0:
+        raise InputError(
+            "{lam} must be one number or one rule.", "To choose among several, give {lambdas:[...]}."
+        )
+    return GivenLambda(checks.number(lam, "lam"))
 
 
-def _joined(path: Path, parts: list[Selection], order: Any) -> Selection:
-    names = [name for name in ("mean", "se", "df", "gain_errors") if getattr(parts[0], name) is not None]
-    arrays = {name: np.concatenate([getattr(part, name) for part in parts])[order] for name in names}
-    return replace(parts[0], path=path, **arrays)
-
-
-def best_of(candidates: list[Selection]) -> Selection:
-    """The candidate whose best score is best; the first if several tie."""
-    best = min(candidates, key=lambda one: one.losses[one.best])
-    return replace(best, candidates=candidates)
+def _require_applies(rule: Rule, lam: Any, options: Options) -> None:
+    if obstacle := rule.obstacle(options):
+        usable = [repr(name) for name, other in RULES.items() if not other.obstacle(options)]
+        usable += ["{" + type(budget).__name__ + "}" for budget in _BUDGETS if not budget.obstacle(options)]
+        raise InputError(
+            "{lam:{given!r}} does not apply to " + obstacle + ".",
+            f"Use a number, {', '.join(usable)}.",
+            given=lam,
+            penalty_title=options.penalty_title,
+            family_name=options.family.name,
+        )

@@ -7,11 +7,13 @@ import numpy as np
 
 from shrinkpath import kernels
 from shrinkpath.arrays import Array
-from shrinkpath.data import Rows
+from shrinkpath.data import Dataset, Moments, Rows
 from shrinkpath.errors import suggest
-from shrinkpath.families import Cox, Family, Gaussian
+from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.results import Schema
+
+_HALF_THE_DIGITS = 1e-8
 
 
 class Scorer(NamedTuple):
@@ -20,6 +22,7 @@ class Scorer(NamedTuple):
     name: str
     score: Callable[[Array, Rows, Any], Array]
     greater_is_better: bool = False
+    ranks: bool = False  # it compares rows with each other, so it is no mean over them
 
 
 def _by_row(eta: Array) -> Array:
@@ -40,6 +43,17 @@ def _errors(eta: Array, rows: Rows, family: Family) -> Array:
 
 def squared_error(eta: Array, rows: Rows, family: Family) -> Array:
     return np.asarray((_errors(eta, rows, family) ** 2).sum(axis=2) @ rows.shares)
+
+
+def errors_from_moments(values: Array, intercepts: Array, moments: Moments) -> Array | None:
+    """The mean squared error of each line of coefficients, or None where it would cancel to rounding."""
+    weight, mean, scatter = np.asarray(moments.weight)[..., None], moments.mean[..., None], moments.scatter
+    lines = np.empty((*intercepts.shape, scatter.shape[-1]))
+    lines[..., :-1], lines[..., -1] = values, -1.0
+    errors = np.vecdot(lines @ scatter, lines) / weight + ((lines @ mean)[..., 0] + intercepts) ** 2
+    spreads = np.sqrt(np.abs(scatter.diagonal(0, -2, -1)) / weight)
+    sizes = (np.abs(lines, out=lines) @ spreads[..., None])[..., 0]
+    return errors if (errors >= _HALF_THE_DIGITS * sizes**2).all() else None
 
 
 def absolute_error(eta: Array, rows: Rows, family: Family) -> Array:
@@ -75,7 +89,7 @@ def auc(eta: Array, rows: Rows, family: ClassFamily) -> Array:
     return np.asarray(np.mean(areas, axis=0)) if areas else np.full(len(eta), np.nan)
 
 
-def concordance(eta: Array, rows: Rows, family: Cox) -> Array:
+def concordance(eta: Array, rows: Rows, family: Family) -> Array:
     """Harrell's C, within strata."""
     return _ordered_pairs(eta[:, 0], rows.y[:, 0], rows.y[:, 1], rows.shares, rows.strata)
 
@@ -87,14 +101,14 @@ _SCORERS = {
         Scorer("squared_error", squared_error),
         Scorer("absolute_error", absolute_error),
         Scorer("misclassification", misclassification),
-        Scorer("auc", auc, True),
-        Scorer("concordance", concordance, True),
+        Scorer("auc", auc, True, ranks=True),
+        Scorer("concordance", concordance, True, ranks=True),
     )
 }
 _OTHER_NAMES = {"mse": "squared_error", "mae": "absolute_error", "roc_auc": "auc", "roc_auc_ovr": "auc"}
 
 
-def as_scorer(scoring: Any, rows: Rows, schema: Schema) -> Scorer:
+def as_scorer(scoring: Any, rows: Dataset, schema: Schema) -> Scorer:
     family = schema.family
     if callable(scoring):
         named = getattr(scoring, "func", scoring)  # a partial has no name of its own
@@ -104,15 +118,14 @@ def as_scorer(scoring: Any, rows: Rows, schema: Schema) -> Scorer:
             f"scoring must be one name, function or scorer, not a {type(scoring).__name__}: lambda is chosen "
             "by one score. To compare several, call cross_validate with each; the folds stay the same."
         )
-    names = ["deviance"]
-    names += ["concordance"] if isinstance(family, Cox) else ["squared_error", "absolute_error"]
-    if isinstance(family, ClassFamily):
-        names += ["misclassification", "auc"]
-        if scoring == "neg_log_loss":  # scikit-learn's own fails on a fold that lacks a class
-            return Scorer(scoring, lambda *arguments: -deviance(*arguments) / 2, True)
-    name = "deviance" if scoring is None else _OTHER_NAMES.get(scoring, scoring)
+    names = family.scores
+    if (
+        scoring == "neg_log_loss" and schema.classes is not None
+    ):  # scikit-learn's fails on a fold that lacks a class
+        return Scorer(scoring, lambda *arguments: -deviance(*arguments) / 2, True)
+    name = names[0] if scoring is None else _OTHER_NAMES.get(scoring, scoring)
     if name in names:
-        return _SCORERS["squared_error" if name == "deviance" and isinstance(family, Gaussian) else name]
+        return _SCORERS["squared_error" if name == "deviance" and family.is_least_squares else name]
     if name in _SCORERS:
         raise ValueError(
             f"scoring={scoring!r} does not apply to the {family.name} family. Use {', '.join(names)}."
@@ -128,12 +141,7 @@ def as_scorer(scoring: Any, rows: Rows, schema: Schema) -> Scorer:
     )
 
 
-def _from_function(function: Callable[..., Any], name: str, rows: Rows, schema: Schema) -> Scorer:
+def _from_function(function: Callable[..., Any], name: str, rows: Dataset, schema: Schema) -> Scorer:
     from shrinkpath.selection.user_scores import adapted  # scikit-learn is slow to import
 
-    if rows.is_streamed:
-        raise ValueError(
-            f"scoring={name!r} needs a fold's rows at once, and the data is streamed. "
-            "What streams: deviance, squared_error, absolute_error and misclassification."
-        )
-    return Scorer(name, *adapted(function, name, rows, schema))
+    return Scorer(name, *adapted(function, name, rows.in_memory(f"The score {name!r}"), schema))

@@ -6,8 +6,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.errors import ConvergenceError
-from shrinkpath.path import Problem, problem_for
-from shrinkpath.path.grid import automatic_grid
+from shrinkpath.path import PathFitter
 from shrinkpath.results import Path
 
 _TOL = 1e-13
@@ -16,18 +15,18 @@ DEPTH = 1e-10  # of the first lambda: where a search towards 0 gives up
 
 
 class Search:
-    """A problem, solved as finely as rounding allows and never less finely than its `tol`."""
+    """A fitter, solved as finely as rounding allows and never less finely than its `tol`."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        options = replace(problem.options, tol=min(problem.options.tol, _TOL), missing="error")
-        self._fine = problem_for(problem.rows, options, problem.schema, problem.total_weight)
+    def __init__(self, fitter: PathFitter) -> None:
+        self.fitter = fitter
+        options = replace(fitter.options, tol=min(fitter.options.tol, _TOL), missing="error")
+        self._fine = PathFitter(fitter.data, options, fitter.schema, fitter.total_weight)
         # `first` begins the automatic grid, and from `top` up no lambda changes the fit.
-        self.first = float(automatic_grid(problem.standard, 1)[0] / problem.lam_scale)
+        self.first = float(fitter.lambda_range()[0])
         self.top = self.first * (1 + 1e-10 if options.l1_ratio else _RIDGE_REACH)
 
     def solve(self, lambdas: Array | float, start: Path) -> Path:
         try:
             return self._fine.solve(np.atleast_1d(lambdas), start)
         except ConvergenceError:
-            return self.problem.solve(np.atleast_1d(lambdas), start)
+            return self.fitter.solve(np.atleast_1d(lambdas), start)

@@ -23,15 +23,11 @@ def residuals_in_float32(steps: OneStep, run: slice) -> Callable[[slice], Array 
     """A function from some rows to their residuals (lambdas, 1, rows), in units of the null model's."""
     from scipy import sparse
 
-    problem, rows, path = steps.problem, steps.rows, steps.path.take(run)
+    problem, rows, path = steps.fitter.problem, steps.rows, steps.path.take(run)
     used = steps.free[run, 0, :-1].any(axis=0)
     columns, (centre, scale, spread) = path.columns[used], problem.scaling
     whole = rows.X
-    if (
-        len(rows) * len(columns) ** 2 < _WORTH_IT
-        or not isinstance(whole, Dense)
-        or rows.known_moments is None
-    ):
+    if len(rows) * len(columns) ** 2 < _WORTH_IT or not isinstance(whole, Dense) or not rows.has_moments:
         return None
     if path.values.ndim > 2 or path.values[:, ~used].any() or np.abs(np.log10(spread[columns])).max() > 15:
         return None

@@ -1,5 +1,7 @@
 """How large the residual, the penalty and the model are at each of a path's lambdas."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from shrinkpath.arrays import Array
@@ -11,23 +13,20 @@ def by_output(path: Path) -> Array:
     return path.values if path.values.ndim == 3 else path.values[:, None]
 
 
+def on_penalty_scale(path: Path) -> Iterator[tuple[Array, Array]]:
+    """At each lambda: the coefficients as the penalty sees them, and the penalty factors."""
+    options = path.options
+    scale = np.where(path.spreads > 0, path.spreads, 1) if options.standardize else 1
+    factors = np.ones(len(path.spreads)) if options.penalty_factor is None else options.penalty_factor
+    factors = np.where(factors < np.inf, factors, 0)
+    return ((path.widened(path.values[i]) * scale, factors) for i in range(len(path)))
+
+
 def penalty_sizes(path: Path) -> Array:
     """What lambda multiplies in the objective; for ridge, the plain sum of squares."""
-    options, a = path.options, path.l1_ratio
-    spreads = path.spreads[path.columns]
-    sizes = np.abs(by_output(path)) * (np.where(spreads > 0, spreads, 1) if options.standardize else 1)
-    half = 0.5 if options.objective == "mean" and a > 0 else 1.0
-    factors = (
-        np.ones(len(spreads)) if options.penalty_factor is None else options.penalty_factor[path.columns]
-    )
-    factors, squares = np.where(factors < np.inf, factors, 0), (sizes**2).sum(axis=1)
-    norms = sizes.sum(axis=1) @ factors
-    if options.is_grouped(sizes.shape[1]):
-        groups, weights = (values[path.columns] for values in options.group_weights(len(path.spreads)))
-        norms = np.array(
-            [np.sqrt(np.bincount(groups, row)).sum() for row in squares * (weights * factors) ** 2]
-        )
-    return np.asarray(a * norms + (1 - a) * half * squares @ factors)
+    penalty, a = path.options.penalty, path.l1_ratio
+    ridge = (1 - a) / 2 if path.options.objective == "mean" and a > 0 else 1 - a
+    return np.array([a * penalty.value(b * v) + ridge * (b**2 @ v).sum() for b, v in on_penalty_scale(path)])
 
 
 def feature_counts(path: Path) -> Array:

@@ -16,7 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
 from shrinkpath.data.sparse import Sparse
-from shrinkpath.families import Cox, Family, Gaussian
+from shrinkpath.families import CoxFamily, Family, Gaussian
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.results import Schema
 
@@ -183,7 +183,7 @@ def _with_weights_if_taken(way: UserScore, eta: Array, rows: Rows) -> UserScore:
 
 def _trials(rows: Rows, family: Family) -> list[Array]:
     """Linear predictors that are all but perfect; then shuffled, constant, too high and too low."""
-    truth = np.exp(-rows.y[:, 0].argsort().argsort() / len(rows)) if isinstance(family, Cox) else rows.y
+    truth = np.exp(-rows.y[:, 0].argsort().argsort() / len(rows)) if isinstance(family, CoxFamily) else rows.y
     centre = rows.shares @ truth
     good = truth + 1e-7 * (centre - truth)  # keeps the link finite
     order = good.reshape(len(rows), -1)[:, 0].argsort()

@@ -1,1 +1,1 @@
-"""Solvers: the loss on a working set, its quadratic models, Newton steps, and decompositions."""
+"""Solvers: from a `Problem` on the penalty's scale to its `Solutions`. `choice` says which one is used."""

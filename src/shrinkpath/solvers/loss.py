@@ -6,10 +6,11 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Moments, Scaling
-from shrinkpath.penalties.penalty import Points, Quadratic
+from shrinkpath.solvers.inner.base import Points, Quadratic
 from shrinkpath.solvers.quadratics import GramQuadratic, for_each_output
 
-FULL_EFFORT = 6
+FULL_EFFORT = 6  # the `effort` that buys the exact Hessian
+_CANCELLATION = 300  # coefficients this many times the size of y mean columns near dependence
 
 
 class Loss(ABC):
@@ -45,9 +46,19 @@ class Loss(ABC):
     def full_gradients(self, coefs: Array) -> Array:
         """The gradient in every coordinate."""
 
+    def best_of(self, starts: Array) -> Array:
+        """The row of coefficients with the lowest loss."""
+        losses = np.zeros(1) if len(starts) == 1 else self.evaluate(starts).losses
+        return np.asarray(starts[np.nan_to_num(losses, nan=np.inf).argmin()])
+
     def predictor_range(self, step: Array) -> float:
         """By how much a step in the coefficients moves the linear predictor of the row it moves most."""
         raise NotImplementedError
+
+
+def has_sound_digits(sizes: Array, null_objective: Array | float) -> Array:
+    """Whether a Gram matrix is precise enough for coefficients whose effects add up to these sizes."""
+    return sizes**2 <= _CANCELLATION**2 * 2 * null_objective
 
 
 def least_squares_at(
@@ -64,13 +75,9 @@ class MomentLoss(Loss):
     is_quadratic = True
 
     def __init__(self, moments: Moments, scaling: Scaling, centred: bool) -> None:
-        p = len(scaling.scale)
-        second = moments.second(centred)
-        self._whole_gram = second[:p, :p] / (scaling.scale[:, None] * scaling.scale)
-        self._whole_cross = second[p:, :p] / scaling.scale
-        self._target_square = float(second[p:, p:].trace())
-        self._n_outputs = len(second) - p
-        self.n_coordinates = p * self._n_outputs
+        self._whole_gram, self._whole_cross, squares = moments.scaled(scaling.scale, centred)
+        self._target_square, self._n_outputs = float(squares.sum()), len(squares)
+        self.n_coordinates = self._whole_cross.size
 
     def focus(self, coordinates: Array) -> None:
         self._gram, self._cross = self._whole_gram, self._whole_cross.T.ravel()

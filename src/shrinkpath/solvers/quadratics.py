@@ -10,10 +10,12 @@ from shrinkpath import kernels
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix
 from shrinkpath.data.matrix import Columns
-from shrinkpath.penalties.penalty import ROUNDING, Curvature, Descent, Quadratic
 from shrinkpath.runtime.threads import checkpoint, chunks, thread_map
+from shrinkpath.solvers.inner.base import MOST_CALLS_PER_ROW, ROUNDING, Descent, DescentModel, Quadratic
 
-_MOST_CALLS_PER_ROW = 2000
+_LEAST_PATIENCE, _MOST_PATIENCE = 200, 5000  # sweeps over the columns
+_SWEEP_COST = 30  # of one stored value, in the multiplications of a factorization
+_SAME_MARK, _SAME_PULL = 1e-11, 1e-9  # relative differences that rounding alone makes between duplicates
 
 
 def _run(solve: Callable[[int], int], n_rows: int) -> None:
@@ -24,7 +26,7 @@ def _run(solve: Callable[[int], int], n_rows: int) -> None:
         reached = solve(row)
         calls = calls + 1 if reached == row else 0
         row = reached
-        if calls > _MOST_CALLS_PER_ROW:
+        if calls > MOST_CALLS_PER_ROW:
             return  # the duality gap will show that the remaining rows are not solved
 
 
@@ -60,12 +62,20 @@ class GramQuadratic:
         )
         _run(partial(kernels.active_set.solve, self.hessian, *self._factor, *problem), len(coefs))
 
+    def times(self, step: Array) -> Array:
+        return np.asarray(self.hessian @ step)
+
+    def among(self, coordinates: Array) -> Array:
+        return np.asarray(self.hessian[np.ix_(coordinates, coordinates)])
+
     @cached_property
-    def _curvature(self) -> Curvature:
+    def _curvature(self) -> DescentModel:
         m = len(self.hessian)
         columns = Columns(np.arange(m + 1, dtype=np.uint64) * m, np.empty(0, np.uint32), self.hessian.ravel())
-        patience = (1_000_000 + m**3) // (m * m + 2000)
-        return Curvature(columns, np.zeros(m), m, True, self.norms, patience, [])
+        patience = (1_000_000 + m**3) // (
+            m * m + 2000
+        )  # a factorization over a sweep, each with its overhead
+        return DescentModel(columns, np.zeros(m), m, True, self.norms, patience, [])
 
     def descend(self, solve: Descent, coefs: Array, gradients: Array, n_outputs: int = 1) -> None:
         solve(self._curvature._replace(n_outputs=n_outputs), None, coefs, gradients)
@@ -103,7 +113,7 @@ class ColumnQuadratic:
         self._rank_one, self._diagonal = stored_means[:m] * np.sqrt(self._total), diagonal[:m]
         self._squares = squares[:m]
         # Sweeps get about the time that factoring the Hessian would take.
-        self._patience = max(200, min(m**3 // (30 * X.n_stored + 1), 5000))
+        self._patience = max(_LEAST_PATIENCE, min(m**3 // (_SWEEP_COST * X.n_stored + 1), _MOST_PATIENCE))
 
     @cached_property
     def _columns(self) -> Columns:
@@ -120,7 +130,7 @@ class ColumnQuadratic:
         """The columns that equal an earlier one up to sign, and for each the first that it equals."""
         marks = np.abs(self._X.correlate(np.sin(np.arange(self._n) ** 1.5)[None])[0, : len(self._diagonal)])
         order = marks.argsort()
-        is_new = np.diff(marks[order], prepend=-1) > 1e-11 * marks[order]
+        is_new = np.diff(marks[order], prepend=-1) > _SAME_MARK * marks[order]
         first = np.minimum.reduceat(order, np.flatnonzero(is_new))[is_new.cumsum() - 1]
         return order[order != first], first[order != first]
 
@@ -128,7 +138,7 @@ class ColumnQuadratic:
         """Terms that pin idle duplicates at zero. Sweeps would share a lasso coefficient out among them."""
         twins, first = self._twins
         own, pull = terms.take(twins, axis=1), np.abs(gradients[0])
-        is_spare = np.abs(pull[twins] - pull[first]) <= 1e-9 * pull[first]
+        is_spare = np.abs(pull[twins] - pull[first]) <= _SAME_PULL * pull[first]
         is_spare &= (own == terms.take(first, axis=1)).all(axis=0) & ~coefs.take(twins, axis=1).any(axis=0)
         terms = terms.copy()
         terms[2:, twins[is_spare & (own[1] == 0) & np.isinf(own[2]) & np.isinf(own[3])]] = 0.0
@@ -148,15 +158,22 @@ class ColumnQuadratic:
                 line[order] = new
         self.gave_up |= not patience[0]
 
+    def times(self, step: Array) -> Array:
+        return np.asarray(self._X.correlate(self._X.times(step[None]) * self._roots**2)[0])
+
+    def among(self, coordinates: Array) -> Array:
+        return self._X.only(coordinates).gram(self._roots**2)
+
     @cached_property
-    def _curvature(self) -> Curvature:
+    def _curvature(self) -> DescentModel:
         norms, squares = np.sqrt(self._diagonal), self._squares
+        # float32 needs sizes well within its range, and means that do not dwarf the spread.
         is_tame = (squares == 0) | ((norms > 1e-6) & (norms < 1e6) & (squares < 10 * self._diagonal))
         if not self._X.is_sparse and is_tame.all() and 1e-9 < self.residual_size < 1e9:
             columns, n = _in_single_precision(self._X.toarray().T, self._roots)
         else:
             columns, n = self._columns, self._n
-        return Curvature(columns, self._rank_one, n, False, norms, 2 * self._patience, [])
+        return DescentModel(columns, self._rank_one, n, False, norms, 2 * self._patience, [])
 
     def descend(self, solve: Descent, coefs: Array, gradients: Array, n_outputs: int = 1) -> None:
         with self._without_intercept(coefs, gradients, n_outputs):
@@ -209,6 +226,20 @@ class SeparateQuadratics:
             coefs[:, own], gradients[:, own] = own_coefs, own_gradients
             self.gave_up |= model.gave_up
 
+    def times(self, step: Array) -> Array:
+        product = np.empty(len(step))
+        for model, own in self._parts:
+            product[own] = model.times(step[own])
+        return product
+
+    def among(self, coordinates: Array) -> Array:
+        hessian = np.zeros((len(coordinates), len(coordinates)))
+        for model, own in self._parts:
+            _, places, inner = np.intersect1d(coordinates, own, return_indices=True)
+            if len(places):
+                hessian[np.ix_(places, places)] = model.among(inner)
+        return hessian
+
     def descend(self, solve: Descent, coefs: Array, gradients: Array) -> None:
         for model, own in self._parts:
             own_coefs, own_gradients = coefs.take(own, axis=1), gradients.take(own, axis=1)
@@ -217,7 +248,9 @@ class SeparateQuadratics:
             self.gave_up |= model.gave_up
 
 
-def _on_coordinates(solve: Descent, own: Array, curvature: Curvature, _: Array | None, *point: Array) -> bool:
+def _on_coordinates(
+    solve: Descent, own: Array, curvature: DescentModel, _: Array | None, *point: Array
+) -> bool:
     return solve(curvature, own, *point)
 
 

@@ -10,18 +10,27 @@ from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix, Rows, Scaling
 from shrinkpath.data.block import working_columns
 from shrinkpath.data.products import screening_product
-from shrinkpath.families import Family, Gaussian
-from shrinkpath.penalties.penalty import Points, Quadratic
+from shrinkpath.families import Family
 from shrinkpath.runtime import memory
 from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce, workers
+from shrinkpath.solvers import thresholds
+from shrinkpath.solvers.inner.base import Points, Quadratic
 from shrinkpath.solvers.loss import FULL_EFFORT, Loss
 from shrinkpath.solvers.quadratics import ColumnQuadratic, GramQuadratic, SeparateQuadratics, for_each_output
 
 R = TypeVar("R")
 
-_PART_ROWS = 8192
-_SMALL_X = 12_000_000  # values; the working columns of a larger X are copied only while they are few
-_LARGEST_GRAM = 6000
+_PART_ROWS = 8192  # that stay in cache with their working columns
+_WORTH_PARTS, _FEWEST_ROWS = 2**19, 2000  # values and rows, under which X is one part
+_BLOCK_VALUES, _MOST_LAMBDAS = 2**21, 100  # linear predictors that a block holds at once; its lambdas
+_LANES = 8  # lambdas that one sweep over sparse columns serves
+_SPARSE_ROOM, _ROOM_VALUES, _LEAST_ROOM = 2000, 150_000, 80  # see `Loss.room`
+_WORTH_THREADS = 4e6  # multiplications
+_WORTH_SYMMETRY = 5e7  # multiplications, from which half a Gram matrix is quicker than its new rows
+_SECOND_RETRY, _THIRD_RETRY = 2, 3  # efforts
+_FLOAT32_SIZES = 1e6  # columns within this factor of 1 have products that float32 can hold
+_FLOAT32_ERROR, FLOAT64_ERROR = 4e-6, 4e-13  # of a Hessian
+_LEAST_COX_NORM = 0.03  # of a column's size
 
 
 def _add_each(first: tuple[Array, ...], second: tuple[Array, ...]) -> tuple[Array, ...]:
@@ -48,41 +57,41 @@ class RowLoss(Loss):
         n, p = rows.X.shape
         self._n_outputs = family.n_outputs(rows.y)
         self.n_coordinates = (p + has_intercept) * self._n_outputs
-        self.is_quadratic = isinstance(family, Gaussian)
+        self.is_quadratic = family.is_least_squares
         runs = [slice(0, n)]
-        if family.is_separable and not rows.X.is_sparse and n * p > 2**19 and n > 2000:
+        if family.is_separable and not rows.X.is_sparse and n * p > _WORTH_PARTS and n > _FEWEST_ROWS:
             runs = chunks(n, min(_PART_ROWS, (n + 1) // 2))
         self._parts = []
         for run in runs:
-            part = rows if len(runs) == 1 else rows.take(run)
+            part = rows if len(runs) == 1 else rows.subset(run)
             self._parts.append(_Part(part, family.target(part.y, rows.shares[run], part.strata)))
-        self.most_lambdas = max(1, min(100, 2**21 // (max(runs[0].stop, p) * self._n_outputs)))
+        self.most_lambdas = max(
+            1, min(_MOST_LAMBDAS, _BLOCK_VALUES // (max(runs[0].stop, p) * self._n_outputs))
+        )
         if rows.X.is_sparse:
-            self.lambdas_at_once = 8
-            self.most_lambdas = min(self.most_lambdas, 16 if self.is_quadratic else 8)
-        self.is_tall = n >= 4 * p
-        self.room = 2000 if rows.X.is_sparse else min(max(150_000 // n, 80), 150)
+            self.lambdas_at_once = _LANES
+            self.most_lambdas = min(self.most_lambdas, 2 * _LANES if self.is_quadratic else _LANES)
+        self.is_tall = n >= thresholds.TALL * p
+        self.room = _SPARSE_ROOM if rows.X.is_sparse else min(max(_ROOM_VALUES // n, _LEAST_ROOM), self.room)
         self._residual_size = float(np.sqrt(rows.shares @ rows.y**2).sum()) if self.is_quadratic else 0.0
         self._has_large_means = scaling.has_large_means
         self._known_gram = np.empty(0, np.intp), np.empty((0, 0))
         self._model: Quadratic | None = None
         self._ties_outputs = self.is_quadratic
         # Larger working sets go to coordinate descent, unless that proves slow.
-        self._largest_gram = 100.0 if rows.X.is_sparse else max(800, 3.5 * n * self._n_outputs)
+        dense = max(thresholds.HESSIAN_DENSE, thresholds.HESSIAN_PER_ROW * n * self._n_outputs)
+        self._largest_gram = thresholds.HESSIAN_SPARSE if rows.X.is_sparse else dense
         if not self.is_quadratic:
-            self._largest_gram = min(self._largest_gram, 4000)
+            self._largest_gram = min(self._largest_gram, thresholds.HESSIAN_RENEWED)
 
     def prepare_for_descent(self, ties_outputs: bool) -> None:
         self._ties_outputs = self._ties_outputs or ties_outputs
-        # Past this size a sweep over the columns is quicker than one over their Gram matrix.
-        self._largest_gram = min(
-            self._largest_gram, max(200, len(self._rows) * self._n_outputs ** (not self.is_quadratic))
-        )
+        lines = len(self._rows) if self.is_quadratic else len(self._rows) * self._n_outputs
+        self._largest_gram = min(self._largest_gram, max(thresholds.HESSIAN_FOR_DESCENT, lines))
 
     def is_worth_screening(self, n_lambdas: int) -> bool:
-        n, p = self._rows.X.shape
-        ends_up_full = n >= 4 * p and n_lambdas > 5 and not self._rows.X.is_sparse
-        return self.n_coordinates > (600 if ends_up_full else 100)
+        ends_up_full = self.is_tall and n_lambdas > thresholds.SHORT_PATH and not self._rows.X.is_sparse
+        return self.n_coordinates > (thresholds.SCREENING_FULL_PATH if ends_up_full else thresholds.SCREENING)
 
     def focus(self, coordinates: Array) -> None:
         self._outputs, self._model = coordinates % self._n_outputs, None
@@ -90,7 +99,11 @@ class RowLoss(Loss):
         if self._n_outputs > 1:
             self._columns, self._places = np.unique(coordinates // self._n_outputs, return_inverse=True)
         X = self._rows.X
-        keep = len(self._parts) == 1 or X.n_stored < _SMALL_X or 5 * len(self._columns) < X.shape[1]
+        keep = (
+            len(self._parts) == 1
+            or X.n_stored < thresholds.SMALL_X
+            or len(self._columns) < thresholds.WORKING_COLUMNS_SHARE * X.shape[1]
+        )
 
         def prepare(part: _Part) -> None:
             part.block = self._standardized(part.X, part.block) if keep else None
@@ -128,7 +141,7 @@ class RowLoss(Loss):
     def _shares(self, coefs: Array) -> list[Array]:
         """Where a family has much to do per lambda, threads share the lambdas, if they cannot the rows."""
         is_costly = self._n_outputs > 1 or not self._family.is_separable
-        is_large = is_costly and len(self._parts) == 1 and coefs.size * len(self._rows) > 4e6
+        is_large = is_costly and len(self._parts) == 1 and coefs.size * len(self._rows) > _WORTH_THREADS
         return np.array_split(coefs, min(workers(), len(coefs))) if is_large else [coefs]
 
     def evaluate(self, coefs: Array) -> Points:
@@ -184,15 +197,15 @@ class RowLoss(Loss):
     def quadratic(self, coefs: Array, effort: int = 0) -> Quadratic:
         m = len(self._columns if self.is_quadratic else coefs)
         if (self._model is not None and self._model.gave_up) or effort >= FULL_EFFORT:
-            self._largest_gram = max(self._largest_gram, _LARGEST_GRAM)
-        elif effort >= 2:
-            self._largest_gram = max(self._largest_gram, 1000)
+            self._largest_gram = max(self._largest_gram, thresholds.HESSIAN_MOST)
+        elif effort >= _SECOND_RETRY:
+            self._largest_gram = max(self._largest_gram, thresholds.HESSIAN_AFTER_RETRIES)
         if self.is_quadratic and isinstance(self._model, GramQuadratic):
             return self._model
         table = self._by_output(coefs[None])
         model = self._gram_model(table, m, effort) if m <= self._largest_gram else self._column_model(table)
         if not self._family.is_separable:  # rounding follows the terms that cancel, not what is left of them
-            model.norms = np.maximum(model.norms, 0.03 * self._column_sizes())
+            model.norms = np.maximum(model.norms, _LEAST_COX_NORM * self._column_sizes())
         self._model = model
         return model
 
@@ -203,17 +216,17 @@ class RowLoss(Loss):
         if self.is_quadratic:
             return for_each_output(GramQuadratic(self._gram(), self._residual_size, True), self._n_outputs)
         # A Hessian only steers, so float32 will do until steps prove slow.
-        is_rough = effort < 3 and len(self._rows) * m * m > 1e7 and not self._rows.X.is_sparse
+        is_rough = (
+            effort < _THIRD_RETRY
+            and len(self._rows) * m * m > thresholds.SINGLE_PRECISION
+            and not self._rows.X.is_sparse
+        )
         if is_rough:
             sizes = self._column_sizes()
-            is_rough = bool((((sizes > 1e-6) | (sizes == 0)) & (sizes < 1e6)).all())
+            is_rough = bool((((sizes > 1 / _FLOAT32_SIZES) | (sizes == 0)) & (sizes < _FLOAT32_SIZES)).all())
         hessian = self._hessian(table, np.float32 if is_rough else np.float64)
-        return GramQuadratic(
-            hessian,
-            self._size_of_residuals(np.sqrt(np.abs(hessian.diagonal()))),
-            False,
-            4e-6 if is_rough else 4e-13,
-        )
+        residual_size = self._size_of_residuals(np.sqrt(np.abs(hessian.diagonal())))
+        return GramQuadratic(hessian, residual_size, False, _FLOAT32_ERROR if is_rough else FLOAT64_ERROR)
 
     def _column_sizes(self) -> Array:
         columns = self._columns[: len(self._columns) - self._has_intercept]
@@ -238,7 +251,7 @@ class RowLoss(Loss):
         known, old = self._known_gram
         places = np.minimum(np.searchsorted(known, self._columns), len(known) - 1)
         new = np.flatnonzero(known[places] != self._columns) if len(known) else np.arange(len(self._columns))
-        if 2 * len(new) >= len(self._columns) and len(new) ** 2 * len(self._rows) > 5e7:  # symmetry pays
+        if 2 * len(new) >= len(self._columns) and len(new) ** 2 * len(self._rows) > _WORTH_SYMMETRY:
             gram = self._over_parts(lambda part, block: block.gram(part.target.weights), operator.add)
         else:
             gram = np.empty((len(places), len(places)))
@@ -267,7 +280,6 @@ class RowLoss(Loss):
             return for_each_output(ColumnQuadratic(X, curvatures.max(axis=0), *options), self._n_outputs)
         models: list[GramQuadratic | ColumnQuadratic] = []
         for output, own_curvature in enumerate(curvatures):
-            own = self._places[self._outputs == output]
-            columns = X.standardized(own, np.zeros(len(own)), np.ones(len(own)))
+            columns = X.only(self._places[self._outputs == output])
             models.append(ColumnQuadratic(columns, own_curvature, *options))
         return SeparateQuadratics(models, self._outputs)

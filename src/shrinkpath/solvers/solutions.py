@@ -13,6 +13,11 @@ def coordinates_of(columns: Array, n_outputs: int) -> Array:
     return np.ravel(columns[:, None] * n_outputs + np.arange(n_outputs))
 
 
+def count_leading(passed: Array) -> int:
+    """How many pass before the first that does not."""
+    return len(passed) if passed.all() else int(passed.argmin())
+
+
 class Solutions(NamedTuple):
     """One solution per lambda on the penalty's scale; coordinates that are not listed are zero."""
 
@@ -25,6 +30,12 @@ class Solutions(NamedTuple):
     def take(self, index: Array | slice) -> Self:
         df = None if self.df is None else self.df[index]
         return type(self)(self.coordinates, self.coefs[index], self.losses[index], self.gaps[index], df)
+
+    def first(self, count: int) -> Self:
+        return self if count == len(self.gaps) else self.take(slice(count))
+
+    def last(self) -> Self:
+        return self.take(slice(-1, None))
 
     def on(self, coordinates: Array) -> Array:
         """The coefficients of other coordinates, in rising order, which include all that are nonzero."""

@@ -17,15 +17,20 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import EPS, Array
-from shrinkpath.data import Rows, Scaling
+from shrinkpath.data import Dataset, Rows, Scaling
 from shrinkpath.runtime import memory
 from shrinkpath.runtime.threads import chunks, release_blas, thread_reduce
 from shrinkpath.solvers.factored import Factored, low_rank
 from shrinkpath.solvers.solutions import Solutions, coordinates_of
 
-_MANY_TARGETS = 16
+MANY_TARGETS = 16  # from here a path is kept as factors, which are then far smaller
 _WORTH_THREADS = 700  # rows of a matrix to decompose
-_RANK_CUT = 1e-13  # relative to columns of unit uncentred norm
+RANK_CUT = 1e-13  # relative to columns of unit uncentred norm
+_SMALL = 3e7  # multiplications, under which QR costs too little to save on
+_CONDITION, _SMALL_CONDITION = 1e-8, 1e-5  # the Gram route's relative error is EPS over this
+_WIDE_ROOT = 4e6  # values; a larger wide X is reduced to n x n before its SVD
+_VERY_WIDE, _WORTH_LOW_RANK = 8, 2e6  # columns per row, and values, from which passes over X rule the time
+_GRADED = 1e3  # columns whose norms differ by more need Jacobi's SVD (Drmac and Veselic 2008)
 
 
 class Spectrum(ABC):
@@ -56,7 +61,7 @@ class Spectrum(ABC):
         (K, r), L = self.projections.shape, len(lambdas)
         kept, sizes = self.kept(lambdas), np.einsum("kr,kr->r", self.projections, self.projections)
         losses = (self.unexplained.sum() + (lambdas[:, None] * self.costs * kept) ** 2 @ sizes) / 2
-        if K >= _MANY_TARGETS and L > 1 and r:
+        if K >= MANY_TARGETS and L > 1 and r:
             errors = np.sqrt(kept @ (self._refit(np.eye(r)) - np.eye(r)).T ** 2)  # of each basis vector
             gaps = ((kept * errors) @ np.sqrt(sizes)) ** 2 / 2
             coefs: Any = Factored(kept, self.projections, self.coefs(np.eye(r)))
@@ -72,7 +77,10 @@ class Spectrum(ABC):
 
     def _path_coefs(self, lambdas: Array, coordinates: Array) -> Array:
         """A pass over wide X is dear, and a few combinations of the solutions give all the others."""
-        if len(self.columns) < 8 * len(self.costs) or len(self.columns) * len(self.costs) < 2e6:
+        if (
+            len(self.columns) < _VERY_WIDE * len(self.costs)
+            or len(self.columns) * len(self.costs) < _WORTH_LOW_RANK
+        ):
             return self.coefs(coordinates)
         mix, few = low_rank(self.kept(lambdas))
         coefs = self.coefs((few[:, None] * self.projections).reshape(-1, len(self.costs)))
@@ -80,26 +88,25 @@ class Spectrum(ABC):
 
 
 def decompose(
-    rows: Rows, scaling: Scaling, factors: Array, centred: bool, smallest_lambda: float
+    rows: Dataset, scaling: Scaling, factors: Array, centred: bool, smallest_lambda: float
 ) -> Spectrum:
     """A decomposition that is accurate down to `smallest_lambda`; infinite factors leave columns out."""
-    n, p = rows.X.shape
+    n, p = rows.shape
     memory.require(
         6 * min(n, p) ** 2, "The decomposition of X", "Use a penalty with an l1 part, or less data."
     )
     columns = np.flatnonzero(factors < np.inf)
     arguments = rows, scaling, columns, factors[columns], centred
-    is_wide, is_small = p > n and 2 * np.count_nonzero(factors == 0) < n, n * p * min(n, p) < 3e7
-    # The Gram route's relative error is EPS over this.
-    threshold = 1e-5 if is_small else 1e-8
+    is_wide, is_small = p > n and 2 * np.count_nonzero(factors == 0) < n, n * p * min(n, p) < _SMALL
+    threshold = _SMALL_CONDITION if is_small else _CONDITION
     if len(columns) and (is_wide or factors.all()):
         quick: Spectrum = (_RowSpectrum if is_wide else _GramSpectrum)(*arguments, threshold)
         if quick.smallest_lambda <= smallest_lambda:
             return quick
-    return _RowSpectrum(*arguments, None) if is_wide and n * p > 4e6 else _RootSpectrum(*arguments)
+    return _RowSpectrum(*arguments, None) if is_wide and n * p > _WIDE_ROOT else _RootSpectrum(*arguments)
 
 
-def root_of(rows: Rows, scaling: Scaling, columns: Array, centred: bool) -> tuple[Array, Array]:
+def root_of(rows: Dataset, scaling: Scaling, columns: Array, centred: bool) -> tuple[Array, Array]:
     """A and Y with as few rows as QR leaves, such that |Y - A b|^2 is the mean squared residual."""
     total, target_mean = rows.total_weight, rows.target_mean * centred
 
@@ -145,13 +152,13 @@ def _ranked_svd(matrix: Array) -> tuple[Array, Array, Array]:
     if min(matrix.shape) > _WORTH_THREADS:
         release_blas()
     left, values, right = np.linalg.svd(matrix, full_matrices=False)
-    keep = values > _RANK_CUT
+    keep = values > RANK_CUT
     return left[:, keep], values[keep], right[keep]
 
 
 def _graded_svd(matrix: Array, grades: Array) -> tuple[Array, Array, Array]:
     """The SVD of `matrix * grades`, which has full row rank, accurate however the grades differ."""
-    if not matrix.size or grades.max() < 1e3 * grades.min():
+    if not matrix.size or grades.max() < _GRADED * grades.min():
         return np.linalg.svd(matrix * grades, full_matrices=False)
     from scipy.linalg.lapack import dgejsv
 
@@ -178,25 +185,29 @@ class _ColumnSpectrum(Spectrum):
 
 class _GramSpectrum(_ColumnSpectrum):
     def __init__(
-        self, rows: Rows, scaling: Scaling, columns: Array, factors: Array, centred: bool, threshold: float
+        self, rows: Dataset, scaling: Scaling, columns: Array, factors: Array, centred: bool, threshold: float
     ) -> None:
         self.columns, self._scaling = columns, scaling
-        p, second = rows.X.shape[1], rows.moments.second(centred)
-        units = scaling.scale[columns] * np.sqrt(factors)
-        gram = second.take(columns, axis=0).take(columns, axis=1) / (units[:, None] * units)
+        units = scaling.scale.copy()
+        units[columns] *= np.sqrt(factors)
+        gram, cross, squares = rows.moments().scaled(units, centred, columns)
         eigenvalues, vectors = _eigh(gram)
         self.costs = 1 / np.maximum(eigenvalues, EPS * eigenvalues[-1])
         vectors *= np.sqrt(self.costs)
-        self.projections = second[p:, columns] / units @ vectors
-        self.unexplained = second.diagonal()[p:] - (self.projections**2).sum(axis=1)
+        self.projections = cross @ vectors
+        self.unexplained = squares - (self.projections**2).sum(axis=1)
         self._directions, self._round_trip = vectors.T / np.sqrt(factors), [vectors.T, gram, vectors]
         # A near-perfect fit leaves no digits in the residual either.
-        cancels = (self.unexplained < threshold * second.diagonal()[p:]).any()
-        self.smallest_lambda = _smallest_safe_lambda(eigenvalues, threshold) + cancels * eigenvalues[-1]
+        cancels = (self.unexplained < threshold * squares).any()
+        self.smallest_lambda = _smallest_safe_lambda(eigenvalues, threshold) + (
+            eigenvalues[-1] if cancels else 0
+        )
 
 
 class _RootSpectrum(_ColumnSpectrum):
-    def __init__(self, rows: Rows, scaling: Scaling, columns: Array, factors: Array, centred: bool) -> None:
+    def __init__(
+        self, rows: Dataset, scaling: Scaling, columns: Array, factors: Array, centred: bool
+    ) -> None:
         self.columns, self._scaling, self.smallest_lambda = columns, scaling, 0.0
         root, targets = root_of(rows, scaling, columns, centred)
         norms, free = _uncentred_norms(scaling, columns), factors == 0
@@ -223,13 +234,14 @@ class _RowSpectrum(Spectrum):
 
     def __init__(
         self,
-        rows: Rows,
+        data: Dataset,
         scaling: Scaling,
         columns: Array,
         factors: Array,
         centred: bool,
         threshold: float | None,
     ) -> None:
+        rows = data.in_memory("Ridge or a lambda of 0 with more columns than rows")
         self.columns, self._rows, self._scaling, self._factors = columns, rows, scaling, factors
         self._roots, free = np.sqrt(rows.shares)[:, None], factors == 0
         norms = _uncentred_norms(scaling, columns)
@@ -241,7 +253,7 @@ class _RowSpectrum(Spectrum):
             root = self._over_columns(lambda block: _triangle(block.T), _merge_roots) * self._roots.T
             root -= root @ fixed @ fixed.T
             _, values, right = np.linalg.svd(root, full_matrices=False)
-            keep = values > _RANK_CUT * np.sqrt((norms[~free] ** 2 / factors[~free]).max(initial=0))
+            keep = values > RANK_CUT * np.sqrt((norms[~free] ** 2 / factors[~free]).max(initial=0))
             keep[len(rows) - fixed.shape[1] :] = False
             eigenvalues, vectors, products = values[keep] ** 2, right[keep].T, [root.T, root]
             self.smallest_lambda = 0.0
@@ -300,7 +312,7 @@ class _RowSpectrum(Spectrum):
             fitted = (X.times(raw, self.columns) - raw @ centre[self.columns, None]) * self._roots.T
             norms = np.linalg.norm(self._free, axis=0)
             rest = self._basis @ coordinates.T - fitted.T
-            coefs[:, free] = np.linalg.lstsq(self._free / norms, rest, _RANK_CUT)[0].T / norms
+            coefs[:, free] = np.linalg.lstsq(self._free / norms, rest, RANK_CUT)[0].T / norms
         return coefs
 
     def basis(self, rows: Rows, part: slice) -> Array:

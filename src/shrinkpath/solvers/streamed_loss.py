@@ -5,15 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.data import Rows, Scaling
+from shrinkpath.data import Dataset, Rows, Scaling
 from shrinkpath.errors import TooLargeError
 from shrinkpath.families import Family
-from shrinkpath.penalties.penalty import Points, Quadratic
+from shrinkpath.solvers.inner.base import Points, Quadratic
 from shrinkpath.solvers.loss import FULL_EFFORT, Loss
 from shrinkpath.solvers.quadratics import GramQuadratic
-from shrinkpath.solvers.row_loss import RowLoss
-
-_MOST_COEFFICIENTS = 6000
+from shrinkpath.solvers.row_loss import FLOAT64_ERROR, RowLoss
+from shrinkpath.solvers.thresholds import HESSIAN_MOST
 
 
 class StreamedLoss(Loss):
@@ -23,14 +22,14 @@ class StreamedLoss(Loss):
     most_lambdas = 25
 
     def __init__(
-        self, rows: Rows, scaling: Scaling, family: Family, centred: bool, has_intercept: bool
+        self, rows: Dataset, scaling: Scaling, family: Family, centred: bool, has_intercept: bool
     ) -> None:
         self._rows, self._model = rows, (scaling, family, centred, has_intercept)
-        self.n_coordinates = (rows.X.shape[1] + has_intercept) * family.n_outputs(rows.outcomes)
-        if self.n_coordinates > _MOST_COEFFICIENTS:
+        self.n_coordinates = (rows.shape[1] + has_intercept) * family.n_outputs(rows.outcomes)
+        if self.n_coordinates > HESSIAN_MOST:
             raise TooLargeError(
                 f"This model has {self.n_coordinates:,} coefficients, and the limit for streamed data is "
-                f"{_MOST_COEFFICIENTS:,}. Use fewer columns or classes."
+                f"{HESSIAN_MOST:,}. Use fewer columns or classes."
             )
 
     def focus(self, coordinates: Array) -> None:
@@ -69,7 +68,9 @@ class StreamedLoss(Loss):
             return np.append(model.hessian, model.residual_size**2)
 
         flat = self._rows.average(self._on_chunk(self._coordinates, figures))
-        return GramQuadratic(flat[:-1].reshape(len(coefs), len(coefs)), float(flat[-1]) ** 0.5, False, 4e-13)
+        return GramQuadratic(
+            flat[:-1].reshape(len(coefs), len(coefs)), float(flat[-1]) ** 0.5, False, FLOAT64_ERROR
+        )
 
     def predictor_range(self, step: Array) -> float:
         reach = self._on_chunk(self._coordinates, lambda loss: np.array(loss.predictor_range(step)))

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NoReturn, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.data import Matrix, Moments, Rows
+from shrinkpath.data import Dataset, Moments, Rows
 from shrinkpath.errors import TooLargeError
 from shrinkpath.results import Schema
 from shrinkpath.runtime import memory
@@ -22,29 +22,6 @@ from shrinkpath.streams.summary import Summary
 R = TypeVar("R")
 
 MOST_FEATURES = 5000
-
-
-def _refuse(*_: Any, **__: Any) -> NoReturn:
-    raise ValueError(
-        "This needs all rows in memory, and the data is streamed. What streams: every family but cox; lam "
-        'as a number, "cv", "1se", "elbow" or a budget; "aic" and "bic" for least squares or a lasso; "gcv". '
-        "Ridge and a lambda of 0 need at least as many rows as columns."
-    )
-
-
-class _Unread(Matrix):
-    """X's shape, without its values."""
-
-    is_sparse = False
-
-    def __init__(self, shape: tuple[int, int]) -> None:
-        self.shape = shape
-
-    @property
-    def n_stored(self) -> int:
-        return self.shape[0] * self.shape[1]
-
-    take = toarray = standardized = times = correlate = gram = raw_moments = packed = map_values = _refuse
 
 
 @dataclass(eq=False)
@@ -82,21 +59,24 @@ class Stream:
         return dict(self.passes.ask(Request(summarize, partial(merge_by_key, Summary.merge), self.show)))
 
 
-class StreamedRows(Rows):
-    """Some of a stream's sets, or all. Whatever asks for a value per row gets an error."""
+class StreamedRows(Dataset):
+    """Some of a stream's sets, or all."""
 
     is_streamed = True
-    y = weights = offset = numbers = shares = property(_refuse)
-    take = _refuse
-    _design: Callable[[Rows], Array] | None = None
+    is_sparse = False
 
-    def __init__(self, stream: Stream, sets: Sequence[int] | None = None, fill: Array | None = None) -> None:
-        self.stream, self._sets, self._fill = stream, sets, fill
+    def __init__(
+        self,
+        stream: Stream,
+        sets: Sequence[int] | None = None,
+        fill: Array | None = None,
+        design: tuple[Callable[[Rows], Array], int] | None = None,
+    ) -> None:
+        self.stream, self._sets, self._fill, self._design = stream, sets, fill, design
         n = stream.passes.counts.sum() if sets is None else sum(stream.summaries[own].n_rows for own in sets)
-        self.X = _Unread((int(n), stream.schema.n_features))
-
-    def __repr__(self) -> str:
-        return "StreamedRows({:,} x {:,})".format(*self.X.shape)
+        self.shape = int(n), stream.schema.n_features if design is None else design[1]
+        self.n_stored, self.has_offset = self.shape[0] * self.shape[1], stream.schema.has_offset
+        self.has_moments = design is None
 
     @cached_property
     def _summary(self) -> Summary:
@@ -104,32 +84,34 @@ class StreamedRows(Rows):
         return Summary.merge(*(summaries[own] for own in (summaries if self._sets is None else self._sets)))
 
     @cached_property
-    def known_moments(self) -> Moments:
+    def _moments(self) -> Moments:
         return self._summary.filled(self._fill)
 
     @property
-    def total_weight(self) -> float:
+    def total_weight(self) -> float:  # type: ignore[override]
         return float(self._summary.moments.weight)
 
     @property
-    def has_offset(self) -> bool:
-        return self.stream.schema.has_offset
-
-    @property
-    def outcomes(self) -> Array:
+    def outcomes(self) -> Array:  # type: ignore[override]
         return self._summary.outcomes
+
+    def moments(self, may_compile: bool = False) -> Moments:
+        return self._moments
+
+    def side_by_side(self, function: Callable[[int], R], count: int) -> list[R]:
+        return self.stream.passes.together(function, count)
+
+    def subset(self, index: Array) -> Self:
+        return type(self)(self.stream, index.tolist(), self._fill, self._design)
 
     def present_means(self) -> Array:
         return np.asarray(self._summary.fill if self._fill is None else self._fill)
 
-    def filled(self, fill: Array) -> "StreamedRows":
-        return StreamedRows(self.stream, self._sets, fill if self._fill is None else self._fill)
+    def filled(self, fill: Array) -> Self:
+        return type(self)(self.stream, self._sets, fill if self._fill is None else self._fill)
 
-    def with_design(self, design: Callable[[Rows], Array], width: int) -> "StreamedRows":
-        rows = StreamedRows(self.stream, self._sets, self._fill)
-        rows.X, rows._design = _Unread((len(self), width)), design
-        vars(rows)["known_moments"] = None
-        return rows
+    def with_design(self, design: Callable[[Rows], Array], width: int) -> Self:
+        return type(self)(self.stream, self._sets, self._fill, (design, width))
 
     def reduce(self, function: Callable[[Rows], R], merge: Callable[[R, R], R]) -> R:
         return self._over_chunks(lambda rows: rows.reduce(function, merge), merge)
@@ -144,14 +126,14 @@ class StreamedRows(Rows):
         return self._over_chunks(lambda rows: function(rows) * (rows.total_weight / total), add)
 
     def _over_chunks(self, function: Callable[[Rows], R], merge: Callable[[R, R], R]) -> R:
-        sets, fill, design, width = self._sets, self._fill, self._design, self.X.shape[1]
+        sets, fill, design = self._sets, self._fill, self._design
 
         def on_own_rows(rows: Rows, labels: Array) -> R | None:
-            rows = rows if sets is None else rows.take(np.flatnonzero(np.isin(labels, sets)))
+            rows = rows if sets is None else rows.subset(np.flatnonzero(np.isin(labels, sets)))
             if not len(rows):
                 return None
             rows = rows if fill is None else rows.filled(fill)
-            return function(rows if design is None else rows.with_design(design, width))
+            return function(rows if design is None else rows.with_design(*design))
 
         result: R = self.stream.passes.ask(Request(on_own_rows, merge))
         return result

@@ -9,8 +9,8 @@ _DEPENDENT = 1e-13
 _DOUBTFUL = 1e-8
 
 
-class Factor:
-    """A pivoted Cholesky factor of a Hessian that may be singular."""
+class PivotedCholesky:
+    """The factor of a Hessian that may be singular."""
 
     def __init__(self, hessian: Array, cut: float = _DEPENDENT) -> None:
         from scipy.linalg import lapack

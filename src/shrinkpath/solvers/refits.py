@@ -1,23 +1,27 @@
 """Unpenalized fits on many sets of coordinates, each much like the one before."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.errors import SeparationError
-from shrinkpath.path.standard import StandardProblem
-from shrinkpath.path.subsets import Factor, solve_nested
-from shrinkpath.penalties import ElasticNet
 from shrinkpath.runtime.threads import checkpoint
+from shrinkpath.solvers.choice import choose_solver
+from shrinkpath.solvers.inner.elastic_net import ElasticNetSolver
 from shrinkpath.solvers.loss import FULL_EFFORT
-from shrinkpath.solvers.newton import Block, solve_block, solve_unpenalized
+from shrinkpath.solvers.newton import SolvedBlock, solve_block, solve_unpenalized
+from shrinkpath.solvers.problem import Problem
 from shrinkpath.solvers.quadratics import GramQuadratic
 from shrinkpath.solvers.solutions import Solutions
+from shrinkpath.solvers.subsets import PivotedCholesky, solve_nested
+from shrinkpath.solvers.thresholds import HESSIAN_MOST
 
 _DEPENDENT = 1e-11  # the cut for a Hessian's rank, whose diagonal is padded against rounding
-_LARGEST_GRAM = 6000
-_BATCH = 8
+_BATCH = 8  # fits that share a Hessian
+_ROWS_PER_COEFFICIENT = 10  # with fewer, the Hessian changes too much from fit to fit
+_SHRINKING = 0.6  # of the step before; towards infinity, steps hardly shrink
 _CREEP = 0.15  # once a fit moves the standardized coefficients by less, the Hessian changes little
 _MOST_STEPS = 25
 _FAR = 40  # a linear predictor at which chances round to 0 or 1
@@ -25,19 +29,13 @@ _SETTLED = 1e-8  # a step that moves the linear predictor by less than this
 
 
 class Refits:
-    """Where a fit would be infinite, the standardized columns get a ridge penalty of strength `ridge`."""
+    """Where a fit would be infinite, the standardized columns get a ridge penalty with lambda 1 / n."""
 
-    def __init__(
-        self,
-        problem: StandardProblem,
-        coordinates: Array,
-        ridge: float,
-        least_squares: Callable[[Array], Solutions],
-    ) -> None:
+    def __init__(self, problem: Problem, coordinates: Array) -> None:
         self._problem, self._coordinates, self._loss = problem, coordinates, problem.loss()
-        self._ridge, self._least_squares = np.array([ridge]), least_squares
+        self._ridge = np.array([1 / problem.data.effective_rows()])
         self._columns = columns = coordinates // problem.n_outputs
-        self._sizes = np.append(problem.scaling.spread / problem.scaling.scale, 1)[columns]
+        self._sizes = np.append(problem.scaling.sizes, 1)[columns]
         self._terms = np.zeros((4, len(columns)))
         self._terms[1] = np.append(problem.factors > 0, 0)[columns] * self._sizes**2
         self._terms[2], self._terms[3] = -np.inf, np.inf
@@ -51,7 +49,7 @@ class Refits:
         """The fits, a few at a time, for the rows of `supports`, which each mark some of the coordinates."""
         problem = self._problem
         columns = self._columns[:: problem.n_outputs]
-        if problem.is_gaussian and problem.bounds is None and 0 < len(columns) <= _LARGEST_GRAM:
+        if problem.family.is_least_squares and problem.bounds is None and 0 < len(columns) <= HESSIAN_MOST:
             yield from self._from_gram(self._gram(columns), supports)
             return
         is_creeping = False
@@ -64,11 +62,18 @@ class Refits:
             supports = supports[len(fits.gaps) :]
 
     def _gram(self, columns: Array) -> Array:
-        rows, scaling = self._problem.rows, self._problem.scaling
-        if rows.known_moments is None:
-            return scaling.apply(rows.X, columns).gram(rows.shares)
-        second, scale = rows.known_moments.second(self._problem.centred), scaling.scale[columns]
-        return np.asarray(second.take(columns, axis=0).take(columns, axis=1) / scale / scale[:, None])
+        problem = self._problem
+        if problem.moments is not None:
+            return problem.moments.scaled(problem.scaling.scale, problem.centred, columns)[0]
+        rows = problem.data.in_memory("A refit")
+        return problem.scaling.apply(rows.X, columns).gram(rows.shares)
+
+    def _least_squares(self, columns: Array) -> Solutions:
+        """From the rows themselves, for columns too near to dependent for their Gram matrix."""
+        factors = np.full(len(self._problem.factors), np.inf)
+        factors[columns] = 1.0
+        [solved] = choose_solver(replace(self._problem, factors=factors), at_zero=True).solve(np.zeros(1))
+        return solved
 
     def _from_gram(self, gram: Array, supports: Array) -> Iterator[Solutions]:
         K, goal = self._problem.n_outputs, self._problem.goal
@@ -85,7 +90,7 @@ class Refits:
                 yield self._problem.null
                 continue
             hessian, right = gram.take(own, axis=0).take(own, axis=1), cross[own]
-            factor = Factor(hessian)
+            factor = PivotedCholesky(hessian)
             if factor.is_doubtful:
                 yield self._least_squares(self._columns[::K][own])
                 continue
@@ -99,7 +104,7 @@ class Refits:
     def _together(self, supports: Array) -> Solutions | None:
         """The leading fits that one Hessian leads to quickly. Most differ little from the fit before."""
         problem, loss, used = self._problem, self._loss, supports.any(axis=0)
-        is_tall = 10 * np.count_nonzero(used) < len(problem.rows) * problem.n_outputs
+        is_tall = _ROWS_PER_COEFFICIENT * np.count_nonzero(used) < len(problem.data) * problem.n_outputs
         if problem.bounds is not None or self._is_infinite or not is_tall or not supports.any(axis=1).all():
             return None
         loss.focus(self._coordinates[used])
@@ -107,7 +112,7 @@ class Refits:
         if not isinstance(model, GramQuadratic):
             return None
         owns = [np.flatnonzero(support) for support in supports[:, used]]
-        factors = [Factor(model.hessian[own[:, None], own], _DEPENDENT) for own in owns]
+        factors = [PivotedCholesky(model.hessian[own[:, None], own], _DEPENDENT) for own in owns]
         coefs, sizes = self._last[used] * supports[:, used], np.full(len(owns), np.inf)
         figures, live = np.zeros((2, len(owns))), list(range(len(owns)))
         for _ in range(_MOST_STEPS):
@@ -118,11 +123,12 @@ class Refits:
                     break
                 step = factors[i].solve(gradient[owns[i]])
                 size = np.abs(step) @ self._sizes[used][owns[i]]
-                if not size < 0.6 * sizes[i]:  # towards infinity, steps hardly shrink
+                if not size < _SHRINKING * sizes[i]:
                     break
                 sizes[i], figures[:, i] = size, (value, abs(step @ gradient[owns[i]]) / 2)
                 coefs[i, owns[i]] = factors[i].smallest(coefs[i, owns[i]] - step)
-                going += [i] * bool(size > _SETTLED)
+                if size > _SETTLED:
+                    going.append(i)
             if not (live := going):
                 break
         gaps = problem.goal.relative(figures[1], figures[0])
@@ -137,11 +143,11 @@ class Refits:
         loss, goal, penalty = (
             self._loss,
             self._problem.goal,
-            ElasticNet(self._terms.compress(support, axis=1)),
+            ElasticNetSolver(self._terms.compress(support, axis=1)),
         )
         loss.focus(self._coordinates[support])
         starts = np.clip(np.array([self._last[support], self._null[support]]), *penalty.terms[2:])
-        start = starts[np.nan_to_num(loss.evaluate(starts).losses, nan=np.inf).argmin()]
+        start = loss.best_of(starts)
         block = self._finite(support, penalty, start)
         self._is_infinite = block is None
         if block is None:
@@ -151,14 +157,14 @@ class Refits:
         self._last[support] = block.coefs[0]
         return Solutions(self._coordinates, self._last[None], block.losses, block.gaps)
 
-    def _finite(self, support: Array, penalty: ElasticNet, start: Array) -> Block | None:
+    def _finite(self, support: Array, penalty: ElasticNetSolver, start: Array) -> SolvedBlock | None:
         """The unpenalized fit, unless it lies at infinity."""
         if self._separating is not None and support[self._separating].all():
             return None
         terms = penalty.terms.copy()
         terms[1] = 0.0
         try:
-            block = solve_unpenalized(self._loss, ElasticNet(terms), start, self._problem.goal)
+            block = solve_unpenalized(self._loss, ElasticNetSolver(terms), start, self._problem.goal)
         except SeparationError:
             self._separating = support
             return None
@@ -169,7 +175,7 @@ class Refits:
         ):
             return None  # on its way to infinity, where the Hessian underflows before that can be proven
         if self._problem.bounds is None and isinstance(block.model, GramQuadratic):
-            smallest = Factor(block.model.hessian, _DEPENDENT).smallest(block.coefs[0])[None]
+            smallest = PivotedCholesky(block.model.hessian, _DEPENDENT).smallest(block.coefs[0])[None]
             # Rows that are fitted all but perfectly vanish from the Hessian, which only mimics dependence.
             if loss.evaluate(smallest).losses[0] <= block.losses[0] + goal.slack(block.model):
                 return block._replace(coefs=smallest)

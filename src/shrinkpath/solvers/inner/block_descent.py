@@ -1,4 +1,4 @@
-"""What the penalties that are minimized by block descent have in common."""
+"""Block coordinate descent (Tseng 2001), with Anderson extrapolation (Bertrand and Massias 2021)."""
 
 from abc import abstractmethod
 from typing import ClassVar, NamedTuple
@@ -7,16 +7,26 @@ import numpy as np
 
 from shrinkpath import kernels
 from shrinkpath.arrays import Array
-from shrinkpath.penalties.elastic_net import ElasticNet
-from shrinkpath.penalties.penalty import ROUNDING, Curvature, Penalty, Quadratic
 from shrinkpath.runtime.threads import checkpoint, thread_map, workers
+from shrinkpath.solvers.inner.base import (
+    MOST_CALLS_PER_ROW,
+    ROUNDING,
+    DescentModel,
+    InnerSolver,
+    Quadratic,
+    Tunable,
+)
+from shrinkpath.solvers.inner.elastic_net import ElasticNetSolver
 
-_MOST_CALLS_PER_ROW = 2000
 _WORTH_A_THREAD = 200_000  # multiplications in a sweep
+_MOST_THREADS = 4  # each follows its own share of the path, so more would lose their warm starts
+_LAMBDAS_PER_THREAD = 3  # for the same reason, if each lambda starts from the one before
+_FLOAT32_FLOOR, _FLOAT32_GAIN = 5e-7, 1e-4  # the least violation, and fall in it, that such columns can show
+_LEAST_PATIENCE = 20  # sweeps between rescues
 
 
 class Blocks(NamedTuple):
-    """The columns of a `Curvature`, arranged for `kernels.blocks`.
+    """The columns of a `DescentModel`, arranged for `kernels.blocks`.
 
     Block i has the columns `members[edges[i]:edges[i + 1]]`. The first line of `terms` is what a member's
     coefficient is divided by, to give it its own unit. The others are in that unit: its ridge factor, norm,
@@ -30,17 +40,21 @@ class Blocks(NamedTuple):
     shape: Array  # concavity, knee and whether to leap; empty for group norms
 
 
-class DescentPenalty(Penalty):
+class BlockDescent(InnerSolver):
     """It differs from an elastic net, `net`, in the l1 term only."""
 
     most_rescues: ClassVar[int]  # for one lambda
+    ties_outputs: ClassVar[bool]  # a step needs all outputs of a column at once
 
-    def __init__(self, net: ElasticNet) -> None:
+    def __init__(self, net: ElasticNetSolver) -> None:
         self.net = net
         self.rest, self.is_unpenalized, self.is_forced = net.rest, net.is_unpenalized, net.is_forced
 
+    def prepare(self, loss: Tunable) -> None:
+        loss.prepare_for_descent(self.ties_outputs)
+
     @abstractmethod
-    def _blocks(self, curvature: Curvature) -> Blocks: ...
+    def _blocks(self, curvature: DescentModel) -> Blocks: ...
 
     @abstractmethod
     def _violation_scale(self, model: Quadratic, lambdas: Array) -> Array | float:
@@ -48,7 +62,7 @@ class DescentPenalty(Penalty):
 
     @abstractmethod
     def _rescue(
-        self, model: Quadratic, curvature: Curvature, coefs: Array, gradients: Array, lam: float
+        self, model: Quadratic, curvature: DescentModel, coefs: Array, gradients: Array, lam: float
     ) -> None:
         """Improve one point in place, by a method that correlated columns do not slow."""
 
@@ -57,28 +71,29 @@ class DescentPenalty(Penalty):
     ) -> tuple[Array, Array]:
         targets = np.zeros((len(lambdas), 2))
 
-        def solve(curvature: Curvature, own: Array | None, coefs: Array, gradients: Array) -> bool:
+        def solve(curvature: DescentModel, own: Array | None, coefs: Array, gradients: Array) -> bool:
             if not curvature.memo:
                 curvature.memo.append((self if own is None else self.restricted(own))._blocks(curvature))
             if chain:
                 scale = self._violation_scale(model, lambdas)
-                targets[:, 0] = scale * np.maximum(precision, 5e-7 * curvature.is_rough)
+                targets[:, 0] = scale * np.maximum(precision, _FLOAT32_FLOOR if curvature.is_rough else 0)
             else:
-                targets[:, 1] = np.maximum(precision, 1e-4 * curvature.is_rough)
+                targets[:, 1] = np.maximum(precision, _FLOAT32_GAIN if curvature.is_rough else 0)
             # Threads take the lambdas in turn, so that each has a path to follow.
             is_large = (
                 self.is_convex and len(curvature.columns.values) * curvature.n_outputs > _WORTH_A_THREAD
             )
-            count = min(workers(), 4, len(lambdas) // (1 + 2 * chain)) if is_large else 1
+            most = len(lambdas) // _LAMBDAS_PER_THREAD if chain else len(lambdas)
+            count = max(min(workers(), _MOST_THREADS, most), 1) if is_large else 1
 
             def share(first: int) -> bool:
-                rows = slice(first, None, max(count, 1))
+                rows = slice(first, None, count)
                 b, g, *aims = (np.array(each[rows]) for each in (coefs, gradients, lambdas, targets))
                 is_finished = self._descend(model, curvature, b, g, aims[0], aims[1], chain)
                 coefs[rows], gradients[rows] = b, g
                 return is_finished
 
-            return all(thread_map(share, range(max(count, 1))))
+            return all(thread_map(share, range(count)))
 
         coefs, gradients = coefs.copy(), gradients.copy()
         model.descend(solve, coefs, gradients)
@@ -87,7 +102,7 @@ class DescentPenalty(Penalty):
     def _descend(
         self,
         model: Quadratic,
-        curvature: Curvature,
+        curvature: DescentModel,
         coefs: Array,
         gradients: Array,
         lambdas: Array,
@@ -98,7 +113,7 @@ class DescentPenalty(Penalty):
         hessian = *curvature.columns, curvature.rank_one, curvature.n, curvature.is_gram, curvature.n_outputs
         problem = ROUNDING, model.residual_size, coefs, gradients, lambdas, targets, chain, patience
         row = rescues = calls = 0
-        while row < len(lambdas) and calls < _MOST_CALLS_PER_ROW:
+        while row < len(lambdas) and calls < MOST_CALLS_PER_ROW:
             checkpoint()
             if (reached := kernels.blocks.solve(*hessian, *curvature.memo[0], *problem, row)) > row:
                 row, rescues, calls = reached, 0, 0
@@ -107,7 +122,7 @@ class DescentPenalty(Penalty):
                 if not curvature.is_gram:
                     return False
                 self._rescue(model, curvature, coefs[row], gradients[row], lambdas[row])
-                patience[:] = max(patience[1] // 2, 20)  # it is likely to be needed again
+                patience[:] = max(patience[1] // 2, _LEAST_PATIENCE)  # it is likely to be needed again
                 if (rescues := rescues + 1) == self.most_rescues:
                     row, rescues = row + 1, 0
                     if chain:

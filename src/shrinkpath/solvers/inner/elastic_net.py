@@ -1,4 +1,7 @@
-"""The elastic net, lam * sum_j v_j (a |b_j| + (1 - a) b_j^2 / 2), with bounds on each b_j."""
+"""The elastic net, lam * sum_j v_j (a |b_j| + (1 - a) b_j^2 / 2), with bounds on each b_j.
+
+The model solves it: a Gram matrix by `kernels.active_set`, and columns by `kernels.coordinate_descent`.
+"""
 
 from functools import cached_property
 from typing import Self
@@ -7,10 +10,10 @@ import numpy as np
 
 from shrinkpath import kernels
 from shrinkpath.arrays import Array
-from shrinkpath.penalties.penalty import ROUNDING, Penalty, Points, Quadratic
+from shrinkpath.solvers.inner.base import ROUNDING, InnerSolver, Points, Quadratic
 
 
-class ElasticNet(Penalty):
+class ElasticNetSolver(InnerSolver):
     def __init__(self, terms: Array) -> None:
         """`terms` has four rows: a v, (1 - a) v, the lower bounds and the upper bounds."""
         self.terms = terms
@@ -32,11 +35,11 @@ class ElasticNet(Penalty):
     def restricted(self, coordinates: Array) -> Self:
         return type(self)(self.terms.take(coordinates, axis=1))
 
-    def pinned(self) -> "ElasticNet":
+    def pinned(self) -> "ElasticNetSolver":
         """The limit at an infinite lambda: only unpenalized coordinates can move."""
         terms = np.zeros(self.terms.shape)
         terms[2:] = np.where(self.is_unpenalized, self.terms[2:], self.rest)
-        return ElasticNet(terms)
+        return ElasticNetSolver(terms)
 
     def unbounded_part(self, direction: Array) -> Array:
         """The coordinates of a direction that no bound would ever stop."""

@@ -1,0 +1,187 @@
+"""Checked training data: X with everything else that has one value per row."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self, TypeVar
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.data.dense import Dense
+from shrinkpath.data.matrix import Index, Matrix
+from shrinkpath.data.moments import Moments
+from shrinkpath.data.set_moments import chunk_rows, moments_by_set
+from shrinkpath.errors import InputError
+from shrinkpath.runtime.caching import cached_property
+from shrinkpath.runtime.threads import thread_map, thread_reduce
+
+R = TypeVar("R")
+
+_WORTH_THREADS = 50_000  # stored values; under that, threads only queue for the interpreter
+
+
+def is_streamed(X: object) -> bool:
+    """Whether the user's X is a scan or a Dask collection, which must never be made into one array."""
+    kind = type(X)
+    return kind is not np.ndarray and (hasattr(kind, "__dask_graph__") or hasattr(kind, "is_streamed"))
+
+
+class Dataset(ABC):
+    """Rows in memory, in files or on a cluster. Whatever is a sum over rows can be had from any of them."""
+
+    is_streamed: ClassVar[bool]
+    shape: tuple[int, int]
+    is_sparse: bool
+    n_stored: int  # values of X
+    total_weight: float
+    has_offset: bool
+    has_moments: bool  # at hand, without reading the rows
+    outcomes: Array  # rows of y that include each of its classes and its extremes
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    @abstractmethod
+    def reduce(self, function: Callable[[Rows], R], merge: Callable[[R, R], R]) -> R:
+        """Merge `function` of each chunk of rows; a chunk is small enough to hold as a dense array."""
+
+    @abstractmethod
+    def average(self, function: Callable[[Rows], Array]) -> Array:
+        """`function` of the rows. It must be a weighted mean over them, so that a stream can go by parts."""
+
+    @abstractmethod
+    def side_by_side(self, function: Callable[[int], R], count: int) -> list[R]:
+        """`function` of each number below `count`, where each works on a subset of its own."""
+
+    @abstractmethod
+    def subset(self, index: Array) -> Self:
+        """Some of its units, which are rows in memory, and whole folds in a stream."""
+
+    @abstractmethod
+    def moments(self, may_compile: bool = False) -> Moments:
+        """Of X and of y less the offset. They are taken once."""
+
+    @abstractmethod
+    def present_means(self) -> Array:
+        """Each column's mean over the values that are not missing."""
+
+    @abstractmethod
+    def filled(self, fill: Array) -> Self:
+        """With each column's missing values replaced by its entry of `fill`."""
+
+    @abstractmethod
+    def with_design(self, design: Callable[[Rows], Array], width: int) -> Self:
+        """With `width` other columns, which `design` makes from any part of the rows."""
+
+    def in_memory(self, purpose: str) -> Rows:
+        """For what is no sum over rows."""
+        if isinstance(self, Rows):
+            return self
+        raise InputError(
+            "{purpose} needs all rows in memory, and the data is streamed.",
+            'What streams: every family but cox; {lam} as a number, "cv", "1se", "elbow" or a budget; "aic" '
+            'and "bic" for least squares or a lasso; "gcv"; the scores deviance, squared_error, '
+            "absolute_error and misclassification.",
+            purpose=purpose,
+        )
+
+    @cached_property
+    def target_mean(self) -> Array:
+        """Of what least squares fits."""
+        if self.has_moments:
+            return self.moments().mean[self.shape[1] :]
+        rough = self.average(lambda rows: rows.shares @ rows.targets)
+        return np.asarray(rough + self.average(lambda rows: rows.shares @ (rows.targets - rough)))
+
+    def target_square(self, centred: bool) -> float:
+        """Its mean square, about its mean or about 0, summed over the targets."""
+        if self.has_moments:
+            (weight, mean, scatter), p = self.moments(), self.shape[1]
+            return float(scatter[p:, p:].trace() / weight + (0 if centred else mean[p:] @ mean[p:]))
+        centre = self.target_mean if centred else 0.0
+        return float(self.average(lambda rows: rows.shares @ (rows.targets - centre) ** 2).sum())
+
+    def effective_rows(self) -> float:
+        """How many rows of equal weight would give a mean the same precision."""
+        squares = self.average(lambda rows: np.asarray(rows.total_weight * (rows.shares @ rows.shares)))
+        return self.total_weight / float(squares)
+
+
+@dataclass(eq=False)
+class Rows(Dataset):
+    """Rows in memory. Weights are positive, or None if equal; y is as its family encodes it."""
+
+    is_streamed = False
+
+    X: Matrix
+    y: Array
+    weights: Array | None = None
+    offset: Array | None = None
+    strata: Array | None = None
+    numbers: Array | None = field(
+        default=None, repr=False
+    )  # places in the user's data, if rows were left out
+
+    def __post_init__(self) -> None:
+        self.shape, self.is_sparse, self.n_stored = self.X.shape, self.X.is_sparse, self.X.n_stored
+        self.total_weight = float(len(self) if self.weights is None else self.weights.sum())
+        self.has_offset, self.outcomes, self.has_moments = self.offset is not None, self.y, False
+
+    @cached_property
+    def shares(self) -> Array:
+        """The weights, scaled to sum to 1."""
+        return np.full(len(self), 1 / len(self)) if self.weights is None else self.weights / self.total_weight
+
+    @property
+    def targets(self) -> Array:
+        """What least squares fits: y less the offset, as (n, K)."""
+        return (self.y if self.offset is None else self.y - self.offset).reshape(len(self), -1)
+
+    def with_offset(self, eta: Array) -> Array:
+        """Add the offset, in place, to linear predictors with the rows on their last axis."""
+        if self.offset is not None:
+            eta += self.offset.T
+        return eta
+
+    def reduce(self, function: Callable[[Rows], R], merge: Callable[[R, R], R]) -> R:
+        if len(parts := chunk_rows(self.shape)) == 1:
+            return function(self)
+        return thread_reduce(lambda part: function(self.subset(part)), merge, parts)
+
+    def average(self, function: Callable[[Rows], Array]) -> Array:
+        return function(self)
+
+    def side_by_side(self, function: Callable[[int], R], count: int) -> list[R]:
+        return thread_map(function, range(count), None if self.n_stored > _WORTH_THREADS else 1)
+
+    def subset(self, index: Index, moments: Moments | None = None) -> Self:
+        """`moments` are the subset's, if they are known."""
+        others = (None if own is None else own[index] for own in (self.weights, self.offset, self.strata))
+        rows = type(self)(self.X.take(index), self.y[index], *others)
+        if moments is not None:
+            rows._moments, rows.has_moments = moments, True
+        return rows
+
+    def moments(self, may_compile: bool = False) -> Moments:
+        if not self.has_moments:
+            self.moments_by_set([np.arange(len(self))], may_compile)
+        return self._moments
+
+    def moments_by_set(self, sets: list[Array], may_compile: bool) -> list[Moments]:
+        """For sets of rows that together hold every row once. That one pass gives the whole's moments too."""
+        parts = moments_by_set(self.X, self.targets, self.weights, sets, may_compile)
+        self._moments: Moments = parts[0] if len(parts) == 1 else Moments.merge(parts)
+        self.has_moments = True
+        return parts
+
+    def present_means(self) -> Array:
+        return self.X.nan_means(self.shares)
+
+    def filled(self, fill: Array) -> Self:
+        return replace(self, X=self.X.filled(fill))
+
+    def with_design(self, design: Callable[[Rows], Array], width: int) -> Self:
+        return replace(self, X=Dense(design(self)))

@@ -1,0 +1,231 @@
+"""Any norm, from its value, proximal map and dual norm alone.
+
+It is accelerated proximal gradient (FISTA; Beck and Teboulle 2009) with restarts (O'Donoghue and Candes
+2015), on the coordinates that a step would move. Correlated columns slow that down, so now and then it
+takes a Newton step, with the proximal map's derivative found by differences.
+"""
+
+from typing import Self
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.penalties import Penalty
+from shrinkpath.runtime import memory
+from shrinkpath.runtime.threads import checkpoint
+from shrinkpath.solvers.inner.base import MOST_NOISE, ROUNDING, InnerSolver, Points, Quadratic
+from shrinkpath.solvers.inner.elastic_net import ElasticNetSolver
+from shrinkpath.solvers.problem import Problem
+
+_SAFETY = 0.3  # a violation of this share of tol x lambda leaves a gap under tol
+_LEAST_GROWTH = 50  # coordinates that a working set may gain at once; or as many as it has
+_STEPS_PER_CHECK, _MOST_CHECKS = 5, 2000
+_MOST_NEWTON = 1000  # coordinates; beyond, its decompositions cost more than they save
+_DIFFERENCE = 1e-4  # of the distance that the proximal map moves a point
+_ROUGH = 1e-4  # eigenvalues of its derivative this near to 0 or 1 are that, but for rounding
+
+
+class ProximalGradient(InnerSolver):
+    """The penalty sees every feature: those that are unpenalized, excluded or not at work, as 0."""
+
+    gradient_per_lambda = np.inf  # a norm need not tell coordinates apart, so it finds its own working sets
+
+    def __init__(
+        self, net: ElasticNetSolver, penalty: Penalty, shape: tuple[int, int], places: Array
+    ) -> None:
+        """`shape` is (features, outputs), and `places` says where in it each coordinate lies."""
+        self.net, self._penalty, self._shape, self._places = net, penalty, shape, places
+        self.rest, self.is_unpenalized, self.is_forced = net.rest, net.is_unpenalized, net.is_forced
+        self._penalized = np.flatnonzero(net.terms[0])
+        self._seen, self._weights = places[self._penalized], net.terms[0, self._penalized]
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        shape = len(problem.factors), problem.n_outputs
+        return cls(problem.net, problem.penalty, shape, np.arange(len(problem.net.rest)))
+
+    def restricted(self, coordinates: Array) -> Self:
+        return type(self)(
+            self.net.restricted(coordinates), self._penalty, self._shape, self._places[coordinates]
+        )
+
+    def _as_coef(self, vector: Array) -> Array:
+        table = np.zeros(self._shape)
+        table.ravel()[self._seen] = vector[self._penalized]
+        return table[:, 0] if self._shape[1] == 1 else table.T
+
+    # These three take coordinates that are scaled by their penalty factors.
+
+    def norm(self, point: Array) -> float:
+        return float(self._penalty.value(self._as_coef(point)))
+
+    def dual_norm(self, gradient: Array) -> float:
+        return float(self._penalty.dual_norm(self._as_coef(gradient)))
+
+    def prox(self, point: Array, step: float) -> Array:
+        moved = point.copy()
+        moved[self._penalized] = self._penalty.prox(self._as_coef(point), step).T.ravel()[self._seen]
+        return moved
+
+    def _units(self, others: Array | float = 1.0) -> Array:
+        return np.where(self.net.terms[0] > 0, self.net.terms[0], others)
+
+    def entry(self, gradients: Array) -> Array:
+        return np.outer([self.dual_norm(row) for row in gradients / self._units()], self.net.terms[0] > 0)
+
+    def values(self, coefs: Array, lambdas: Array) -> Array:
+        norms = np.array([self.norm(row) for row in coefs * self._units()])
+        return np.asarray(lambdas * (norms + coefs**2 @ self.net.terms[1] / 2))
+
+    def certify(self, model: Quadratic, points: Points, lambdas: Array) -> tuple[Array, Array]:
+        """The gap of `kernels.certificate`, with the dual norm in place of the largest gradient."""
+        objectives, gaps = np.full((2, len(lambdas)), np.inf)
+        with np.errstate(all="ignore"):  # a trial step may have overflowed
+            for i in np.flatnonzero(np.isfinite(points.losses + points.gradients.sum(axis=1))):
+                b, lam, free = points.coefs[i], lambdas[i], self.is_unpenalized
+                ridge, kinked = lam * b**2 @ self.net.terms[1] / 2, lam * self.norm(b * self._units())
+                objectives[i] = points.losses[i] + ridge + kinked
+                noise = min(model.residual_size + np.abs(b) @ model.norms, MOST_NOISE * model.residual_size)
+                g = points.gradients[i] + lam * self.net.terms[1] * b
+                g -= np.clip(g, -ROUNDING * noise * model.norms, ROUNDING * noise * model.norms)
+                excess = 1 - lam / max(self.dual_norm(g / self._units()), lam)
+                reach = np.abs(b[free]) + np.sqrt(2 * abs(objectives[i])) / model.norms[free]
+                gaps[i] = max(kinked + (1 - excess) * g[~free] @ b[~free], 0) + np.abs(g[free]) @ reach
+                if excess > 0:
+                    gaps[i] += excess * min(points.losses[i] + ridge, excess * (points.pearson[i] + ridge))
+        return objectives, gaps
+
+    def minimize(
+        self, model: Quadratic, coefs: Array, gradients: Array, lambdas: Array, precision: Array, chain: bool
+    ) -> tuple[Array, Array]:
+        coefs, gradients = coefs.copy(), gradients.copy()
+        # Unpenalized coordinates get the units in which they curve as much as the others.
+        units = self._units(
+            model.norms / ((model.norms[self._penalized] / self._weights).max(initial=0) or 1)
+        )
+        for row, lam in enumerate(lambdas):
+            if chain and row:
+                coefs[row], gradients[row] = coefs[row - 1], gradients[row - 1]
+            self._solve(model, coefs[row], gradients[row], units, lam, precision[row], chain)
+        return coefs, gradients
+
+    def _solve(
+        self,
+        model: Quadratic,
+        b: Array,
+        g: Array,
+        units: Array,
+        lam: float,
+        precision: float,
+        is_absolute: bool,
+    ) -> None:
+        """In place, on a working set that grows until no step would leave it."""
+        ridges, is_out = lam * self.net.terms[1], self.net.terms[2] == self.net.terms[3]
+        step = 1 / max(((model.norms**2 + ridges) / units**2)[~is_out].max(initial=0), 1e-300)
+        is_working, target = (
+            (b != 0) | self.is_unpenalized,
+            _SAFETY * precision * lam if is_absolute else None,
+        )
+        is_solved = False
+        while True:
+            moved = np.abs(self.prox(b * units - step * (g + ridges * b) / units, step * lam))
+            wanted = np.flatnonzero((moved > 0) & ~is_working & ~is_out)
+            if is_solved and not len(wanted):
+                return
+            is_working[wanted[np.argsort(-moved[wanted])[: max(is_working.sum(), _LEAST_GROWTH)]]] = True
+            if not len(own := np.flatnonzero(is_working)):
+                return
+            memory.require(
+                3 * len(own) ** 2, f"The Hessian of {len(own):,} coefficients", "Use a larger lambda."
+            )
+            hessian = (model.among(own) + np.diag(ridges[own])) / units[own] / units[own, None]
+            descent = _Descent(
+                self.restricted(own), hessian, (b * units)[own], ((g + ridges * b) / units)[own], lam
+            )
+            target = precision * descent.violation() if target is None else target
+            noise = (
+                ROUNDING * (model.residual_size + np.abs(b) @ model.norms) * (model.norms / units)[own].max()
+            )
+            change = np.zeros(len(b))
+            change[own] = descent.run(max(target, noise)) / units[own] - b[own]
+            b += change
+            g += model.times(change)
+            is_solved = True
+
+
+class _Descent:
+    """Minimizes a quadratic with this Hessian, and this gradient at `start`, plus lambda times the norm."""
+
+    def __init__(
+        self, norm: ProximalGradient, hessian: Array, start: Array, gradient: Array, lam: float
+    ) -> None:
+        self._norm, self._hessian, self._lam = norm, hessian, lam
+        self._step = 1 / max(hessian.diagonal().max(), 1e-300)
+        self._advance(start, gradient)
+
+    def _advance(self, origin: Array, gradient: Array) -> None:
+        """One proximal gradient step, whose length is halved until the quadratic allows it."""
+        while True:
+            self._aim = origin - self._step * gradient
+            self._point = self._norm.prox(self._aim, self._step * self._lam)
+            move = self._point - origin
+            bend = self._hessian @ move
+            if not self._step * (move @ bend) > (1 + _ROUGH) * (move @ move):
+                break
+            self._step /= 2
+        self._gradient, self._slope = gradient + bend, bend - move / self._step  # a subgradient of the whole
+
+    def violation(self) -> float:
+        free = np.abs(self._slope[self._norm.is_unpenalized])
+        return max(self._norm.dual_norm(self._slope), float(free.max(initial=0)))
+
+    def run(self, target: float) -> Array:
+        before, momentum, patience = (self._point, self._gradient), 0, _STEPS_PER_CHECK
+        for _ in range(_MOST_CHECKS):
+            checkpoint()
+            if not self.violation() > target:
+                break
+            size = int(np.count_nonzero(self._point))
+            if (patience := patience - 1) <= 0 and 0 < size <= _MOST_NEWTON:
+                is_whole = self._newton_step()
+                before, momentum = (self._point, self._gradient), 0
+                patience = 1 if is_whole else 1 + size // _STEPS_PER_CHECK  # steps for as long as that took
+                continue
+            for _ in range(_STEPS_PER_CHECK):
+                now, share = (self._point, self._gradient), momentum / (momentum + 3)
+                origin, gradient = (new + share * (new - old) for new, old in zip(now, before, strict=True))
+                self._advance(origin, gradient)
+                is_uphill = (origin - self._point) @ (self._point - now[0]) > 0
+                before, momentum = now, 0 if is_uphill else momentum + 1
+        return self._point
+
+    def _newton_step(self) -> bool:
+        """Along the directions in which the norm is smooth, as far as is best; says if that was far."""
+        from scipy.optimize import minimize_scalar
+
+        own, threshold = np.flatnonzero(self._point), self._step * self._lam
+        nudge = _DIFFERENCE * (np.abs(self._aim - self._point).max() or threshold)
+        nudged = self._aim + nudge * np.eye(len(self._point))[own]
+        derivative = (np.array([self._norm.prox(row, threshold) for row in nudged]) - self._point)[
+            :, own
+        ] / nudge
+        kept, basis = np.linalg.eigh((derivative + derivative.T) / 2)
+        kept, basis = kept[kept > _ROUGH], basis[:, kept > _ROUGH]
+        bends = np.where(kept > 1 - _ROUGH, 0, 1 / kept - 1) + ROUNDING * len(own)
+        system = basis.T @ self._hessian[np.ix_(own, own)] @ basis + np.diag(bends / self._step)
+        direction = np.zeros(len(self._point))
+        direction[own] = -basis @ np.linalg.solve(system, self._slope[own] @ basis)
+        bend = self._hessian @ direction
+        slope, curvature = self._gradient @ direction, direction @ bend
+
+        def objective(log_share: float) -> float:
+            share = float(np.exp(log_share))
+            return float(share * (slope + share * curvature / 2)) + self._lam * self._norm.norm(
+                self._point + share * direction
+            )
+
+        # Along a near dependence the step is huge, and a kink stops it early: hence the log scale.
+        best = minimize_scalar(objective, bounds=(np.log(ROUNDING), 0), options={"xatol": 1e-9})
+        share = 1.0 if objective(0) <= best.fun + ROUNDING * abs(best.fun) else np.exp(best.x)
+        self._advance(self._point + share * direction, self._gradient + share * bend)
+        return bool(share > 0.5)
