@@ -11,6 +11,7 @@ from shrinkpath.errors import ConvergenceError, InputError, SeparationError
 from shrinkpath.families import Family, Tweedie
 from shrinkpath.features.basis import Basis
 from shrinkpath.inference.bias_variance import BiasVariance, bias_variance
+from shrinkpath.io.scan import Scan, scan
 from shrinkpath.model_file import load
 from shrinkpath.penalties import Penalty
 from shrinkpath.results import Fit, Path, Selection
@@ -20,7 +21,6 @@ from shrinkpath.results.stability import Stability
 from shrinkpath.selection.budgets import MaxFeatures, MaxPenalty, MaxResidual
 from shrinkpath.selection.events import Event
 from shrinkpath.selection.folds import RandomSplits
-from shrinkpath.streams.scan import Scan, scan
 
 if TYPE_CHECKING:
     from shrinkpath import plots

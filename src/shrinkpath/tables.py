@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from shrinkpath.io.files import read_file, read_svmlight
 from shrinkpath.io.reading import Codes, Reading, as_texts
+from shrinkpath.io.scan import Scan, names_several
 from shrinkpath.io.source import SourceLike
-from shrinkpath.streams.scan import Scan, names_several
 
 if TYPE_CHECKING:
     import polars as pl

@@ -6,26 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from shrinkpath.api.batches import Reader, Survey
 from shrinkpath.api.inputs import Inputs, as_seed, checked_options
 from shrinkpath.api.per_row import ZERO_WEIGHTS
+from shrinkpath.api.survey import Reader, Survey
 from shrinkpath.api.table_inputs import as_names, named_targets, read_array
 from shrinkpath.arrays import Array
-from shrinkpath.data import Dataset
+from shrinkpath.data import Dataset, partitions
+from shrinkpath.data.pairing import CutOtherwiseError, paired
+from shrinkpath.data.passes import Passes
+from shrinkpath.data.pieces import FilePieces, Pieces
+from shrinkpath.data.streamed import Stream, StreamedRows
 from shrinkpath.families import Family, as_family
 from shrinkpath.features.encoding import Encoding, categorical_columns
 from shrinkpath.io.frames import as_frame, take_columns
+from shrinkpath.io.names import require_distinct
+from shrinkpath.io.scan import Scan
 from shrinkpath.options import Options
 from shrinkpath.results import Schema
 from shrinkpath.runtime.threads import jobs
 from shrinkpath.selection.folds import Folds
-from shrinkpath.streams import dask
-from shrinkpath.streams.folds import divide
-from shrinkpath.streams.pairing import CutOtherwiseError, paired
-from shrinkpath.streams.passes import Passes
-from shrinkpath.streams.rows import Stream, StreamedRows
-from shrinkpath.streams.scan import Scan
-from shrinkpath.streams.source import Files, Source
+from shrinkpath.selection.streamed_folds import divide
 
 
 @dataclass(eq=False)
@@ -39,7 +39,7 @@ class StreamInputs(Inputs):
 
 @dataclass(eq=False)
 class _Opened:
-    source: Source
+    source: Pieces
     reader: Reader
     surveyed: list[str]  # the columns that the survey reads
     columns: list[str]  # those that the other passes read
@@ -90,7 +90,7 @@ def read_stream(X: Any, y: Any, given: dict[str, Any], per_row: dict[str, Any]) 
         encoding = Encoding.from_counts(opened.predictors, as_names(categorical), survey.levels)
     schema = Schema(
         family,
-        len(encoding.sources) if encoding else dask.whole_rows(X).shape[1],
+        len(encoding.sources) if encoding else partitions.whole_rows(X).shape[1],
         encoding,
         survey.classes,
         has_offset=per_row["offset"] is not None,
@@ -101,7 +101,11 @@ def read_stream(X: Any, y: Any, given: dict[str, Any], per_row: dict[str, Any]) 
     )
     options = checked_options(given, schema)
     passes = Passes(opened.source, opened.columns, partial(opened.reader.chunk, schema), counts)
-    rows = StreamedRows(Stream(passes, schema, options.missing == "impute", options.progress))
+    imputes = options.missing == "impute"
+    refuse = partial(schema.refuse_not_finite, allow_nan=imputes, is_whole=False)
+    rows = StreamedRows(
+        Stream(passes, schema.n_features, schema.has_offset, imputes, refuse, options.progress)
+    )
     return StreamInputs(rows, options, schema, None, None, survey.group_table())
 
 
@@ -116,13 +120,13 @@ def _open_scan(X: Scan, y: Any, per_row: dict[str, Any], categorical: Any, famil
     predictors = _predictors(X.head, named)
     reader = Reader(family, list(targets), per_row, categorical_columns(predictors, chosen))
     surveyed = list(dict.fromkeys([*named, *reader.categorical]))
-    return _Opened(Files(X.pieces, X.client), reader, surveyed, X.columns, predictors, targets)
+    return _Opened(FilePieces(X.pieces, X.client), reader, surveyed, X.columns, predictors, targets)
 
 
 def _open_dask(
     X: Any, y: Any, per_row: dict[str, Any], categorical: Any, family: Family, may_assume: bool = True
 ) -> _Opened:
-    X, is_frame = dask.whole_rows(X), dask.is_dask_frame(X)
+    X, is_frame = partitions.whole_rows(X), partitions.is_dask_frame(X)
     if not is_frame:
         read_array(X, y, per_row, categorical)
     targets = named_targets(y, [], -1) if is_frame else ()
@@ -132,11 +136,12 @@ def _open_dask(
     own_names = () if targets else read_array(X, getattr(y, "_meta", y), {}, None).targets
     reader, predictors, columns = Reader(family, list(targets), per_row), None, ["X", *apart]
     if is_frame:
-        predictors = _predictors(dask.typical_rows(X), _named_columns(targets, per_row))
+        require_distinct(map(str, X.columns))
+        predictors = _predictors(partitions.typical_rows(X), _named_columns(targets, per_row))
         namesakes = {name: at for at, name in enumerate(own_names) if name in predictors.columns}
         categorical = categorical_columns(predictors, as_names(categorical))
         reader = replace(reader, categorical=categorical, namesakes=namesakes)
-    source = dask.Partitions(paired(X, apart, may_assume))
+    source = partitions.Partitions(paired(X, apart, may_assume))
     return _Opened(
         source, reader, columns if is_frame else [*apart], columns, predictors, targets or own_names
     )

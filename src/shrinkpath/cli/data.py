@@ -15,7 +15,7 @@ from shrinkpath.cli.times import time_order
 from shrinkpath.families import as_family
 from shrinkpath.features.levels import MISSING_LEVEL, LevelIndex, count_levels, level_name, level_order
 from shrinkpath.io.names import listing, require_names
-from shrinkpath.streams.scan import Scan
+from shrinkpath.io.scan import Scan
 
 if TYPE_CHECKING:
     import polars as pl

@@ -16,9 +16,9 @@ from shrinkpath.cli.messages import tell
 from shrinkpath.io.batches import ParquetRun
 from shrinkpath.io.files import read_file, read_svmlight
 from shrinkpath.io.reading import Reading
+from shrinkpath.io.scan import Scan, matching, names_several
 from shrinkpath.io.source import Source, naming_errors
 from shrinkpath.runtime.quotas import free_memory
-from shrinkpath.streams.scan import Scan, matching, names_several
 
 if TYPE_CHECKING:
     import polars as pl

@@ -24,14 +24,14 @@ from shrinkpath.features.encoding import Encoding
 from shrinkpath.features.expansion import Expansion
 from shrinkpath.features.levels import level_name
 from shrinkpath.io.frames import take_columns
+from shrinkpath.io.scan import Scan
 from shrinkpath.io.spelling import is_number
 from shrinkpath.report.facts import output_labels
 from shrinkpath.report.text import printable
 from shrinkpath.report.training import encoding_of
 from shrinkpath.results import Fit
+from shrinkpath.results.streamed_predictions import predict_batches
 from shrinkpath.runtime.files import replacing
-from shrinkpath.streams.predict import predict_batches
-from shrinkpath.streams.scan import Scan
 
 if TYPE_CHECKING:
     import polars as pl

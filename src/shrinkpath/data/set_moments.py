@@ -18,6 +18,13 @@ _WINDOW, _LEAST_WINDOW = 2**21, 1280  # values, and rows, that one call of the k
 _SAMPLE = 33  # rows that show where each column lies
 
 
+def members(labels: Array) -> list[Array]:
+    """The positions that hold each label, from 0 to the largest."""
+    ends = np.bincount(labels).cumsum().tolist()
+    order = np.argsort(labels.astype(np.min_scalar_type(len(ends))), kind="stable")
+    return [order[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
 def chunk_rows(shape: tuple[int, int]) -> list[slice]:
     """Runs of rows that are small enough to hold as dense arrays, and tall enough for BLAS."""
     return chunks(shape[0], max(2 * _SMALL // shape[1], min(2 * shape[1], 2048)))

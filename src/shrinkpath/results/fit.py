@@ -84,7 +84,7 @@ class Fit:
         """
         schema = self.path.schema
         if is_streamed(X):
-            from shrinkpath.streams.predict import predict_streamed
+            from shrinkpath.results.streamed_predictions import predict_streamed
 
             empty = schema.respond(np.zeros((0, *self.coef.shape[:-1])), 0.0, kind, is_path=False)
             return cast(Array, predict_streamed(partial(self.predict, kind=kind), schema, X, offset, empty))

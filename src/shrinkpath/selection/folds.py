@@ -9,6 +9,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
+from shrinkpath.data.set_moments import members
 from shrinkpath.runtime.threads import split
 
 FORWARD_FOLDS = 5
@@ -136,13 +137,6 @@ def fold_count(cv: Any, units: int, unit: str) -> int:
             f"cv={count} asks for more folds than there are {unit} ({units}). Use at most cv={units}."
         )
     return count
-
-
-def members(labels: Array) -> list[Array]:
-    """The positions that hold each label, from 0 to the largest."""
-    ends = np.bincount(labels).cumsum().tolist()
-    order = np.argsort(labels.astype(np.min_scalar_type(len(ends))), kind="stable")
-    return [order[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
 def _shuffle_keys(start: int, stop: int, seed: int) -> Array:

@@ -5,10 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.data import Moments, Rows
+from shrinkpath.data.dataset import Rows
+from shrinkpath.data.moments import Moments
 
 
-class Summary(NamedTuple):
+class Digest(NamedTuple):
     """Where numbers may be missing, `moments` are of (a 0/1 mark of each gap, X with `fill` in them, y).
 
     Another fill adds a multiple of the marks to X, so each fold can impute its own means without the rows.

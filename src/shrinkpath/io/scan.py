@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import unquote
 
+from shrinkpath.data.pieces import Piece
 from shrinkpath.io.batches import ParquetRun, TextRun, first_rows
 from shrinkpath.io.cells import without_codes
 from shrinkpath.io.delimited import TextFile
 from shrinkpath.io.names import listing, require_names
 from shrinkpath.io.reading import Codes, Reading, as_texts
 from shrinkpath.io.source import Source, naming_errors
-from shrinkpath.streams.source import Piece
 
 if TYPE_CHECKING:
     import polars as pl
@@ -102,7 +102,7 @@ def _root(given: list[str]) -> Path:
 
 
 @dataclass(frozen=True)
-class _Partition:
+class _FolderPiece:
     """A piece of a file, with the columns that its folders' names give."""
 
     piece: Piece
@@ -191,7 +191,7 @@ class Scan:
         if not values.width:
             return head, [piece for pieces in by_file for piece in pieces]
         return head.join(values[:1], how="cross", maintain_order="left"), [
-            _Partition(piece, values[row], head.columns[0])
+            _FolderPiece(piece, values[row], head.columns[0])
             for row, pieces in enumerate(by_file)
             for piece in pieces
         ]

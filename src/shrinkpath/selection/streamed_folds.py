@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.data.passes import Chunk
+from shrinkpath.data.streamed import StreamedRows
 from shrinkpath.runtime.threads import split
 from shrinkpath.selection import folds
-from shrinkpath.streams.passes import Chunk
-from shrinkpath.streams.rows import StreamedRows
 
 _MOST_FOLDS = 100
 

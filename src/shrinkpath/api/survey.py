@@ -13,6 +13,9 @@ from shrinkpath.api import per_row
 from shrinkpath.api.table_inputs import Table, as_features, split_frame, weighted_rows
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
+from shrinkpath.data.passes import Chunk, visit_batches
+from shrinkpath.data.pieces import Piece, merge_by_key
+from shrinkpath.data.streamed import MOST_FEATURES
 from shrinkpath.errors import TooLargeError
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily
@@ -20,9 +23,6 @@ from shrinkpath.features.levels import count_levels
 from shrinkpath.io.frames import is_frame, missing_rows, take_columns
 from shrinkpath.results import Schema
 from shrinkpath.runtime.messages import renumbering
-from shrinkpath.streams.passes import Chunk, visit_batches
-from shrinkpath.streams.rows import MOST_FEATURES
-from shrinkpath.streams.source import Piece, merge_by_key
 
 _MOST_GROUPS = 10_000_000
 

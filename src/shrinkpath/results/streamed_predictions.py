@@ -9,20 +9,21 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.data import partitions
+from shrinkpath.data.pairing import paired
+from shrinkpath.data.passes import visit_batches
 from shrinkpath.features.encoding import Encoding
-from shrinkpath.results import Schema
-from shrinkpath.results.schema import UnseenLevelWarning
+from shrinkpath.io.scan import Scan
+from shrinkpath.results.schema import Schema, UnseenLevelWarning
 from shrinkpath.runtime.messages import renumbering
-from shrinkpath.streams import dask
-from shrinkpath.streams.pairing import paired
-from shrinkpath.streams.passes import visit_batches
-from shrinkpath.streams.scan import Scan
 
 
 def predict_streamed(predict: Callable[..., Array], schema: Schema, X: Any, offset: Any, empty: Array) -> Any:
     """An array for a scan; for a Dask collection, a Dask array. `empty` is the answer for no rows."""
     if not isinstance(X, Scan):
-        is_one_row = schema.encoder is None and not dask.is_dask_frame(X) and X.shape == (schema.n_features,)
+        is_one_row = (
+            schema.encoder is None and not partitions.is_dask_frame(X) and X.shape == (schema.n_features,)
+        )
         return _lazily(predict, X[None] if is_one_row else X, offset, empty)
     if not np.isscalar(0 if offset is None else offset):
         raise ValueError("With a scan, offset must be a column's name or one number.")
@@ -58,11 +59,11 @@ def _lazily(predict: Callable[..., Array], X: Any, offset: Any, empty: Array) ->
     import dask.array as da
     from dask.delayed import delayed
 
-    X = X if dask.is_dask_frame(X) else dask.whole_rows(X)
+    X = X if partitions.is_dask_frame(X) else partitions.whole_rows(X)
     parts = paired(X, {} if offset is None or np.isscalar(offset) else {"offset": offset})
     blocks = parts["X"]
     offsets = parts.get("offset", [offset] * len(blocks))
-    lengths = [np.nan] * len(blocks) if dask.is_dask_frame(X) else X.chunks[0]
+    lengths = [np.nan] * len(blocks) if partitions.is_dask_frame(X) else X.chunks[0]
     task = delayed(partial(_predict_block, predict, empty), pure=False)
     return da.concatenate(
         [

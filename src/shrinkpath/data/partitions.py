@@ -6,9 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from shrinkpath.io.names import require_distinct
+from shrinkpath.data.pieces import BATCH_CELLS, CHANGED, Piece, Pieces, reduce_in_tree
 from shrinkpath.runtime.threads import chunks
-from shrinkpath.streams.source import BATCH_CELLS, CHANGED, Piece, Source, reduce_in_tree
 
 R = TypeVar("R")
 
@@ -33,7 +32,7 @@ class _Partition:
             yield {name: getattr(values, "iloc", values)[part] for name, values in rows.items()}
 
 
-class Partitions(Source):
+class Partitions(Pieces):
     """`parts` has the delayed blocks of each name, all cut at the same rows."""
 
     def __init__(self, parts: dict[str, list[Any]]) -> None:
@@ -71,7 +70,6 @@ def typical_rows(frame: Any) -> Any:
     from dask.delayed import delayed
 
     head = frame._meta_nonempty
-    require_distinct(map(str, head.columns))
     if names := [name for name, dtype in head.dtypes.items() if dtype == np.dtype(object)]:
         found = compute(*map(delayed(_one_of_each_type), frame[names].to_delayed()))
         cells = {name: list({type(c): c for own in found for c in own[name]}.values()) for name in names}

@@ -11,7 +11,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.checks import as_values
-from shrinkpath.streams.dask import is_dask_frame, whole_rows
+from shrinkpath.data.partitions import is_dask_frame, whole_rows
 
 
 class CutOtherwiseError(Exception):

@@ -33,7 +33,7 @@ class Piece(Protocol):
         """Frames, or arrays by name, with at least these columns."""
 
 
-class Source(ABC):
+class Pieces(ABC):
     @abstractmethod
     def reduce(
         self,
@@ -48,7 +48,7 @@ class Source(ABC):
         """
 
 
-class Files(Source):
+class FilePieces(Pieces):
     """Read by this machine's threads, or by the workers of a Dask client."""
 
     def __init__(self, pieces: Sequence[Piece], client: Any = None) -> None:

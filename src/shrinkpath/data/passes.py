@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.data import Rows
+from shrinkpath.data.dataset import Rows
+from shrinkpath.data.pieces import CHANGED, Piece, Pieces
 from shrinkpath.runtime.messages import renumbering
 from shrinkpath.runtime.threads import checkpoint, jobs
-from shrinkpath.streams.source import CHANGED, Piece, Source
 
 R = TypeVar("R")
 
@@ -53,7 +53,7 @@ class Request(NamedTuple):
 
 @dataclass(eq=False)
 class Passes:
-    source: Source
+    source: Pieces
     columns: Sequence[str]
     read: Callable[[Any], Chunk | None]
     counts: Array  # (pieces, strata): the rows that the survey found

@@ -8,16 +8,17 @@ from typing import Self, TypeVar
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.data import Dataset, Moments, Rows
+from shrinkpath.data.dataset import Dataset, Rows
+from shrinkpath.data.digest import Digest
+from shrinkpath.data.matrix import Matrix
+from shrinkpath.data.moments import Moments
+from shrinkpath.data.passes import Labeller, Passes, Request
+from shrinkpath.data.pieces import merge_by_key
+from shrinkpath.data.set_moments import members
 from shrinkpath.errors import TooLargeError
-from shrinkpath.results import Schema
 from shrinkpath.runtime import memory
 from shrinkpath.runtime.caching import cached_property
 from shrinkpath.runtime.threads import workers
-from shrinkpath.selection.folds import members
-from shrinkpath.streams.passes import Labeller, Passes, Request
-from shrinkpath.streams.source import merge_by_key
-from shrinkpath.streams.summary import Summary
 
 R = TypeVar("R")
 
@@ -29,8 +30,10 @@ class Stream:
     """A source whose rows fall into sets, such as folds. One pass summarizes them all."""
 
     passes: Passes
-    schema: Schema
+    n_features: int
+    has_offset: bool
     has_gaps: bool
+    refuse_not_finite: Callable[[Matrix], None]
     show: bool | None  # as for `Progress`
     n_sets: int = 1
 
@@ -38,8 +41,8 @@ class Stream:
         return replace(self, passes=replace(self.passes, label=label), n_sets=n_sets)
 
     @cached_property
-    def summaries(self) -> dict[int, Summary]:
-        schema, has_gaps, p = self.schema, self.has_gaps, self.schema.n_features
+    def digests(self) -> dict[int, Digest]:
+        has_gaps, p, refuse_not_finite = self.has_gaps, self.n_features, self.refuse_not_finite
         if p > MOST_FEATURES:
             raise TooLargeError(
                 f"The data has {p:,} features, and the limit for streamed data is {MOST_FEATURES:,}, since "
@@ -48,15 +51,15 @@ class Stream:
         size = (p * (1 + has_gaps)) ** 2 * self.n_sets * (3 * workers() + 1)
         memory.require(size, f"The cross products of {p:,} features", "Use fewer columns, folds or n_jobs.")
 
-        def summarize(rows: Rows, labels: Array) -> dict[int, Summary]:
+        def summarize(rows: Rows, labels: Array) -> dict[int, Digest]:
             sets = {label: own for label, own in enumerate(members(labels)) if len(own)}
             with np.errstate(all="ignore"):
-                parts = Summary.by_set(rows, list(sets.values()), has_gaps)
+                parts = Digest.by_set(rows, list(sets.values()), has_gaps)
             if not all(np.isfinite(part.moments.mean).all() for part in parts):
-                schema.refuse_not_finite(rows.X, allow_nan=has_gaps, is_whole=False)
+                refuse_not_finite(rows.X)
             return dict(zip(sets, parts, strict=True))
 
-        return dict(self.passes.ask(Request(summarize, partial(merge_by_key, Summary.merge), self.show)))
+        return dict(self.passes.ask(Request(summarize, partial(merge_by_key, Digest.merge), self.show)))
 
 
 class StreamedRows(Dataset):
@@ -73,27 +76,27 @@ class StreamedRows(Dataset):
         design: tuple[Callable[[Rows], Array], int] | None = None,
     ) -> None:
         self.stream, self._sets, self._fill, self._design = stream, sets, fill, design
-        n = stream.passes.counts.sum() if sets is None else sum(stream.summaries[own].n_rows for own in sets)
-        self.shape = int(n), stream.schema.n_features if design is None else design[1]
-        self.n_stored, self.has_offset = self.shape[0] * self.shape[1], stream.schema.has_offset
+        n = stream.passes.counts.sum() if sets is None else sum(stream.digests[own].n_rows for own in sets)
+        self.shape = int(n), stream.n_features if design is None else design[1]
+        self.n_stored, self.has_offset = self.shape[0] * self.shape[1], stream.has_offset
         self.has_moments = design is None
 
     @cached_property
-    def _summary(self) -> Summary:
-        summaries = self.stream.summaries
-        return Summary.merge(*(summaries[own] for own in (summaries if self._sets is None else self._sets)))
+    def _digest(self) -> Digest:
+        digests = self.stream.digests
+        return Digest.merge(*(digests[own] for own in (digests if self._sets is None else self._sets)))
 
     @cached_property
     def _moments(self) -> Moments:
-        return self._summary.filled(self._fill)
+        return self._digest.filled(self._fill)
 
     @property
     def total_weight(self) -> float:  # type: ignore[override]
-        return float(self._summary.moments.weight)
+        return float(self._digest.moments.weight)
 
     @property
     def outcomes(self) -> Array:  # type: ignore[override]
-        return self._summary.outcomes
+        return self._digest.outcomes
 
     def moments(self, may_compile: bool = False) -> Moments:
         return self._moments
@@ -105,7 +108,7 @@ class StreamedRows(Dataset):
         return type(self)(self.stream, index.tolist(), self._fill, self._design)
 
     def present_means(self) -> Array:
-        return np.asarray(self._summary.fill if self._fill is None else self._fill)
+        return np.asarray(self._digest.fill if self._fill is None else self._fill)
 
     def filled(self, fill: Array) -> Self:
         return type(self)(self.stream, self._sets, fill if self._fill is None else self._fill)
