@@ -9,7 +9,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.errors import SeparationError
+from shrinkpath.errors import InputError, SeparationError
 from shrinkpath.options import Options
 from shrinkpath.path import PathFitter
 from shrinkpath.results import Fit, Path, Selection
@@ -164,9 +164,12 @@ class _BudgetSearch(Search):
     def _at_end(self, lam: float, is_loose_end: bool) -> Path:
         if is_loose_end or self._excess(lam) <= _ROUNDING * self._measures.max():
             return self._tried[lam]
-        raise ValueError(
-            f"lam={self._budget!r} cannot be met by any lambda. "
-            f"The smallest possible value is {self._measure(lam):.10g}."
+        raise InputError(
+            "{argument} {limit:g} cannot be met by any lambda.",
+            "The smallest possible value is {least:.10g}.",
+            argument=type(self._budget).__name__,
+            limit=self._budget.limit,
+            least=self._measure(lam),
         )
 
     def _between(self, below: float, above: float) -> Path:

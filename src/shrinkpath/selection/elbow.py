@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.errors import InputError
 from shrinkpath.path import PathFitter
 from shrinkpath.results import Fit, Path, Selection
 from shrinkpath.selection.rule import Rule, Task
@@ -48,9 +49,10 @@ def _select(fitter: PathFitter, path: Path) -> Selection:
         path = reduce(Path.followed_by, islice(fitter.extensions(path), _EXTENSIONS), path)
         curvatures = _curvatures_of(path)
     if not curvatures.max() > 0:
-        raise ValueError(
-            'lam="elbow" found no corner in the L-curve over these lambdas. There is one only where small '
-            'lambdas inflate the coefficients without improving the fit. Use lam="loo" or lam="cv".'
+        raise InputError(
+            '{lam:"elbow"} found no corner in the L-curve over these lambdas. There is one only where small '
+            "lambdas inflate the coefficients without improving the fit.",
+            'Use {lam:"loo"} or {lam:"cv"}.',
         )
     return Selection("elbow", path, "curvature", curvatures, np.zeros(len(path)), greater_is_better=True)
 

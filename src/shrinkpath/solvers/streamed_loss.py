@@ -29,7 +29,8 @@ class StreamedLoss(Loss):
         if self.n_coordinates > HESSIAN_MOST:
             raise TooLargeError(
                 f"This model has {self.n_coordinates:,} coefficients, and the limit for streamed data is "
-                f"{HESSIAN_MOST:,}. Use fewer columns or classes."
+                f"{HESSIAN_MOST:,}.",
+                "Use fewer columns or classes.",
             )
 
     def focus(self, coordinates: Array) -> None:
