@@ -9,12 +9,12 @@ import sys
 from contextlib import ExitStack
 
 import benchmarks
-from benchmarks import Unavailable, accuracy, limits, workloads
+from benchmarks import Unavailable, accuracy, everyday, limits, workloads
 from benchmarks.peers import PEERS
 from benchmarks.process import Crashed, Process
-from benchmarks.race import Race, log
+from benchmarks.race import Race, duration, log
 
-GROUPS = workloads.GROUPS | limits.GROUPS
+GROUPS = everyday.GROUPS | workloads.GROUPS | limits.GROUPS
 
 
 def parse_arguments():
@@ -33,7 +33,7 @@ def parse_arguments():
     only.add_argument("--tune-only", action="store_true", help="tune the peers and time nothing")
     arguments = parser.parse_args()
     names = [name for given in arguments.names or GROUPS for name in GROUPS.get(given, [given])]
-    if unknown := [name for name in names if name not in workloads.ROWS | limits.LIMITS]:
+    if unknown := [name for name in names if name not in everyday.TABLES | workloads.ROWS | limits.LIMITS]:
         parser.error(f"no row or group is named {', '.join(unknown)}; --help lists them")
     if arguments.scale <= 0 or arguments.seed < 0:
         parser.error("--scale must be positive, and --seed at least 0")
@@ -43,8 +43,8 @@ def parse_arguments():
     return arguments
 
 
-def duration(seconds):
-    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
+def verdict(ratio, floor, goal):
+    return "MISSED" if ratio < floor else "goal" if goal and ratio >= goal else "floor"
 
 
 def print_table(header, names, measure):
@@ -54,15 +54,15 @@ def print_table(header, names, measure):
     passed = True
     for name in names:
         try:
-            *cells, verdict = measure(name)
+            *cells, met = measure(name)
         except Unavailable as reason:
-            cells, verdict = [], f"skipped: {reason}"
+            cells, met = [], f"skipped: {reason}"
         except (Crashed, TimeoutError) as reason:
             log(reason)
-            cells, verdict = [], "FAILED: no answer"
+            cells, met = [], "FAILED: no answer"
         cells += [""] * (len(header) - len(cells) - 2)
-        print(f"| {' | '.join([name, *cells, verdict])} |", flush=True)
-        passed &= not verdict.startswith(("FAILED", "MISSED"))
+        print(f"| {' | '.join([name, *cells, met])} |", flush=True)
+        passed &= not met.startswith(("FAILED", "MISSED"))
     return passed
 
 
@@ -90,17 +90,17 @@ def compare(names, arguments):
         seconds, error = race.time_ours()
         peer = race.fastest() if arguments.ours_only else race.time_peers()
         cells = ["{:,} x {:,}".format(*race.problem.X.shape), "", duration(seconds), f"{error:.0e}", ""]
-        verdict = "unchecked: no peer has run"
+        met = "unchecked: no peer has run"
         if peer:
             ratio = peer.seconds / seconds
             cells[1] = f"{peer.peer} {'' if peer.timed else 'about '}{duration(peer.seconds)}"
             cells[4] = f"{ratio:.2f}x"
-            verdict = "MISSED" if ratio < row.floor else "goal" if row.goal and ratio >= row.goal else "floor"
+            met = verdict(ratio, row.floor, row.goal)
             ratios[name] = ratio
         if not error <= accuracy.TOLERANCE:
-            verdict = "FAILED: not accurate"
+            met = "FAILED: not accurate"
             ratios.pop(name, None)
-        return *cells, f"{row.floor}x", f"{row.goal}x" if row.goal else "", verdict
+        return *cells, f"{row.floor}x", f"{row.goal}x" if row.goal else "", met
 
     peer = "fastest peer (recorded earlier)" if arguments.ours_only else "fastest peer"
     header = ["row", "n x p", peer, "shrinkpath", "error", "ratio", "floor", "goal", "met"]
@@ -108,6 +108,25 @@ def compare(names, arguments):
     if ratios.keys() >= workloads.PATHS.keys():
         mean = statistics.geometric_mean(ratios[name] for name in workloads.PATHS)
         print(f"\nGeometric mean of the path rows: {mean:.1f}x")
+    return passed
+
+
+def race_everyday(names, arguments):
+    ratios = {}
+
+    def measure(name):
+        cells, ratio = everyday.race(name, arguments.seed)
+        ratios[name] = ratio
+        return *cells, f"{ratio:.1f}x", verdict(ratio, everyday.FLOOR, everyday.GOAL)
+
+    header = ["table", "n x p", "family", "fastest peer", "shrinkpath", "ratio", "met"]
+    passed = print_table(header, names, measure)
+    for group, tables in everyday.GROUPS.items():
+        if ratios.keys() >= tables.keys():
+            mean = statistics.geometric_mean(ratios[name] for name in tables)
+            met = verdict(mean, everyday.MEAN_FLOOR, everyday.MEAN_GOAL)
+            print(f"\nGeometric mean of {group}: {mean:.1f}x ({met})")
+            passed &= met != "MISSED"
     return passed
 
 
@@ -127,7 +146,8 @@ def main():
         tune(rows, arguments)
     if arguments.tune_only:
         return 0
-    fast = compare(rows, arguments)
+    fast = race_everyday([name for name in arguments.names if name in everyday.TABLES], arguments)
+    fast &= compare(rows, arguments)
     lean = check_limits([name for name in arguments.names if name in limits.LIMITS], arguments)
     return 0 if fast and lean else 1
 

@@ -45,6 +45,10 @@ def log(message):
     print(message, file=sys.stderr, flush=True)
 
 
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
+
+
 class Race:
     def __init__(self, row, seed, scale):
         self.row, self.seed, self.scale = row, seed, scale

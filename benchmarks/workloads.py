@@ -13,7 +13,7 @@ from benchmarks.problem import Problem
 @dataclass(frozen=True)
 class Row:
     workload: Workload
-    floor: float = 1
+    floor: float = 2
     goal: float | None = None
     task: str = "path"  # or "cv" (10 folds), or "loo" (ridge, chosen by leave-one-out)
     lead: str = "glmnet"  # the peer to tune first; a good guess lets the slow ones be dropped early

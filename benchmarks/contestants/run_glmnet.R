@@ -1,6 +1,5 @@
 # Answers the requests that __init__.py describes.
 suppressMessages(library(glmnet))
-glmnet.control(fdev = 0, devmax = 1)  # solve every lambda
 
 load_problem <- function(folder) {
   problem <- jsonlite::fromJSON(file.path(folder, "problem.json"))
@@ -21,6 +20,11 @@ load_problem <- function(folder) {
 }
 
 prepare <- function(problem, task, options) {
+  if (task == "everyday") {
+    X <- if (options$sparse) as(problem$X, "CsparseMatrix") else problem$X
+    return(function() cv.glmnet(X, problem$y, family = problem$family, foldid = problem$folds + 1)$glmnet.fit)
+  }
+  glmnet.control(fdev = 0, devmax = 1)  # solve every lambda
   # The data goes in by name: glmnet keeps its call, which would otherwise hold all of X.
   arguments <- list(quote(problem$X), quote(problem$y), family = problem$family, weights = quote(problem$weights),
                     alpha = problem$l1_ratio, lambda = problem$lambdas, standardize = FALSE,

@@ -3,12 +3,15 @@ import warnings
 import numpy as np
 from scipy import sparse
 from sklearn import linear_model
+from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 from benchmarks.contestants import serve
 
 
-def prepare(problem, task, threads, dtype="float64", order="F", **options):
+def prepare(problem, task, threads=None, dtype="float64", order="F", **options):
+    if task == "everyday":
+        return lasso_cv(problem)
     threadpool_limits(threads)
     X = sparse.csc_array(problem.X) if problem.is_sparse else np.asarray(problem.X, dtype, order)
     y = np.asfortranarray(problem.y, dtype)
@@ -18,6 +21,11 @@ def prepare(problem, task, threads, dtype="float64", order="F", **options):
         return (ridge_loo if task == "loo" else ridge_path)(problem, X, y, **options)
     options |= {"alphas": problem.lambdas, "l1_ratio": problem.l1_ratio, "max_iter": 10**6}
     return (enet_cv if task == "cv" else enet_path)(problem, X, y, **options)
+
+
+def lasso_cv(problem):
+    X, model = scale(problem.X), linear_model.LassoCV(cv=problem.splits())
+    return lambda: model.fit(X, problem.y), lambda fit: (fit.alpha_, fit.intercept_, fit.coef_)
 
 
 def enet_path(problem, X, y, **options):
