@@ -1,11 +1,23 @@
-"""Turning users' values into arrays, with errors that name the argument and the row."""
+"""Turning users' values into arrays, with errors that name the argument and the row.
+
+`name` is an argument ("y"), a part of one ("y's time"), or any other words for the values, which stay text.
+"""
 
 import datetime
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.errors import Argument, InputError, suggest
+
+
+def _error(name: str, cause: str, way_out: str = "", /, **values: Any) -> InputError:
+    """An error whose cause follows the name."""
+    owner = name.partition("'")[0]
+    argument = owner if owner.isidentifier() else None
+    return InputError("{subject} " + cause, way_out, argument=argument, subject=Argument(name), **values)
 
 
 def numbers(values: Any, name: str) -> Array:
@@ -17,9 +29,9 @@ def numbers(values: Any, name: str) -> Array:
         if array.dtype.kind in "OUS":
             array = array.astype(np.float64)
     except (ValueError, TypeError, OverflowError) as error:
-        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+        raise _error(name, "must be a rectangular array of numbers: {reason}", reason=str(error)) from None
     if array.dtype.kind not in "fiub":
-        raise ValueError(f"{name} must hold real numbers, not {array.dtype}.")
+        raise _error(name, "must hold real numbers, not {dtype}.", dtype=array.dtype)
     return array
 
 
@@ -33,13 +45,16 @@ def finite_floats(values: Any, name: str) -> Array:
     return array
 
 
-def refuse(bad: Array, values: Array, name: str, why: str, unit: str = "row") -> None:
-    """Raise, naming the first value that is marked as bad, if there is one."""
+def refuse(bad: Array, values: Array, name: str, why: str, unit: str = "row", **fields: Any) -> None:
+    """Raise, naming the first value that is marked as bad, if there is one.
+
+    `why` is the way out, a template that `fields` fill. `unit` is "row", "column" or "position".
+    """
     if bad.any():
-        where = np.argwhere(np.atleast_1d(bad))[0]
-        value = np.atleast_1d(values)[tuple(where)]
-        place = f"{unit} {where[0]}" + (f", column {where[1]}" if len(where) > 1 else "")
-        raise ValueError(f"{name} is {spelled(value)} at {place}. {why}")
+        where = np.argwhere(np.atleast_1d(bad))[0].tolist()
+        place = dict(zip((unit, "column"), where, strict=False))
+        cause = "is {found} at " + ", ".join(f"{axis} {{{axis}}}" for axis in place) + "."
+        raise _error(name, cause, why, found=spelled(np.atleast_1d(values)[tuple(where)]), **place, **fields)
 
 
 def spelled(value: object) -> str:
@@ -51,7 +66,7 @@ def one_per_row(array: Array, name: str) -> Array:
     if array.ndim == 2 and array.shape[1] == 1:
         return array[:, 0]
     if array.ndim != 1:
-        raise ValueError(f"{name} must have one value per row, but its shape is {array.shape}.")
+        raise _error(name, "must have one value per row, but its shape is {shape}.", shape=array.shape)
     return array
 
 
@@ -76,7 +91,7 @@ def holds_columns(values: Any) -> bool:
 
 def require_equal_lengths(columns: list[Array], name: str) -> None:
     if len(set(lengths := [len(column) for column in columns])) != 1:
-        raise ValueError(f"{name} needs columns of one length, but their lengths are {lengths}.")
+        raise _error(name, "needs columns of one length, but their lengths are {lengths}.", lengths=lengths)
 
 
 def in_days(values: Any, name: str) -> Array:
@@ -88,7 +103,7 @@ def in_days(values: Any, name: str) -> Array:
     if any(issubclass(kind, datetime.timedelta | np.timedelta64) for kind in kinds):
         return np.reshape([_days(value) for value in array.flat], array.shape)
     if any(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
-        raise ValueError(f"{name} holds dates. Subtract each row's starting date, which gives a duration.")
+        raise _error(name, "holds dates.", "Subtract each row's starting date, which gives a duration.")
     return array
 
 
@@ -100,18 +115,18 @@ def _days(value: Any) -> Any:
     return np.nan if _is_missing(value) else value
 
 
-def labels(values: Any, name: str) -> tuple[Array, Array]:
+def labels(values: Any, name: str, unit: str = "row") -> tuple[Array, Array]:
     """The sorted distinct labels, and each row's position among them."""
     array = one_per_row(as_values(values), name)
     if array.dtype.kind in "OfM":
         # Comparing as text also catches pandas' NA, which refuses to be a truth value.
         missing = array != array if array.dtype.kind != "O" else np.array([_is_missing(x) for x in array])
-        refuse(missing, array, name, "Every row needs a label; drop or fix that row.")
+        refuse(missing, array, name, "Every {each} needs a label; drop or fix that {each}.", unit, each=unit)
     try:
         return np.unique(array, return_inverse=True)
     except TypeError:
-        kinds = sorted({type(value).__name__ for value in array})
-        raise ValueError(f"{name} mixes labels of types {' and '.join(kinds)}. Use one type.") from None
+        kinds = " and ".join(sorted({type(value).__name__ for value in array}))
+        raise _error(name, "mixes labels of types {kinds}.", "Use one type.", kinds=kinds) from None
 
 
 def _is_missing(value: object) -> bool:
@@ -120,7 +135,8 @@ def _is_missing(value: object) -> bool:
 
 def whole_number(value: Any, name: str, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
+        cause = "must be a whole number, at least {least}, not {given}."
+        raise _error(name, cause, least=least, given=repr(value))
     return int(value)
 
 
@@ -129,5 +145,16 @@ def number(value: Any, name: str, least: float = 0.0, most: float = np.inf) -> f
     is_real = isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
     if not (is_real and least <= value <= most and value < np.inf):
         limits = f"at least {least:g}" if most == np.inf else f"from {least:g} to {most:g}"
-        raise ValueError(f"{name} must be a finite number, {limits}, not {value!r}.")
+        raise _error(
+            name, "must be a finite number, {limits}, not {given}.", limits=limits, given=repr(value)
+        )
     return float(value)
+
+
+def choice(value: Any, name: str, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        hint = suggest(value, choices)
+        raise InputError(
+            "{argument:{given}} is not known.", "{hint}", argument=name, given=repr(value), hint=hint
+        )
+    return value

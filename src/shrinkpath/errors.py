@@ -14,15 +14,34 @@ class Wording:
     first_row: int
 
 
-PYTHON = Wording(lambda name, value: f"{name}={value}" if value else name, first_row=0)
+def _in_python(name: str, value: str) -> str:
+    if not value:
+        return name
+    is_class = name[0].isupper() and name != "X"
+    return f"{name}({value})" if is_class else f"{name}={value}"
 
 
-class InputError(ValueError):
-    """Bad input: what is wrong, where, and the way out.
+PYTHON = Wording(_in_python, first_row=0)
+
+
+@dataclass(frozen=True)
+class Argument:
+    """A value for a template that each interface spells as one of its arguments."""
+
+    name: str
+    wording: Wording = PYTHON
+
+    def __format__(self, value: str) -> str:
+        return self.wording.argument(self.name, value)
+
+
+class WordedError(Exception):
+    """What is wrong, where, and the way out, which each interface words for itself.
 
     `cause` and `way_out` are templates for `str.format`, so users' text goes in `values`, never in them.
-    A field that is not among the values is an argument, which each interface spells in its own way:
-    "{lam}" gives `lam` or `--lam`, and "{lam:'cv'}" gives `lam='cv'` or `--lam cv`.
+    A field that is not among the values is an argument: "{lam}" gives `lam` or `--lam`, "{lam:'cv'}" gives
+    `lam='cv'` or `--lam cv`, and "{MaxFeatures:3}" gives `MaxFeatures(3)` or `--max-features 3`.
+    A value that is itself such an error is worded too.
     """
 
     def __init__(
@@ -45,12 +64,16 @@ class InputError(ValueError):
         return self._filled(self.args[1], PYTHON)
 
     def worded(self, wording: Wording) -> str:
-        return self.place + self._filled(" ".join(filter(None, self.args)), wording)
+        return self.place + " ".join(filter(None, (self._filled(part, wording) for part in self.args)))
 
     def _filled(self, template: str, wording: Wording) -> str:
-        fields = _Fields(wording, self._values | {"column": self.column})
+        fields = _Fields(wording, column=self.column)
+        for name, value in self._values.items():
+            if isinstance(value, WordedError):
+                value = value.worded(wording)
+            fields[name] = fields.spelled(value.name) if isinstance(value, Argument) else value
         if self.argument is not None:
-            fields["argument"] = fields[self.argument]
+            fields["argument"] = fields.spelled(self.argument)
         if self.row is not None:
             fields["row"] = self.row + wording.first_row
         return template.format_map(fields)
@@ -58,23 +81,23 @@ class InputError(ValueError):
     def __str__(self) -> str:
         return self.worded(PYTHON)
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
+
 
 class _Fields(dict[str, object]):
-    def __init__(self, wording: Wording, values: dict[str, object]) -> None:
+    def __init__(self, wording: Wording, **values: object) -> None:
         super().__init__(values)
         self._wording = wording
 
-    def __missing__(self, name: str) -> object:
-        return _Argument(name, self._wording)
+    def spelled(self, name: str) -> Argument:
+        return Argument(name, self._wording)
+
+    __missing__ = spelled
 
 
-@dataclass(frozen=True)
-class _Argument:
-    name: str
-    wording: Wording
-
-    def __format__(self, value: str) -> str:
-        return self.wording.argument(self.name, value)
+class InputError(WordedError, ValueError):
+    """Bad input. `argument`, `row` (from 0) and `column` say where, if known, and `way_out` what to do."""
 
 
 class SeparationError(InputError):
@@ -89,7 +112,7 @@ class TooLargeError(InputError, MemoryError):
     """A job that would not fit in this machine's memory."""
 
 
-class ConvergenceError(RuntimeError):
+class ConvergenceError(WordedError, RuntimeError):
     """A fit did not reach `tol`. On a well-posed problem this is a bug."""
 
 
@@ -98,10 +121,10 @@ def located(place: str) -> Iterator[None]:
     """Have an error say where it arose, such as "In fold 3"."""
     try:
         yield
-    except InputError as error:
+    except WordedError as error:
         error.place = f"{place}: {error.place}"
         raise
-    except (ConvergenceError, ValueError) as error:
+    except ValueError as error:  # from a library, or a user's function
         error.args = (f"{place}: {error}",)
         raise
 

@@ -219,11 +219,7 @@ def _feature_groups(labels: Any, n_features: int) -> Array:
             f"feature_groups must have one label for each of the {n_features} columns, such as [0, 0, 1, ...]"
             + (f", not shape {array.shape}." if array.ndim else ".")
         )
-    try:
-        return checks.labels(array, "feature_groups")[1]
-    except ValueError as error:
-        message = str(error).replace("drop or fix that row", "a column may have one of its own")
-        raise ValueError(message.replace("row", "column")) from None
+    return checks.labels(array, "feature_groups", "column")[1]
 
 
 def _lambdas(values: Any) -> Array:

@@ -1,18 +1,67 @@
 """Errors, notes and signs of life on standard error, in the command line's own terms."""
 
 import re
+import shlex
 import sys
 import threading
 import warnings
+from ast import literal_eval
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 
 import typer
 
-from shrinkpath.errors import ConvergenceError
+from shrinkpath.errors import PYTHON, WordedError, Wording
 from shrinkpath.report.text import printable
 from shrinkpath.runtime.progress import on_a_terminal
+
+# The library's arguments whose flag is their own name, and then those that are called otherwise here.
+_ALIKE = (
+    "lam family penalty scoring ties missing objective tol offset strata groups categorical concavity "
+    "threshold l1_ratio feature_groups missing_values max_features adaptive relax standardize drop "
+    "separator decimal encoding skip_rows header sheet"
+)
+SPELLINGS = {name: f"--{name.replace('_', '-')}" for name in _ALIKE.split()} | {
+    "X": "the data",
+    "y": "the target",
+    "y's time": "the target's time",
+    "y's event": "the target's event",
+    "cv": "--folds",
+    "outer_cv": "--outer-folds",
+    "sample_weight": "--weights",
+    "random_state": "--seed",
+    "n_jobs": "--jobs",
+    "n_samples": "--samples",
+    "fit_intercept": "--intercept",
+    "text": "--categorical or --drop",
+    "Tweedie's power": "--power",
+    **dict.fromkeys(("MaxFeatures", "MaxFeatures' k"), "--max-features"),
+    **dict.fromkeys(("MaxPenalty", "MaxPenalty's tau"), "--max-penalty"),
+    **dict.fromkeys(("MaxResidual", "MaxResidual's epsilon"), "--max-residual"),
+}
+
+
+def _as_flag(name: str, value: str) -> str:
+    """An argument, and its value as Python source, as they are typed in a shell."""
+    if (flag := SPELLINGS.get(name)) is None:
+        return PYTHON.argument(name, value)
+    if (name, value.strip("'\"")) == ("cv", "forward"):
+        return "--time"
+    if value in ("", "...", "True", "False"):
+        return flag.replace("--", "--no-") if value == "False" else flag
+    with suppress(ValueError, SyntaxError):
+        value = shlex.quote(str(literal_eval(value)))
+    return f"{flag} {value}"
+
+
+COMMAND_LINE = Wording(_as_flag, first_row=1)
+
+
+def worded(error: Exception) -> str:
+    text = error.worded(COMMAND_LINE) if isinstance(error, WordedError) else in_flags(str(error))
+    return "T" + text[1:] if text.startswith("the ") else text
+
 
 _FLAGS = {
     "cv": "--folds",
@@ -101,8 +150,8 @@ def friendly() -> Iterator[None]:
         place = f"{error.filename!r}: " if error.filename else ""
         tell(f"Error: {place}{error.strerror or error}")
         raise typer.Exit(1) from None
-    except (ValueError, ConvergenceError, MemoryError) as error:
-        tell(f"Error: {in_flags(str(error)) or 'The memory ran out.'}")
+    except (ValueError, WordedError, MemoryError) as error:
+        tell(f"Error: {worded(error) or 'The memory ran out.'}")
         raise typer.Exit(1) from None
 
 

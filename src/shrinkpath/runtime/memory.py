@@ -13,12 +13,10 @@ np.empty(2**24, np.uint8)
 
 
 def require(n_floats: float, purpose: str, way_out: str) -> None:
-    """Raise unless this many float64 values fit in the memory that is free."""
+    """Raise unless this many float64 values fit in the memory that is free. The texts are templates."""
     needed = 8 * n_floats
     if needed <= _ALWAYS_FITS:
         return
     if needed > (free := free_memory()):
-        raise TooLargeError(
-            f"{purpose} would need {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
-            f"{way_out}"
-        )
+        cause = purpose + " would need {needed:,.1f} GB of memory, and {free:,.1f} GB is free."
+        raise TooLargeError(cause, way_out, needed=needed / 1e9, free=free / 1e9)
