@@ -6,27 +6,23 @@ from typing import TYPE_CHECKING, Any
 from shrinkpath import tables
 from shrinkpath.api import cross_validate, fit, fit_path
 from shrinkpath.api.assess import assess
+from shrinkpath.api.bias_variance import bias_variance
+from shrinkpath.api.public import Assessment, BiasVariance, Fit, Path, Selection, Stability, load
 from shrinkpath.api.stability import stability
 from shrinkpath.errors import ConvergenceError, InputError, SeparationError
 from shrinkpath.families import Family, Tweedie
 from shrinkpath.features.basis import Basis
-from shrinkpath.inference.bias_variance import BiasVariance, bias_variance
 from shrinkpath.io.scan import Scan, scan
-from shrinkpath.model_file import load
 from shrinkpath.penalties import Penalty
-from shrinkpath.results import Fit, Path, Selection
-from shrinkpath.results.assessment import Assessment
 from shrinkpath.results.schema import UnseenLevelWarning
-from shrinkpath.results.stability import Stability
 from shrinkpath.selection.budgets import MaxFeatures, MaxPenalty, MaxResidual
 from shrinkpath.selection.events import Event
 from shrinkpath.selection.folds import RandomSplits
+from shrinkpath.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from shrinkpath import plots
     from shrinkpath.estimators import GLM, Cox, ElasticNet, Lasso, Logistic, Ridge
-
-__version__ = "0.1.0"
 
 __all__ = [
     "GLM",

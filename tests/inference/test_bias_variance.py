@@ -4,8 +4,8 @@ import pytest
 from scipy import sparse, stats
 
 import shrinkpath as shrink
+from shrinkpath import bias_variance
 from shrinkpath.features.basis import Basis
-from shrinkpath.inference.bias_variance import bias_variance
 
 TEXTBOOK = {"objective": "sum", "standardize": False, "fit_intercept": False}
 LAMBDAS = np.array([0.1, 10, 0, 1])

@@ -12,8 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import shrinkpath as shrink
-from shrinkpath import plots
-from shrinkpath.inference.bias_variance import bias_variance
+from shrinkpath import bias_variance, plots
 from shrinkpath.model_file import load
 
 pytestmark = pytest.mark.filterwarnings("error")

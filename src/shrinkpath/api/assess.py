@@ -8,11 +8,11 @@ import numpy as np
 
 from shrinkpath.api.calls import FIT_ARGUMENTS, as_task, read_for_resampling, row_groups
 from shrinkpath.api.inputs import Inputs, as_seed
+from shrinkpath.api.public import Assessment
 from shrinkpath.arrays import Array
 from shrinkpath.inference.nested import assess_procedure
 from shrinkpath.path import PathFitter
 from shrinkpath.results import Fit
-from shrinkpath.results.assessment import Assessment
 from shrinkpath.runtime.threads import jobs
 from shrinkpath.selection.held_out import HeldOut
 from shrinkpath.selection.rules import FoldRule, as_rule
@@ -63,7 +63,7 @@ def assess(
         PathFitter(rows, replace(quiet, adaptive=False), inputs.schema)  # checks X, by its own rows
         data, folds = inputs.split(cv if outer_cv is None else outer_cv, random_state)
         outer = HeldOut(data, folds, inputs.schema, as_scorer(scoring, rows, inputs.schema))
-        result = assess_procedure(outer, fit_on, inputs.options.progress)
+        result = Assessment(**vars(assess_procedure(outer, fit_on, inputs.options.progress)))
     if inputs.kept is None:
         return result
     predictions = np.full((inputs.n_given, *result.predictions.shape[1:]), np.nan)

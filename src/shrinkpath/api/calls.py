@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.api.inputs import Inputs, read_inputs
+from shrinkpath.api.public import Fit, Path, Publisher, Selection
 from shrinkpath.arrays import Array
 from shrinkpath.data.dataset import is_streamed
 from shrinkpath.errors import InputError
 from shrinkpath.options import Options
-from shrinkpath.results import Fit, Path, Selection
 from shrinkpath.runtime.threads import jobs
 from shrinkpath.selection.rule import Task
 from shrinkpath.selection.rules import FoldRule, as_rule, require_use
@@ -52,7 +52,7 @@ def fit_path(X: Any, y: Any, **options: Any) -> Path:
         raise ValueError("A path has one l1_ratio. To compare a list of them, use cross_validate or fit.")
     inputs = read_inputs(X, y, options)
     with jobs(inputs.options.n_jobs):
-        return as_task(inputs, [], None, None, None).solved(inputs.options)[1]
+        return Publisher().path(as_task(inputs, [], None, None, None).solved(inputs.options)[1])
 
 
 def cross_validate(
@@ -78,7 +78,8 @@ def cross_validate(
     """
     inputs, variants = _read(X, y, options, groups, _CV_ARGUMENTS)
     with jobs(inputs.options.n_jobs):
-        return FoldRule("cv").select(as_task(inputs, variants, cv, scoring, random_state))
+        task = as_task(inputs, variants, cv, scoring, random_state)
+        return Publisher().selection(FoldRule("cv").select(task))
 
 
 def fit(
@@ -115,7 +116,7 @@ def fit(
         if isinstance(lam, str) and value is not None:
             require_use(rule, argument)
     with jobs(inputs.options.n_jobs):
-        return rule.fit(task)
+        return Publisher().fit(rule.fit(task))
 
 
 def as_task(inputs: Inputs, variants: list[Options], cv: Any, scoring: Any, random_state: Any) -> Task:

@@ -5,9 +5,9 @@ from typing import Any
 
 from shrinkpath import checks
 from shrinkpath.api.calls import read_for_resampling, row_groups
+from shrinkpath.api.public import Stability
 from shrinkpath.inference.stability import select_stable
 from shrinkpath.path import PathFitter
-from shrinkpath.results.stability import Stability
 from shrinkpath.runtime.threads import jobs
 from shrinkpath.selection.folds import RandomSplits
 
@@ -56,12 +56,5 @@ def stability(
         rows = inputs.rows.in_memory("stability")
         full = PathFitter(rows, replace(inputs.options, adaptive=False), inputs.schema)
         _, pairs = inputs.split(RandomSplits(n_samples // 2, 0.5), random_state)
-        return select_stable(
-            full,
-            replace(full.options, adaptive=inputs.options.adaptive),
-            rows,
-            pairs,
-            float(threshold),
-            most,
-            labels,
-        )
+        of_halves = replace(full.options, adaptive=inputs.options.adaptive)
+        return Stability(**vars(select_stable(full, of_halves, rows, pairs, float(threshold), most, labels)))

@@ -148,6 +148,6 @@ def _read_as_in_training(files: DataFiles, fit: shrinkpath.Fit, keep: list[str] 
 
 
 def _load(model: str) -> shrinkpath.Fit:
-    from shrinkpath.model_file import load
+    from shrinkpath.api.public import load
 
     return load(model)

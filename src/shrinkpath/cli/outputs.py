@@ -10,14 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from shrinkpath.api.public import Assessment, Fit, Stability
 from shrinkpath.arrays import Array
 from shrinkpath.cli import flags
 from shrinkpath.cli.messages import tell, working
 from shrinkpath.report.facts import output_labels
 from shrinkpath.report.summary import Summary
-from shrinkpath.results import Fit
-from shrinkpath.results.assessment import Assessment
-from shrinkpath.results.stability import Stability
 from shrinkpath.runtime.files import descriptor
 
 _STDOUT = 1  # its descriptor
@@ -40,7 +38,7 @@ class Outputs:
         if self.report is not None:
             with working("Writing the report"):
                 fit.report(os.path.expanduser(self.report))
-        summary = Summary(fit, None) if self.show_all else Summary(fit)
+        summary = Summary(fit, fit.notes, None) if self.show_all else fit.summary()
         text = json.dumps(as_json(fit), indent=2) if self.as_json else summary.text(with_notes=False)
         files = [file for file in (self.out, self.report) if file is not None]
         is_stdout_taken = any(descriptor(file) == _STDOUT for file in files)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 import numpy as np
 
+from shrinkpath.api.public import Fit
 from shrinkpath.arrays import Array
 from shrinkpath.cli import flags
 from shrinkpath.cli.data import readings, resolve, resolve_one
@@ -29,7 +30,6 @@ from shrinkpath.io.spelling import is_number
 from shrinkpath.report.facts import output_labels
 from shrinkpath.report.text import printable
 from shrinkpath.report.training import encoding_of
-from shrinkpath.results import Fit
 from shrinkpath.results.streamed_predictions import predict_batches
 from shrinkpath.runtime.files import replacing
 

@@ -11,12 +11,12 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from shrinkpath import api
 from shrinkpath.api.peers import PEERS_OPTIONS, unknown_option
+from shrinkpath.api.public import Fit
 from shrinkpath.api.table_inputs import Table, target_values, weighted_rows
 from shrinkpath.arrays import Array
 from shrinkpath.checks import as_values
 from shrinkpath.data.dataset import is_streamed
 from shrinkpath.io.frames import as_frame, is_frame
-from shrinkpath.results import Fit
 
 # The fit and its predictions find what is not finite in a pass that they make anyway.
 _AS_IT_IS = {"accept_sparse": True, "ensure_all_finite": False}

@@ -1,107 +1,31 @@
 """What a penalty trades: the bias and the variance of a fit, when the truth is known."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from shrinkpath import checks
-from shrinkpath.api.inputs import read_inputs
 from shrinkpath.arrays import Array
-from shrinkpath.families import as_family
 from shrinkpath.path import PathFitter
+from shrinkpath.results import BiasVariance
 from shrinkpath.runtime import memory
 from shrinkpath.runtime.progress import Progress
-from shrinkpath.runtime.threads import jobs
 from shrinkpath.solvers.spectrum import Spectrum, decompose
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-
-@dataclass(eq=False, repr=False)
-class BiasVariance:
-    """Expected squared errors at each lambda: summed over coefficients, or averaged over predictions.
-
-    At any lambda between 0 and `theobald_bound`, ridge beats least squares for every linear function
-    of the coefficients. It is None where the theorem does not hold: for dependent columns, bounds,
-    or an excluded column that matters.
-    """
-
-    lambdas: Array
-    bias2: Array
-    variance: Array
-    theobald_bound: float | None
-    penalty: str
-    of: str  # "coefficients" or "predictions"
-    n_simulations: int  # 0 for the closed form
-
-    def __repr__(self) -> str:
-        best = self.mse.argmin()
-        return (
-            f"BiasVariance({self.penalty} {self.of}, smallest mse {self.mse[best]:.4g} "
-            f"at lam={self.lambdas[best]:.4g})"
-        )
-
-    @property
-    def mse(self) -> Array:
-        return np.asarray(self.bias2 + self.variance)
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the squared bias, the variance and their sum against lambda."""
-        from shrinkpath import plots
-
-        return plots.bias_variance(self, ax=ax)
-
-
-def bias_variance(
-    X: Any,
-    coef: Any,
-    sigma: float,
-    lambdas: Any = None,
-    *,
-    at: Any = None,
-    n_simulations: int = 200,
-    random_state: int = 0,
-    **options: Any,
+def decompose_error(
+    fitter: PathFitter, coef: Array, sigma: float, at: Any, n_simulations: int, random: np.random.Generator
 ) -> BiasVariance:
-    """The errors of fits to y = X @ coef + noise, where the noise has standard deviation `sigma`.
-
-    Ridge without bounds has a closed form. Any other fit is repeated on `n_simulations` seeded draws
-    of the noise. A row of weight w counts as the mean of w rows, so its variance is sigma^2 / w.
-
-    at: rows like those of X. Judge the predictions there, in place of the coefficients.
-    options: those of `fit_path`, so the penalty is lasso unless you say otherwise.
-    """
-    sigma = checks.number(sigma, "sigma")
-    n_simulations = checks.whole_number(n_simulations, "n_simulations", 2)
-    random = np.random.default_rng(checks.whole_number(random_state, "random_state", 0))
-    if not as_family(options.get("family", "gaussian")).is_least_squares:
-        raise ValueError("bias_variance needs the gaussian family, whose noise sigma describes.")
-    if options.get("offset") is not None:
-        raise ValueError("An offset changes neither bias nor variance. Leave it out.")
-    no_target = np.zeros((X.shape if hasattr(X, "shape") else checks.numbers(X, "X").shape)[:1])
-    known = ("at", "n_simulations", "random_state")
-    inputs = read_inputs(X, no_target, options | {"lambdas": lambdas}, also_known=known)
-    if inputs.options.adaptive or inputs.options.relax:
-        raise ValueError("bias_variance does not apply to adaptive=True or relax=True. Leave them out.")
-    coef = np.atleast_1d(checks.finite_floats(coef, "coef"))
-    if coef.shape != (p := inputs.schema.n_features,):
-        raise ValueError(f"coef must have one value for each of the {p} columns, not shape {coef.shape}.")
-
-    with jobs(inputs.options.n_jobs):
-        truth = _Truth(PathFitter(inputs.rows, inputs.options, inputs.schema), coef, sigma, at)
-        grid = truth.draw(random).grid()
-        if inputs.options.l1_ratio == 0 and inputs.options.bounds is None:
-            n_simulations, errors = 0, _closed_form(truth, grid)
-        else:
-            errors = _simulate(truth, grid, n_simulations, random)
-        bound = _theobald_bound(truth)
+    """For the fitter's X and options; its y plays no part."""
+    truth, options = _Truth(fitter, coef, sigma, at), fitter.options
+    grid = truth.draw(random).grid()
+    if options.l1_ratio == 0 and options.bounds is None:
+        n_simulations, errors = 0, _closed_form(truth, grid)
+    else:
+        errors = _simulate(truth, grid, n_simulations, random)
     of = "coefficients" if at is None else "predictions"
-    return BiasVariance(grid, *errors, bound, inputs.options.penalty_title, of, n_simulations)
+    return BiasVariance(grid, *errors, _theobald_bound(truth), options.penalty_title, of, n_simulations)
 
 
 class _Truth:

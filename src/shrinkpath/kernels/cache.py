@@ -15,12 +15,12 @@ from typing import Any
 import numba
 from numba.core import caching, serialize
 
-import shrinkpath
+from shrinkpath.version import __version__
 
 
 def _source_digest() -> bytes:
     """Of all kernels' source. The versions stand in for it in an application that ships none."""
-    digest = hashlib.sha256(f"{shrinkpath.__version__} {numba.__version__}".encode())
+    digest = hashlib.sha256(f"{__version__} {numba.__version__}".encode())
     for file in sorted(Path(__file__).parent.rglob("*.py")):
         if file.stem.isidentifier():  # not an editor's lock file
             digest.update(file.read_bytes())

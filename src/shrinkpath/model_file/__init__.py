@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import zlib
-from dataclasses import replace
 from typing import Any
 
 import shrinkpath
@@ -22,7 +21,7 @@ _HEAD = 2**16  # bytes in which a model file shows its format or its parts, in w
 def save(fit: Fit, file: str | os.PathLike[str]) -> None:
     """Write the fit, whole or not at all."""
     writer = Writer()
-    writer.write(replace(fit, _notes=fit.notes))
+    writer.write(fit)
     header = {
         "format": _FORMAT,
         "version": _VERSION,

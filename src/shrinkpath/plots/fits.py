@@ -13,7 +13,6 @@ from shrinkpath.plots.axes import GREY, colour, legend, prepared, size_in_points
 from shrinkpath.plots.labels import fitted_names
 from shrinkpath.plots.outputs import per_feature
 from shrinkpath.plots.text import as_text
-from shrinkpath.report.facts import penalty_name
 from shrinkpath.results import Fit
 
 if TYPE_CHECKING:
@@ -100,8 +99,9 @@ def curve(fits: Fit | Mapping[Any, Any] | list[Fit], x: Any, y: Any, ax: Axes | 
 
     grid, lines = np.linspace(x.min(), x.max(), 600), {}
     for name, fit in models.items():
+        schema = fit.path.schema
         try:
-            lines[name] = fit.predict(grid[:, None], offset=0 if fit.path.schema.has_offset else None)
+            lines[name] = schema.family.mean(fit.linear(schema.matrix(grid[:, None])))
         except ValueError as error:
             raise ValueError(f"curve needs fits of x alone, such as fit(x, y, basis=...). {error}") from None
     for name, function in references.items():
@@ -141,7 +141,7 @@ def _sorted_out(fits: Any) -> tuple[dict[Any, Fit], dict[Any, Any]]:
     """The fits by name, and whatever else was given to compare them with."""
     fits = [fits] if isinstance(fits, Fit) else fits
     if isinstance(fits, list | tuple) and all(isinstance(fit, Fit) for fit in fits):
-        names = [f"{penalty_name(fit)}, λ = {_lambda_of(fit)}" for fit in fits]
+        names = [f"{fit.path.penalty_words}, λ = {_lambda_of(fit)}" for fit in fits]
         if len(set(names)) < len(names):
             names = [f"{i}: {name}" for i, name in enumerate(names)]
         fits = dict(zip(names, fits, strict=True))

@@ -12,6 +12,7 @@ from shrinkpath.penalties import L1
 from shrinkpath.plots.axes import BLUE, GREY, ORANGE, legend, prepared
 from shrinkpath.plots.text import as_text
 from shrinkpath.results import Fit
+from shrinkpath.results.fit import solved_at
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,7 +38,7 @@ def contours(fit: Fit, ax: Axes | None = None) -> Axes:
         raise ValueError("contours needs two features in use, and here one, or y, is constant or excluded.")
     scale, l1_ratio = fitter.problem.scaling.scale, fitter.problem.l1_ratio
     gram = fitter.data.moments().scaled(scale, options.centred)[0]
-    best, chosen = fit.path.at(0).coef * scale, fit.coef * scale
+    best, chosen = solved_at(fit.path, 0).coef * scale, fit.coef * scale
 
     def excess(b: Array) -> Any:
         return np.einsum("...i,ij,...j", b - best, gram, b - best)

@@ -19,13 +19,11 @@ from shrinkpath.plots.axes import (
     prepared,
 )
 from shrinkpath.plots.text import as_text
-from shrinkpath.results import Path, Selection
+from shrinkpath.results import BiasVariance, Path, Selection
 from shrinkpath.selection import elbow
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from shrinkpath.inference.bias_variance import BiasVariance
 
 _LOG_RANGE = 50  # a ratio of scores beyond which a linear axis would flatten the part that matters
 

@@ -30,16 +30,10 @@ _SCORES = {
 }
 
 
-def penalty_name(fit: Fit) -> str:
-    options = fit.path.options
-    words = {"relaxed": options.relax, "adaptive": options.adaptive, options.penalty_title: True}
-    return " ".join(word for word, applies in words.items() if applies)
-
-
 def title(fit: Fit) -> str:
     schema = fit.path.schema
     target = "" if schema.target is None else f" of {schema.target}"
-    text = f"{schema.family.title} regression{target}, {penalty_name(fit)} penalty"
+    text = f"{schema.family.title} regression{target}, {fit.path.penalty_words} penalty"
     return printable(text[0].upper() + text[1:])
 
 

@@ -2,10 +2,11 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-import shrinkpath
+from shrinkpath import plots
 from shrinkpath.path import PathFitter
 from shrinkpath.report import facts
 from shrinkpath.report.data import describe_columns, describe_target
@@ -17,34 +18,37 @@ from shrinkpath.report.training import training_rows
 from shrinkpath.results import Fit, Path
 from shrinkpath.runtime.files import replacing
 from shrinkpath.runtime.threads import jobs
+from shrinkpath.version import __version__
 
 _MOST_COEFFICIENTS = 100
 
 
-def write_report(fit: Fit, file: str | os.PathLike[str]) -> None:
+def write_report(fit: Fit, notes: list[str], file: str | os.PathLike[str]) -> None:
     with replacing(file) as draft:
-        draft.write_text(_page(fit), encoding="utf-8")
+        draft.write_text(_page(fit, notes), encoding="utf-8")
 
 
-def _page(fit: Fit) -> str:
+def _page(fit: Fit, notes: list[str]) -> str:
     rows, selection, family = training_rows(fit), fit.selection, fit.path.schema.family
     path, marked = _whole_path(fit), None if np.ndim(fit.lam) else fit.lam
+    has_curve, n_features = len(fit.path) > 1, fit.coef.shape[-1]
     return render(
         "report.html",
         fit=fit,
         options=fit.path.options,
+        has_groups=len(np.unique(fit.path.options.penalty.groups(n_features))) < n_features,
         is_marked=marked is not None,
         is_penalized=bool(np.any(fit.lam)),
-        summary=Summary(fit, _MOST_COEFFICIENTS),
+        summary=Summary(fit, notes, _MOST_COEFFICIENTS),
         scale=family.eta_words,
         ratio=family.ratio_words,
         is_validated=selection is not None and facts.is_validated(selection),
-        selection_plot=image(selection.plot) if selection is not None and len(fit.path) > 1 else None,
-        path_plot=image(lambda ax: path.plot(ax, lam=marked)) if len(path) > 1 else None,
+        selection_plot=image(partial(plots.selection, selection)) if selection and has_curve else None,
+        path_plot=image(partial(plots.path, path, lam=marked)) if len(path) > 1 else None,
         checked=None if rows is None else check_predictions(fit, rows),
         target=None if rows is None else describe_target(fit, rows),
         columns=describe_columns(fit, rows),
-        version=shrinkpath.__version__,
+        version=__version__,
     )
 
 

@@ -14,11 +14,11 @@ _WIDTH = 100
 class Summary:
     """Shows the `limit` largest coefficients, or all with None. It keeps text only, and no data."""
 
-    def __init__(self, fit: Fit, limit: int | None = 30) -> None:
+    def __init__(self, fit: Fit, notes: list[str], limit: int | None = 30) -> None:
         self.title = facts.title(fit)
         self.facts = facts.facts(fit)
         self.coefficients = facts.coefficients(fit, limit)
-        self.notes = [printable(note) for note in fit.notes]
+        self.notes = [printable(note) for note in notes]
 
     def text(self, with_notes: bool = True) -> str:
         parts = [

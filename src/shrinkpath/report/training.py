@@ -35,11 +35,8 @@ def held_out_means(fit: Fit) -> Array | None:
 
 
 def fitted_means(fit: Fit, rows: Rows) -> Array:
-    eta = rows.X.times(np.atleast_2d(fit.coef)).T + fit.intercept
-    eta = eta if fit.coef.ndim == 2 else eta[:, 0]
-    family = fit.path.schema.family
-    eta = eta if rows.offset is None else eta + rows.offset
-    return family.mean(eta)
+    eta = fit.linear(rows.X)
+    return fit.path.schema.family.mean(eta if rows.offset is None else eta + rows.offset)
 
 
 def residuals(family: Family, rows: Rows, means: Array) -> Array:

@@ -1,14 +1,8 @@
 """How well a whole procedure predicts rows that had no part in it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from shrinkpath.arrays import Array
-
-if TYPE_CHECKING:
-    from shrinkpath.report.trust import Digest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,14 +26,3 @@ class Assessment:
     def gain(self) -> float:
         """By how much the procedure beats the null model; negative if it does worse."""
         return self.score - self.null_score if self.greater_is_better else self.null_score - self.score
-
-    def _digest(self) -> Digest:
-        from shrinkpath.report.trust import describe_assessment
-
-        return describe_assessment(self)
-
-    def __repr__(self) -> str:
-        return self._digest().text()
-
-    def _repr_html_(self) -> str:
-        return self._digest().html()

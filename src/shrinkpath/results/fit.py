@@ -1,22 +1,16 @@
 """The model at one lambda."""
 
-from __future__ import annotations
-
-import os
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.data.dataset import is_streamed
+from shrinkpath.data import Matrix
+from shrinkpath.errors import InputError
 from shrinkpath.results.hazard import BaselineHazard
 from shrinkpath.results.path import Path
 from shrinkpath.results.selection import Selection
-
-if TYPE_CHECKING:
-    from shrinkpath.report.summary import Summary
 
 
 @dataclass(eq=False, repr=False)
@@ -74,54 +68,13 @@ class Fit:
         numbers = getattr(getattr(self.path._source, "rows", None), "numbers", None)
         return np.arange(self.n_rows) if numbers is None else np.asarray(numbers)
 
-    def predict(self, X: Any, *, offset: Any = None, kind: str = "mean") -> Array:
-        """The mean for each row: a value, a probability, a rate or a relative risk.
-
-        For two classes it is the probability of `classes[1]`, and Cox's risk is relative to the mean
-        training row. `kind="link"` gives the linear predictor instead, and `kind="label"` the most likely
-        class. A frame's columns are matched by name, the offset's too if training named it. A scan is
-        read in batches, and a Dask collection gives a Dask array.
-        """
-        schema = self.path.schema
-        if is_streamed(X):
-            from shrinkpath.results.streamed_predictions import predict_streamed
-
-            empty = schema.respond(np.zeros((0, *self.coef.shape[:-1])), 0.0, kind, is_path=False)
-            return cast(Array, predict_streamed(partial(self.predict, kind=kind), schema, X, offset, empty))
-        matrix = schema.matrix(X)
+    def linear(self, X: Matrix) -> Array:
+        """The linear predictor without the offset: (n, [K])."""
         with np.errstate(invalid="ignore"):
-            eta = matrix.times(np.atleast_2d(self.coef)).T + self.intercept
+            eta = X.times(np.atleast_2d(self.coef)).T + self.intercept
         if not np.isfinite(eta).all():
-            schema.refuse_not_finite(matrix)
-        eta = eta if self.coef.ndim == 2 else eta[:, 0]
-        return schema.respond(eta, schema.offset(X, offset), kind, is_path=False)
-
-    @property
-    def notes(self) -> list[str]:
-        """What deserves a second look in the data or the fit, in plain words."""
-        if self._notes is None:
-            from shrinkpath.report.notes import find_notes
-
-            self._notes = find_notes(self)
-        return self._notes
-
-    def summary(self) -> Summary:
-        """A table of the model that shows itself in a terminal or a notebook."""
-        from shrinkpath.report.summary import Summary
-
-        return Summary(self)
-
-    def report(self, file: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page that explains the fit."""
-        from shrinkpath.report.report import write_report
-
-        write_report(self, file)
-
-    def save(self, file: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, for `shrinkpath.load`. It holds no training rows."""
-        from shrinkpath.model_file import save
-
-        save(self, file)
+            self.path.schema.refuse_not_finite(X)
+        return np.asarray(eta if self.coef.ndim == 2 else eta[:, 0])
 
     def baseline_hazard(self, stratum: Any = None) -> tuple[Array, Array]:
         """Cox only: the event times, and the cumulative hazard at each for the mean training row."""
@@ -129,17 +82,19 @@ class Fit:
         times, log_hazard = baseline.curve(baseline.stratum_codes(stratum, 1)[0])
         return times, np.exp(log_hazard)
 
-    def survival(self, X: Any, times: Any, *, strata: Any = None, offset: Any = None) -> Array:
-        """Cox only: each row's chance of being free of the event at each time, (n, times).
-
-        Times that are durations count in days.
-        """
-        baseline, eta = self._require_baseline(), self.predict(X, offset=offset, kind="link")
-        return baseline.survival(eta, times, self.path.schema.strata_of(X, strata))
-
     def _require_baseline(self) -> BaselineHazard:
         if self.baseline is None:
             raise ValueError(
                 f"Only the cox family has a hazard, and this fit is {self.path.schema.family.name}."
             )
         return self.baseline
+
+
+def solved_at(path: Path, lam: float) -> Fit:
+    """The fit at one lambda, on the path's grid or off it."""
+    if path._source is None:
+        raise InputError(
+            "This path no longer holds its training data.", "Refit, with shrinkpath.fit(X, y, lam=...)."
+        )
+    fit: Fit = path._source.fit_at(lam, path)
+    return fit

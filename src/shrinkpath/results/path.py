@@ -4,23 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix, Rows
 from shrinkpath.options import Options
 from shrinkpath.results.schema import Schema
 from shrinkpath.runtime import memory
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from shrinkpath.results.fit import Fit
-    from shrinkpath.selection.events import Event
-
 
 _PER_LAMBDA = ("lambdas", "intercepts", "gaps", "df", "deviances")
 
@@ -28,7 +20,7 @@ _PER_LAMBDA = ("lambdas", "intercepts", "gaps", "df", "deviances")
 class Source(Protocol):
     """The training data, as far as a path needs it."""
 
-    def fit_at(self, lam: float, path: Path) -> Fit: ...
+    def fit_at(self, lam: float, path: Path) -> Any: ...
 
 
 @dataclass(eq=False, repr=False)
@@ -88,6 +80,13 @@ class Path:
         return self.options.l1_ratio
 
     @property
+    def penalty_words(self) -> str:
+        """Such as "relaxed adaptive lasso"."""
+        options = self.options
+        words = {"relaxed": options.relax, "adaptive": options.adaptive, options.penalty_title: True}
+        return " ".join(word for word, applies in words.items() if applies)
+
+    @property
     def feature_names(self) -> list[str]:
         return self.schema.feature_names
 
@@ -127,23 +126,3 @@ class Path:
             self.schema.refuse_not_finite(matrix)
         eta = self._linear(matrix).transpose(2, 0, 1).reshape(matrix.shape[0], *self.intercepts.shape)
         return self.schema.respond(eta, self.schema.offset(X, offset), kind, is_path=True)
-
-    def events(self) -> list[Event]:
-        """Which feature enters or leaves at which lambda, from the largest lambda down."""
-        from shrinkpath.selection.events import path_events
-
-        return path_events(self)
-
-    def plot(self, ax: Axes | None = None, **options: Any) -> Axes:
-        """Draw the coefficient paths; `shrinkpath.plots.path` lists the options."""
-        from shrinkpath import plots
-
-        return plots.path(self, ax=ax, **options)
-
-    def at(self, lam: float) -> Fit:
-        """The fit at exactly this lambda, on the grid or off it. It is solved, never interpolated."""
-        if self._source is None:
-            raise ValueError(
-                "This path no longer holds its training data. Refit, with shrinkpath.fit(X, y, lam=...)."
-            )
-        return self._source.fit_at(checks.number(lam, "lam"), self)

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.results.path import Path
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # The best of many lambdas beats the null model a little even on noise, so a clear gain must exceed:
 _CLEAR_ERRORS = 2.5  # standard errors, for a held-out score
@@ -192,9 +189,3 @@ class Selection:
                 'Refit with lam="cv" or lam="loo".'
             )
         return self._held_out(self.index)
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the score against lambda, with its error bars and the choices."""
-        from shrinkpath import plots
-
-        return plots.selection(self, ax=ax)

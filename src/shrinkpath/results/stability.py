@@ -1,18 +1,10 @@
 """How often each feature is selected."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from shrinkpath.arrays import Array
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from shrinkpath.report.trust import Digest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,20 +48,3 @@ class Stability:
         """The expected number of false selections is at most this (Shah and Samworth 2013)."""
         chance = min(self.mean_selected / self.n_candidates, self.decoy_chance or 1.0)
         return self.n_candidates * chance**2 / (2 * self.threshold - 1)
-
-    def plot(self, ax: Axes | None = None, *, top: int = 20) -> Axes:
-        """Draw the `top` most frequent features against the threshold."""
-        from shrinkpath import plots
-
-        return plots.stability(self, ax=ax, top=top)
-
-    def _digest(self) -> Digest:
-        from shrinkpath.report.trust import describe_stability
-
-        return describe_stability(self)
-
-    def __repr__(self) -> str:
-        return self._digest().text()
-
-    def _repr_html_(self) -> str:
-        return self._digest().html()

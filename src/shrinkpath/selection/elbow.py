@@ -10,6 +10,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.errors import InputError
 from shrinkpath.path import PathFitter
 from shrinkpath.results import Fit, Path, Selection
+from shrinkpath.results.fit import solved_at
 from shrinkpath.selection.rule import Rule, Task
 from shrinkpath.selection.sizes import penalty_sizes
 
@@ -38,7 +39,7 @@ class Elbow(Rule):
 
     def fit(self, task: Task) -> Fit:
         selection = _select(*task.solved(task.options))
-        return replace(selection.path.at(selection.lam), selection=selection)
+        return replace(solved_at(selection.path, selection.lam), selection=selection)
 
 
 def _select(fitter: PathFitter, path: Path) -> Selection:

@@ -9,6 +9,7 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.path import PathFitter
 from shrinkpath.results import Fit, Selection
+from shrinkpath.results.fit import solved_at
 from shrinkpath.runtime.threads import thread_map, thread_reduce
 from shrinkpath.selection.guards import best_errors
 from shrinkpath.selection.ridge_loo import RidgeLeftOut
@@ -21,7 +22,7 @@ def fit_per_target(fitter: PathFitter, shared: Selection) -> Fit:
     lam: Any
     if not len(path.columns):
         lam = np.full(K, shared.lam)
-        return replace(path.at(shared.lam), lam=lam, selection=shared)
+        return replace(solved_at(path, shared.lam), lam=lam, selection=shared)
     left_out = RidgeLeftOut(fitter, path)
 
     def errors(run: slice) -> Array:

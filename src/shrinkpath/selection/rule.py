@@ -11,6 +11,7 @@ from shrinkpath.data import Dataset
 from shrinkpath.options import Options
 from shrinkpath.path import PathFitter, endings
 from shrinkpath.results import Fit, Path, Schema
+from shrinkpath.results.fit import solved_at
 from shrinkpath.runtime.progress import Progress
 from shrinkpath.selection.folds import Folds
 
@@ -64,6 +65,6 @@ class GivenLambda(Rule):
         fitter, path = task.solved(
             replace(options, lambdas=np.array([self.lam])) if options.lambdas is None else options
         )
-        fit = path.at(self.lam)
+        fit = solved_at(path, self.lam)
         endings.refuse_runaway(fitter.problem, fit)
         return fit

@@ -9,6 +9,7 @@ import numpy as np
 from shrinkpath.errors import ConvergenceError, InputError, SeparationError
 from shrinkpath.path.fitter import Advance, PathFitter
 from shrinkpath.results import Fit, Path, Selection
+from shrinkpath.results.fit import solved_at
 from shrinkpath.selection.rule import Rule, Task
 
 _LEVEL = 1e-4  # a score or a deviance that changes by less than this share over a stretch has settled
@@ -28,7 +29,7 @@ class ScoringRule(Rule):
 
     def fit(self, task: Task) -> Fit:
         selection = self.select(task)
-        return replace(selection.path.at(selection.lam), selection=selection)
+        return replace(solved_at(selection.path, selection.lam), selection=selection)
 
 
 def scored_while_improving(

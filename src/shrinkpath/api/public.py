@@ -1,0 +1,187 @@
+"""The results that users get: the plain data of `results`, with the methods that need the layers above it.
+
+A method that reports, draws, exports or solves again belongs here, as one call into the layer that does the
+work. Those layers take the plain types. Reports and plots load on first use, since they are slow to import.
+"""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from shrinkpath import checks, model_file, results
+from shrinkpath.arrays import Array
+from shrinkpath.data.dataset import is_streamed
+from shrinkpath.results.fit import solved_at
+from shrinkpath.results.streamed_predictions import predict_streamed
+from shrinkpath.selection.events import Event, path_events
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from shrinkpath.report.summary import Summary
+    from shrinkpath.report.trust import Digest
+
+
+@dataclass(eq=False, repr=False)
+class Path(results.Path):
+    __doc__ = results.Path.__doc__
+
+    def at(self, lam: float) -> Fit:
+        """The fit at exactly this lambda, on the grid or off it. It is solved, never interpolated."""
+        return Fit(**vars(solved_at(self, checks.number(lam, "lam"))))
+
+    def events(self) -> list[Event]:
+        """Which feature enters or leaves at which lambda, from the largest lambda down."""
+        return path_events(self)
+
+    def plot(self, ax: Axes | None = None, **options: Any) -> Axes:
+        """Draw the coefficient paths; `shrinkpath.plots.path` lists the options."""
+        from shrinkpath import plots
+
+        return plots.path(self, ax=ax, **options)
+
+
+class Selection(results.Selection):
+    __doc__ = results.Selection.__doc__
+
+    path: Path
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the score against lambda, with its error bars and the choices."""
+        from shrinkpath import plots
+
+        return plots.selection(self, ax=ax)
+
+
+class Fit(results.Fit):
+    __doc__ = results.Fit.__doc__
+
+    path: Path
+    selection: Selection | None
+
+    def predict(self, X: Any, *, offset: Any = None, kind: str = "mean") -> Array:
+        """The mean for each row: a value, a probability, a rate or a relative risk.
+
+        For two classes it is the probability of `classes[1]`, and Cox's risk is relative to the mean
+        training row. `kind="link"` gives the linear predictor instead, and `kind="label"` the most likely
+        class. A frame's columns are matched by name, the offset's too if training named it. A scan is
+        read in batches, and a Dask collection gives a Dask array.
+        """
+        schema = self.path.schema
+        if is_streamed(X):
+            empty = schema.respond(np.zeros((0, *self.coef.shape[:-1])), 0.0, kind, is_path=False)
+            return cast(Array, predict_streamed(partial(self.predict, kind=kind), schema, X, offset, empty))
+        return schema.respond(self.linear(schema.matrix(X)), schema.offset(X, offset), kind, is_path=False)
+
+    def survival(self, X: Any, times: Any, *, strata: Any = None, offset: Any = None) -> Array:
+        """Cox only: each row's chance of being free of the event at each time, (n, times).
+
+        Times that are durations count in days.
+        """
+        baseline, eta = self._require_baseline(), self.predict(X, offset=offset, kind="link")
+        return baseline.survival(eta, times, self.path.schema.strata_of(X, strata))
+
+    @property
+    def notes(self) -> list[str]:
+        """What deserves a second look in the data or the fit, in plain words."""
+        return self._settle_notes()
+
+    def _settle_notes(self) -> list[str]:
+        from shrinkpath.report.notes import find_notes
+
+        if self._notes is None:
+            self._notes = find_notes(self)
+        return self._notes
+
+    def summary(self) -> Summary:
+        """A table of the model that shows itself in a terminal or a notebook."""
+        from shrinkpath.report.summary import Summary
+
+        return Summary(self, self.notes)
+
+    def report(self, file: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page that explains the fit."""
+        from shrinkpath.report.report import write_report
+
+        write_report(self, self.notes, file)
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `shrinkpath.load`. It holds no training rows."""
+        self._settle_notes()
+        model_file.save(self, file)
+
+
+class _ShownAsDigest(ABC):
+    @abstractmethod
+    def _digest(self) -> Digest: ...
+
+    def __repr__(self) -> str:
+        return self._digest().text()
+
+    def _repr_html_(self) -> str:
+        return self._digest().html()
+
+
+class Assessment(_ShownAsDigest, results.Assessment):
+    __doc__ = results.Assessment.__doc__
+
+    def _digest(self) -> Digest:
+        from shrinkpath.report.trust import describe_assessment
+
+        return describe_assessment(self)
+
+
+class Stability(_ShownAsDigest, results.Stability):
+    __doc__ = results.Stability.__doc__
+
+    def _digest(self) -> Digest:
+        from shrinkpath.report.trust import describe_stability
+
+        return describe_stability(self)
+
+    def plot(self, ax: Axes | None = None, *, top: int = 20) -> Axes:
+        """Draw the `top` most frequent features against the threshold."""
+        from shrinkpath import plots
+
+        return plots.stability(self, ax=ax, top=top)
+
+
+class BiasVariance(results.BiasVariance):
+    __doc__ = results.BiasVariance.__doc__
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the squared bias, the variance and their sum against lambda."""
+        from shrinkpath import plots
+
+        return plots.bias_variance(self, ax=ax)
+
+
+class Publisher:
+    """Makes one call's plain results into public ones. Those that shared a path still do."""
+
+    def __init__(self) -> None:
+        self._paths: dict[results.Path, Path] = {}
+
+    def path(self, plain: results.Path) -> Path:
+        if plain not in self._paths:
+            self._paths[plain] = Path(**vars(plain))
+        return self._paths[plain]
+
+    def selection(self, plain: results.Selection) -> Selection:
+        candidates: list[results.Selection] = [self.selection(candidate) for candidate in plain.candidates]
+        return replace(Selection(**vars(plain)), path=self.path(plain.path), candidates=candidates)
+
+    def fit(self, plain: results.Fit) -> Fit:
+        selection = None if plain.selection is None else self.selection(plain.selection)
+        return replace(Fit(**vars(plain)), path=self.path(plain.path), selection=selection)
+
+
+def load(file: str | os.PathLike[str]) -> Fit:
+    """The fit that `Fit.save` wrote. It predicts as before, but cannot solve at a new lambda."""
+    return Publisher().fit(model_file.load(file))
