@@ -7,7 +7,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.errors import InputError, suggest
+from shrinkpath.errors import InputError
 from shrinkpath.families import Family, Gaussian, as_family
 from shrinkpath.penalties import L1, Concave, GroupNorm, Penalty
 
@@ -62,9 +62,16 @@ class Options:
     ) -> Self:
         factors = None if penalty_factor is None else _penalty_factors(penalty_factor, n_features)
         if n_lambdas != 100 and checks.whole_number(n_lambdas, "n_lambdas", 1) > _MOST_LAMBDAS:
-            raise ValueError(f"n_lambdas is {n_lambdas:,}, and the limit is {_MOST_LAMBDAS:,}.")
+            raise InputError(
+                "{n_lambdas} is {given:,}, and the limit is {most:,}.",
+                argument="n_lambdas",
+                given=n_lambdas,
+                most=_MOST_LAMBDAS,
+            )
         if n_jobs == 0:
-            raise ValueError("n_jobs must not be 0. Use 1 for one thread or -1 for all cores.")
+            raise InputError(
+                "{n_jobs} must not be 0.", "Use 1 for one thread or -1 for all cores.", argument="n_jobs"
+            )
         ratio, penalty = _l1_ratio(penalty, l1_ratio), _penalty(penalty, concavity)
         if feature_groups is not None:
             penalty = _grouped(penalty, _feature_groups(feature_groups, n_features), factors)
@@ -74,14 +81,14 @@ class Options:
             l1_ratio=ratio,
             lambdas=None if lambdas is None else _lambdas(lambdas),
             n_lambdas=int(n_lambdas),
-            objective=_choice(objective, "objective", ("mean", "sum")),
+            objective=checks.choice(objective, "objective", ("mean", "sum")),
             standardize=_switch(standardize, "standardize"),
             fit_intercept=_switch(fit_intercept, "fit_intercept"),
             penalty_factor=factors,
             bounds=None if bounds is None else _bounds(bounds, n_features, factors),
             adaptive=_switch(adaptive, "adaptive"),
             relax=_switch(relax, "relax"),
-            missing=_choice(missing, "missing", ("error", "impute")),
+            missing=checks.choice(missing, "missing", ("error", "impute")),
             tol=checks.number(tol, "tol", 1e-15, 1),
             n_jobs=1 if n_jobs is None else checks.whole_number(n_jobs, "n_jobs", -1024),
             progress=None if progress is None else _switch(progress, "progress"),
@@ -132,8 +139,8 @@ class Options:
             )
         if self.bounds is not None and not penalty.is_convex:
             for side, is_past in zip(self.bounds, (self.bounds[0] > 0, self.bounds[1] < 0), strict=True):
-                why = f"With the {penalty.name} penalty, bounds must allow a coefficient of 0."
-                checks.refuse(is_past, side, "One of the bounds", why, "column")
+                why = "With the {kind} penalty, bounds must allow a coefficient of 0."
+                checks.refuse(is_past, side, "One of the bounds", why, "column", kind=penalty.name)
         return penalty
 
     @property
@@ -147,15 +154,9 @@ class Options:
         return (1.0, a) if self.objective == "mean" else ((2 - a) / (2 * total_weight), a / (2 - a))
 
 
-def _choice(value: Any, name: str, choices: Any) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name}={value!r} is not known. {suggest(value, choices)}")
-    return value
-
-
 def _switch(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False, not {value!r}.")
+        raise InputError("{argument} must be True or False, not {given}.", argument=name, given=repr(value))
     return bool(value)
 
 
@@ -166,11 +167,15 @@ def _l1_ratio(penalty: Any, l1_ratio: Any) -> float:
         raise InputError(
             "{penalty:{name!r}} means {l1_ratio:{named:g}}, not {ratio:g}.",
             "Give only one of them.",
-            name=penalty,
+            name=getattr(penalty, "name", penalty),
             named=named,
             ratio=ratio,
         )
     return ratio
+
+
+def penalty_names() -> list[str]:
+    return [name for name in _L1_RATIOS | Penalty.registry if name != GroupNorm.name]
 
 
 def _penalty(given: Any, concavity: Any) -> Penalty:
@@ -178,8 +183,7 @@ def _penalty(given: Any, concavity: Any) -> Penalty:
     if isinstance(given, Penalty):
         penalty = given
     else:
-        names = [name for name in _L1_RATIOS | Penalty.registry if name != GroupNorm.name]
-        name = "lasso" if given is None else _choice(given, "penalty", names)
+        name = "lasso" if given is None else checks.choice(given, "penalty", penalty_names())
         penalty = L1() if name in _L1_RATIOS else Penalty.named(name)
     if concavity is not None and not isinstance(penalty, Concave):
         raise InputError(
@@ -215,9 +219,12 @@ def _feature_groups(labels: Any, n_features: int) -> Array:
     except ValueError:  # lists of unlike lengths
         array = np.empty(())
     if array.shape != (n_features,):
-        raise ValueError(
-            f"feature_groups must have one label for each of the {n_features} columns, such as [0, 0, 1, ...]"
-            + (f", not shape {array.shape}." if array.ndim else ".")
+        raise InputError(
+            "{argument} must have one label for each of the {p} columns, such as [0, 0, 1, ...]"
+            + (", not shape {shape}." if array.ndim else "."),
+            argument="feature_groups",
+            p=n_features,
+            shape=array.shape,
         )
     return checks.labels(array, "feature_groups", "column")[1]
 
@@ -225,8 +232,11 @@ def _feature_groups(labels: Any, n_features: int) -> Array:
 def _lambdas(values: Any) -> Array:
     lambdas = np.array(checks.floats(values, "lambdas"), ndmin=1)
     if lambdas.ndim != 1 or not 0 < len(lambdas) <= _MOST_LAMBDAS:
-        raise ValueError(
-            f"lambdas must be a list of 1 to {_MOST_LAMBDAS:,} numbers; its shape is {lambdas.shape}."
+        raise InputError(
+            "{lambdas} must be a list of 1 to {most:,} numbers; its shape is {shape}.",
+            argument="lambdas",
+            most=_MOST_LAMBDAS,
+            shape=lambdas.shape,
         )
     if not (lambdas.min() >= 0 and lambdas.max() < np.inf):
         bad = ~((lambdas >= 0) & (lambdas < np.inf))
@@ -237,9 +247,8 @@ def _lambdas(values: Any) -> Array:
 def _per_column(values: Any, name: str, n_features: int) -> Array:
     array = checks.floats(values, name)
     if array.shape not in ((), (n_features,)):
-        raise ValueError(
-            f"{name} must have one value for each of the {n_features} columns, not shape {array.shape}."
-        )
+        cause = "{argument} must have one value for each of the {p} columns, not shape {shape}."
+        raise InputError(cause, argument=name, p=n_features, shape=array.shape)
     checks.refuse(np.isnan(array), array, name, "Give a number.", "column")
     return np.full(n_features, array)
 
@@ -254,7 +263,10 @@ def _penalty_factors(values: Any, n_features: int) -> Array:
 
 def _bounds(bounds: Any, n_features: int, factors: Array | None) -> Array | None:
     if not isinstance(bounds, tuple | list | np.ndarray) or len(bounds) != 2:
-        raise ValueError("bounds must be a pair (lower, upper), each a number, one per column, or None.")
+        raise InputError(
+            "{bounds} must be a pair (lower, upper), each a number, one per column, or None.",
+            argument="bounds",
+        )
     lower, upper = (
         _per_column(open_end if side is None else side, "bounds", n_features)
         for side, open_end in zip(bounds, (-np.inf, np.inf), strict=True)

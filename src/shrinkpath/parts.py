@@ -3,7 +3,7 @@
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, ClassVar, Self
 
-from shrinkpath.errors import InputError, suggest
+from shrinkpath.errors import Argument, InputError, suggest
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,10 @@ class Part:
         if lacking := [key for key, is_required in known.items() if is_required and key not in parameters]:
             raise InputError(
                 "{name} needs a value for {key}.",
-                "Give it as {kind}({key}=...).",
+                "Give it as {kind:{key}=...}.",
                 name=name,
                 key=lacking[0],
-                kind=kind.__name__,
+                kind=Argument(kind.__name__),
             )
         part: Self = kind(**parameters)
         return part

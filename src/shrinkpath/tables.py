@@ -38,7 +38,7 @@ def read_table(
     Elsewhere cells are trimmed, and blank rows and a one-cell title above the header are passed over. Empty
     cells and NA, N/A, NaN and NULL are missing; among numbers, so are None, ?, . and -. A column of numbers
     with any other text in it is refused, as is a row of the wrong length. Dates stay text. Messages count
-    lines from the top of the file, and rows from the first row of data.
+    lines from the top of the file, and rows from the first row of data, which is row 0.
 
     Parameters
     ----------

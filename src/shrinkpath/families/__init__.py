@@ -11,16 +11,16 @@ from shrinkpath.families.poisson import Poisson as Poisson
 from shrinkpath.families.tweedie import Tweedie as Tweedie
 
 _ADVICE = {
-    "normal linear ols leastsquares": 'Least squares is family="gaussian".',
-    "mgaussian multitask": 'Use family="gaussian", with a target of several columns.',
-    "logistic logit bernoulli binary": 'Logistic regression is family="binomial".',
-    "softmax multiclass categorical": 'For several classes, use family="multinomial".',
-    "coxph survival": 'Proportional hazards is family="cox".',
+    "normal linear ols leastsquares": 'Least squares is {family:"gaussian"}.',
+    "mgaussian multitask": 'Use {family:"gaussian"}, with a target of several columns.',
+    "logistic logit bernoulli binary": 'Logistic regression is {family:"binomial"}.',
+    "softmax multiclass categorical": 'For several classes, use {family:"multinomial"}.',
+    "coxph survival": 'Proportional hazards is {family:"cox"}.',
     "negativebinomial negbinomial negbin nbinom nb quasipoisson": "There is no such family. "
-    'For counts that vary more than their mean, family="poisson" still estimates the mean.',
-    "probit cloglog quasibinomial": 'There is no such family. The nearest is family="binomial".',
+    'For counts that vary more than their mean, {family:"poisson"} still estimates the mean.',
+    "probit cloglog quasibinomial": 'There is no such family. The nearest is {family:"binomial"}.',
     "inversegaussian lognormal exponential": "There is no such family. "
-    'For skewed amounts above 0, the nearest is family="gamma".',
+    'For skewed amounts above 0, the nearest is {family:"gamma"}.',
 }
 _OTHER_NAMES = {name: advice for names, advice in _ADVICE.items() for name in names.split()}
 
@@ -34,5 +34,7 @@ def as_family(family: object) -> Family:
     if isinstance(family, str) and family in Family.registry:
         return Family.named(family)
     letters = "".join(filter(str.isalpha, str(family).lower()))
-    hint = _OTHER_NAMES.get(letters) or suggest(family, Family.registry)
-    raise InputError("{family:{given!r}} is not known.", "{hint}", given=str(family), hint=hint)
+    way_out, hint = _OTHER_NAMES.get(letters, "{hint}"), suggest(family, Family.registry)
+    raise InputError(
+        "{family:{given!r}} is not known.", way_out, argument="family", given=str(family), hint=hint
+    )

@@ -7,6 +7,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
+from shrinkpath.errors import InputError
 from shrinkpath.families.family import ClassFamily, LossTerms
 
 _LARGEST_EXPONENT = 700.0
@@ -28,9 +29,11 @@ class Binomial(ClassFamily):
     def encode(self, y: Any) -> tuple[Array, Array]:
         classes, codes = checks.labels(y, "y")
         if len(classes) > 2:
-            raise ValueError(
-                f"y has {len(classes)} distinct values, and the binomial family takes two classes. "
-                'For more classes use family="multinomial".'
+            raise InputError(
+                "{y} has {n_classes} distinct values, and the binomial family takes two classes.",
+                'For more classes use {family:"multinomial"}.',
+                argument="y",
+                n_classes=len(classes),
             )
         return codes.astype(np.float64), classes
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from shrinkpath import kernels
+from shrinkpath import checks, kernels
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix
 from shrinkpath.data.products import line_products
-from shrinkpath.errors import InputError, suggest
+from shrinkpath.errors import InputError
 from shrinkpath.families.family import LogLinkFamily, LossTerms
 from shrinkpath.families.survival import time_and_event
 from shrinkpath.runtime.threads import chunks, thread_map
@@ -82,6 +82,7 @@ class RiskSets:
 class CoxFamily(LogLinkFamily):
     ties: str = "efron"
     name = "cox"
+    is_survival = True
     is_separable = False
     has_intercept = False
     has_dispersion = False
@@ -92,8 +93,7 @@ class CoxFamily(LogLinkFamily):
     ratio_words = "hazard ratio"
 
     def __post_init__(self) -> None:
-        if self.ties not in ("efron", "breslow"):
-            raise ValueError(f"ties={self.ties!r} is not known. {suggest(self.ties, ['efron', 'breslow'])}")
+        checks.choice(self.ties, "ties", ("efron", "breslow"))
 
     def encode(self, y: Any) -> tuple[Array, None]:
         return time_and_event(y), None

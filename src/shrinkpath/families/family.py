@@ -41,6 +41,7 @@ class Family(Part):
 
     is_least_squares: ClassVar[bool] = False  # so moments and decompositions can solve it
     is_separable: ClassVar[bool] = True  # the loss is a sum over rows
+    is_survival: ClassVar[bool] = False  # y is a time and an event
     has_intercept: ClassVar[bool] = True
     null_is_mean: ClassVar[bool] = False  # the best constant prediction is y's mean; else it is solved for
     has_dispersion: ClassVar[bool] = True  # the noise has a scale of its own, which the mean does not fix
@@ -128,7 +129,7 @@ class CountFamily(LogLinkFamily):
 
     def encode(self, y: Any) -> tuple[Array, None]:
         y = super().encode(y)[0]
-        checks.refuse(y < 0, y, "y", f"The {self.name} family takes no negative values.")
+        checks.refuse(y < 0, y, "y", "The {kind} family takes no negative values.", kind=self.name)
         return y, None
 
     def check_fittable(self, y: Array, classes: Array | None) -> None:

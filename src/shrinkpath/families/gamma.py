@@ -16,7 +16,7 @@ class Gamma(LogLinkFamily):
 
     def encode(self, y: Any) -> tuple[Array, None]:
         y = super().encode(y)[0]
-        why = "The gamma family takes positive values only; shrinkpath.Tweedie(1.5) also takes zeros."
+        why = "The gamma family takes positive values only; {Tweedie:1.5} also takes zeros."
         checks.refuse(y <= 0, y, "y", why)
         return y, None
 

@@ -9,6 +9,7 @@ from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix
 from shrinkpath.data.products import line_products
+from shrinkpath.errors import InputError
 from shrinkpath.families.family import ClassFamily, LossTerms, Target
 
 _MOST_CLASSES = 1000
@@ -23,9 +24,12 @@ class Multinomial(ClassFamily):
     def encode(self, y: Any) -> tuple[Array, Array]:
         classes, codes = checks.labels(y, "y")
         if len(classes) > _MOST_CLASSES:
-            raise ValueError(
-                f"y has {len(classes)} distinct values, and the limit is {_MOST_CLASSES} classes. "
-                'If y is a quantity, use family="gaussian".'
+            raise InputError(
+                "{y} has {n_classes} distinct values, and the limit is {most} classes.",
+                'If {y} is a quantity, use {family:"gaussian"}.',
+                argument="y",
+                n_classes=len(classes),
+                most=_MOST_CLASSES,
             )
         return np.eye(len(classes))[codes], classes
 

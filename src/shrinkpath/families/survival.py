@@ -7,6 +7,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import EPS, Array
+from shrinkpath.errors import InputError
 
 # Covers a day's length as the difference of two decimal years, yet keeps apart the seconds of 150 years.
 _SUBTRACTION_ERROR = 2e-10
@@ -20,9 +21,15 @@ def time_and_event(y: Any) -> Array:
     """y as checked numbers, (n, 2). Durations count in days, and times that differ by rounding are tied."""
     y = checks.as_values(y)
     if y.ndim != 2 or y.shape[1] != 2:
-        raise ValueError(f"For the cox family y needs two columns, time and event; its shape is {y.shape}.")
+        raise InputError(
+            "For the cox family {y} needs two columns, time and event; its shape is {shape}.", shape=y.shape
+        )
     if _is_swapped(*y[:_SAMPLE].T):
-        raise ValueError("y has the event first and the time second. Swap the two: the time comes first.")
+        raise InputError(
+            "{y} has the event first and the time second.",
+            "Swap the two: the time comes first.",
+            argument="y",
+        )
     time = checks.in_days(y[:, 0], "y's time")
     time = checks.finite_floats(list(map(_read_days, time)) if time.dtype.kind in "OU" else time, "y's time")
     checks.refuse(time < 0, time, "y's time", "Times cannot be negative.")
@@ -76,9 +83,12 @@ def _events(values: Array) -> Array:
         events = checks.floats(values, "y's event")
     except ValueError:
         found = ", ".join(map(repr, sorted(set(map(str, values)))[:4]))
-        raise ValueError(
-            f"y's event holds text ({found}). Give True or 1 for an event and 0 if censored, "
-            "by comparing the column with the value that means an event."
+        raise InputError(
+            "{y}'s event holds text ({found}).",
+            "Give True or 1 for an event and 0 if censored, by comparing the column with the value that "
+            "means an event.",
+            argument="y",
+            found=found,
         ) from None
     way_out = "Use 1 for an event and 0 if censored."
     if np.isin(events, (1, 2)).all():

@@ -9,6 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from shrinkpath.errors import InputError
 from shrinkpath.io.cells import refuse_totals, type_cells, without_codes
 from shrinkpath.io.delimited import TextFile
 from shrinkpath.io.files import reading_parquet, scan_parquet
@@ -107,7 +108,7 @@ class TextRun:
                 refuse_totals(pl.concat([*sums, last], how="diagonal_relaxed"))
 
     def _typed(self, size: int) -> Iterator[pl.DataFrame]:
-        layout, row = self.settled.layout, 1
+        layout, row = self.settled.layout, 0
         for frame in self.settled.blocks(self.reading, size):
             frame = type_cells(frame, self.reading, layout.decimal, row)
             yield frame.with_columns([_truths(frame[name], row) for name in self.booleans])
@@ -131,8 +132,11 @@ def first_rows(runs: Sequence[TextRun]) -> pl.DataFrame:
 def _truths(cells: pl.Series, first_row: int) -> pl.Series:
     words = cells.str.to_lowercase()
     if len(others := (~words.is_in(["true", "false"])).arg_true()):
-        raise ValueError(
-            f"column {cells.name!r} holds true and false, but row {first_row + others[0]} has "
-            f"{cells[others[0]]!r}. Correct it, or name the column in --categorical."
+        raise InputError(
+            "column {column!r} holds true and false, but row {row} has {cell!r}.",
+            "Correct it, or name the column in {text}.",
+            row=first_row + others[0],
+            column=cells.name,
+            cell=cells[others[0]],
         )
     return words == "true"

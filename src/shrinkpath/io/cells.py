@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
+from shrinkpath.errors import InputError
 from shrinkpath.io.reading import Reading
 from shrinkpath.io.spelling import (
     MISSING_NUMBER,
@@ -19,14 +20,15 @@ if TYPE_CHECKING:
     import polars as pl
 
 _TOTALS = ("total", "totals", "grand total", "sum")
+_UNITS_ROWS = 5  # at the top, where a stray cell may belong to the header
 
 
 def type_cells(
-    frame: pl.DataFrame, reading: Reading, decimal: str | None, first_row: int = 1
+    frame: pl.DataFrame, reading: Reading, decimal: str | None, first_row: int = 0
 ) -> pl.DataFrame:
     """Trim the cells, drop blank rows, and turn text columns into numbers or booleans where they are such.
 
-    Messages count rows from `first_row`.
+    `first_row` is the number of rows above, for messages.
     """
     import polars as pl
 
@@ -55,8 +57,8 @@ def without_codes(frame: pl.DataFrame, reading: Reading, decimal: str | None = "
         return frame
     codes = pl.Series(reading.missing_values).str.strip_chars()
     values = _values(codes, ".").drop_nulls()
-    columns = []
-    for column in frame.drop(reading.copied, strict=False):
+
+    def emptied(column: pl.Series) -> pl.Series:
         if column.dtype.is_numeric():
             precision = column.dtype if column.dtype.is_float() else pl.Float64  # -99.9 has several
             is_code = column.cast(precision).is_in(values.cast(precision).implode())
@@ -64,9 +66,10 @@ def without_codes(frame: pl.DataFrame, reading: Reading, decimal: str | None = "
             cells = column.cast(pl.String).str.strip_chars()
             is_code = cells.is_in(codes.implode()) | _values(cells, decimal).is_in(values.implode())
         else:
-            continue
-        columns.append(pl.select(pl.when(~is_code.fill_null(False)).then(column)).to_series())
-    return frame.with_columns(columns)
+            return column
+        return column.set(is_code.fill_null(False), None)
+
+    return pl.DataFrame([column if column.name in reading.copied else emptied(column) for column in frame])
 
 
 def refuse_totals(frame: pl.DataFrame) -> None:
@@ -82,7 +85,9 @@ def refuse_totals(frame: pl.DataFrame) -> None:
     for column in frame.select(pl.selectors.numeric()):
         total = column[-1]
         if total and abs(column[:-1].cast(pl.Float64).sum() - total) <= 1e-3 * abs(total):
-            raise ValueError(f"the last row ({label!r}) holds the totals of the rows above. Remove it.")
+            raise InputError(
+                "the last row ({label!r}) holds the totals of the rows above.", "Remove it.", label=label
+            )
 
 
 def _without(column: pl.Series, spellings: Collection[str]) -> pl.Series:
@@ -115,7 +120,7 @@ def _type_column(column: pl.Series, decimal: str | None, first_row: int, require
     counts = dict(cells.drop_nulls().rename("cell").value_counts().iter_rows())
     if required or are_numbers(counts):
         row = int((~_spell_numbers(cells, decimal)).arg_true()[0])
-        raise ValueError(_stray_message(column.name, column[row], first_row + row))
+        raise _stray_cell(column.name, column[row], first_row + row)
     column = _without(column, MISSING_TEXT)
     if {cell.lower() for cell in counts} <= {"true", "false"} and column.null_count() == cells.null_count():
         return column.str.to_lowercase() == "true"
@@ -150,16 +155,17 @@ def _values(cells: pl.Series, decimal: str | None) -> pl.Series:
     return values.set(~_spell_numbers(cells, decimal).fill_null(False), None)
 
 
-def _stray_message(name: str, cell: str, row: int) -> str:
-    found = f"column {name!r} holds numbers, but row {row} has {cell!r}."
+def _stray_cell(name: str, cell: str, row: int) -> InputError:
     if is_number(cell):
-        return f"{found} Name the one decimal mark of the file: '--decimal ,' or '--decimal .'."
-    if are_several_numbers(cell):
-        return f"{found} If spaces part the columns, pass --separator space."
-    advice = (
-        "Make it a plain number, or name it in --missing-values if it means missing. If the column holds "
-        "categories, name it in --categorical; if it is not needed, in --drop."
-    )
-    if row <= 5 or cell == name:
-        advice += " Remove a row of units or a second header; pass --skip-rows for lines above the header."
-    return f"{found} {advice}"
+        way_out = "Name the one decimal mark of the file: {decimal:','} or {decimal:'.'}."
+    elif are_several_numbers(cell):
+        way_out = "If spaces part the columns, pass {separator:'space'}."
+    else:
+        way_out = (
+            "Make it a plain number, or name it in {missing_values} if it means missing. If the column holds "
+            "categories or is not needed, name it in {text}."
+        )
+        if row < _UNITS_ROWS or cell == name:
+            way_out += " Remove a row of units or a second header; pass {skip_rows:...} for lines above it."
+    cause = "column {column!r} holds numbers, but row {row} has {cell!r}."
+    return InputError(cause, way_out, row=row, column=name, cell=cell)

@@ -16,6 +16,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
+from shrinkpath.errors import InputError
 from shrinkpath.io.layout import SAMPLE_ROWS, Layout, Row, filled_width, settle_layout
 from shrinkpath.io.reading import Reading
 from shrinkpath.io.source import Source
@@ -55,7 +56,11 @@ class TextFile:
         content = [line for line in lines if not _DECORATION.fullmatch(line)]
         separator = _SEPARATOR_NAMES.get(given, given) if given else _find_separator(content)
         if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
-            raise ValueError(f"--separator must be one character, 'tab' or 'space', not {separator!r}.")
+            raise InputError(
+                "{separator} must be one character, 'tab' or 'space', not {given!r}.",
+                argument="separator",
+                given=separator,
+            )
         with source.open_text(encoding) as stream:
             size = SAMPLE_ROWS if complete else len(lines)
             rows = list(islice(_split(stream, separator, reading.skip_rows), size))
@@ -124,10 +129,14 @@ class TextFile:
         line, cells = row
         width = len(self.layout.names)
         if len(cells) < width or filled_width(cells) > width:
-            raise ValueError(
-                f"line {line} has {len(cells)} cells, but the table has {width} columns when split at "
-                f"{self.separator!r}. Complete or remove that line, and quote text that holds the separator; "
-                "or pass --separator ('space' for aligned columns), or --skip-rows for lines above the table."
+            raise InputError(
+                "line {line} has {n_cells} cells, but the table has {width} columns when split at {given!r}.",
+                "Complete or remove that line, and quote text that holds the separator; or pass "
+                "{separator:...} ('space' for aligned columns), or {skip_rows} for lines above the table.",
+                line=line,
+                n_cells=len(cells),
+                width=width,
+                given=self.separator,
             )
         return cells[:width]
 
@@ -196,14 +205,19 @@ def _first_lines(source: Source, encoding: str | None, skip: int) -> tuple[list[
     try:
         stream = source.open_text(encoding)
     except LookupError:
-        raise ValueError(f"--encoding {encoding!r} is unknown. Try utf-8, utf-16 or cp1252.") from None
+        raise InputError(
+            "{encoding:{given!r}} is unknown.",
+            "Try utf-8, utf-16 or cp1252.",
+            argument="encoding",
+            given=encoding,
+        ) from None
     with stream:
         bounded = iter(lambda: stream.readline(_LONGEST_LINE), "")
         for line in islice(filter(str.strip, islice(bounded, skip, None)), SAMPLE_ROWS):
             if "\0" in line:
-                raise ValueError("it is not plain text. If it is UTF-16, pass --encoding utf-16-le.")
+                raise InputError("it is not plain text.", "If it is UTF-16, pass {encoding:'utf-16-le'}.")
             if len(line) == _LONGEST_LINE:
-                raise ValueError(f"it is no table: a line has over {_LONGEST_LINE:,} characters.")
+                raise InputError("it is no table: a line has over {most:,} characters.", most=_LONGEST_LINE)
             lines.append(line)
             size += len(line)
             if size > _SAMPLE_CHARACTERS and len(lines) >= 10:
@@ -246,9 +260,11 @@ def _split(stream: Iterable[str], separator: str, skip: int) -> Iterator[Row]:
             if filled_width(cells) and not _DECORATION.fullmatch(separator.join(cells)):
                 yield line, cells
     except csv.Error as error:
-        raise ValueError(
-            f"a quotation mark in the row at line {line + 1} is misplaced or never closed ({error}). "
-            'Quote whole cells and write "" for a mark inside one, or check --separator.'
+        raise InputError(
+            "a quotation mark in the row at line {line} is misplaced or never closed ({reason}).",
+            'Quote whole cells and write "" for a mark inside one, or check {separator}.',
+            line=line + 1,
+            reason=str(error),
         ) from None
 
 
@@ -258,7 +274,8 @@ def _refuse_unclear_points(rows: list[list[str]], separator: str) -> None:
         cells = [cell.strip() for cell in column]
         unclear = [cell for cell in cells if "." in cell and NUMBER[","].match(cell)]
         if unclear and (separator == ";" or any(map(str.isdecimal, cells))):
-            raise ValueError(
-                f"the point in {unclear[0]!r} could mark decimals or thousands. "
-                "Pass '--decimal .' for decimals, or '--decimal ,' for thousands."
+            raise InputError(
+                "the point in {unclear!r} could mark decimals or thousands.",
+                "Pass {decimal:'.'} for decimals, or {decimal:','} for thousands.",
+                unclear=unclear[0],
             )

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shrinkpath.errors import InputError
 from shrinkpath.io.cells import refuse_totals, type_cells, without_codes
 from shrinkpath.io.delimited import TextFile
 from shrinkpath.io.reading import Reading
@@ -29,7 +30,7 @@ def read_file(source: SourceLike, reading: Reading) -> pl.DataFrame:
         else:
             frame = _read_cells(opened, reading)
         if not frame.height:
-            raise ValueError("it has column names but no rows of data.")
+            raise InputError("it has column names but no rows of data.")
         return frame
 
 
@@ -61,13 +62,17 @@ def read_svmlight(source: SourceLike, *, n_features: int | None = None) -> tuple
         try:
             matrix, y = load_svmlight_file(stream, zero_based=True)
         except (ValueError, OverflowError) as error:
-            raise ValueError(f"each line must read 'target index:value index:value ...' ({error}).") from None
+            raise InputError(
+                "each line must read 'target index:value index:value ...' ({reason}).", reason=str(error)
+            ) from None
         if not len(y):
-            raise ValueError("it has no rows.")
+            raise InputError("it has no rows.")
         if n_features is None and is_mostly_empty(matrix.shape[1], matrix.nnz):
-            raise ValueError(
-                f"it has only {matrix.nnz:,} values, but index {matrix.shape[1] - 1:,} asks for that many "
-                "columns. Number the features without gaps."
+            raise InputError(
+                "it has only {count:,} values, but index {last:,} asks for that many columns.",
+                "Number the features without gaps.",
+                count=matrix.nnz,
+                last=matrix.shape[1] - 1,
             )
     X = csr_array(matrix)
     if n_features is not None:
@@ -82,7 +87,7 @@ def reading_parquet() -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise ValueError(f"the Parquet file is damaged or cut short ({error}).") from None
+        raise InputError("the Parquet file is damaged or cut short ({reason}).", reason=str(error)) from None
 
 
 def scan_parquet(source: Source, reading: Reading) -> pl.LazyFrame:

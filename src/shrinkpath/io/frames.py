@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from shrinkpath.errors import InputError
 from shrinkpath.io.names import require_distinct, require_names
 
 if TYPE_CHECKING:
@@ -41,13 +42,13 @@ def as_frame(frame: Any) -> nw.DataFrame[Any]:
     import narwhals as nw
 
     if not is_frame(frame):
-        raise ValueError(f"Expected a pandas, Polars or Arrow table, not {type(frame).__name__}.")
+        raise InputError("Expected a pandas, Polars or Arrow table, not {name}.", name=type(frame).__name__)
     if isinstance(frame, nw.DataFrame) and set(map(type, frame.columns)) == {str}:
         return frame
     native = nw.to_native(frame, pass_through=True)
     if nw.dependencies.is_polars_lazyframe(native):
-        raise ValueError(
-            "The data is a lazy frame. Call its collect() first, or stream files with shrinkpath.scan."
+        raise InputError(
+            "The data is a lazy frame.", "Call its collect() first, or stream files with shrinkpath.scan."
         )
     if nw.dependencies.is_pandas_dataframe(native):
         names = list(map(str, native.columns.tolist()))
@@ -153,7 +154,9 @@ def distinct_values(column: nw.Series[Any]) -> tuple[NDArray[np.intp], list[Any]
         try:
             codes, found = column.to_native().factorize()
         except TypeError:
-            raise ValueError(f"Column {column.name!r} holds lists or the like. Drop it.") from None
+            raise InputError(
+                "Column {column!r} holds lists or the like.", "Drop it.", column=column.name
+            ) from None
         codes, values = np.where(codes < 0, len(found), codes), list(found)
         is_float = bool(values) and isinstance(values[0], float | np.floating)
         is_narrow = is_float and np.asarray(found).dtype in (np.float16, np.float32)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
+from shrinkpath.errors import InputError
 from shrinkpath.io.names import require_distinct
 from shrinkpath.io.spelling import decimal_marks, is_number, is_word
 
@@ -33,11 +34,7 @@ class Layout:
 
     def unused(self, frame: pl.DataFrame) -> list[str]:
         """The columns with neither a name nor a value."""
-        return [
-            column.name
-            for column in frame
-            if column.name in self.unnamed and column.null_count() == frame.height
-        ]
+        return [name for name in self.unnamed if name in frame and frame[name].null_count() == frame.height]
 
 
 def settle_layout(
@@ -45,7 +42,7 @@ def settle_layout(
 ) -> Layout:
     """The layout of a table that begins with these rows, none of them blank."""
     if not rows:
-        raise ValueError("it has no rows.")
+        raise InputError("it has no rows.")
     rows = [(line, [unicodedata.normalize("NFC", cell.strip()) for cell in cells]) for line, cells in rows]
     width = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
     start = 0
@@ -57,24 +54,32 @@ def settle_layout(
     first = ["", *first] if has_labels else _without_comment_mark(first, below)
     if len(first) < width and all(filled_width(cells) > len(first) for cells in below[-3:]):
         table_line = next(number for number, cells in rows if len(cells) == width)
-        raise ValueError(
-            f"line {line} has {len(first)} cells, but the rows below have {width}. If it is a note above the "
-            f"table, pass --skip-rows {table_line - 1}; if it is the header, name every column, even one of "
-            "row names, quote text with spaces, or check --separator ('space' for aligned columns)."
+        raise InputError(
+            "line {line} has {n_first} cells, but the rows below have {width}.",
+            "If it is a note above the table, pass {skip_rows:{above}}; if it is the header, name "
+            "every column, even one of row names, quote text with spaces, or check {separator} ('space' for "
+            "aligned columns).",
+            line=line,
+            n_first=len(first),
+            width=width,
+            above=table_line - 1,
         )
     if header is None:
         header = _is_header(line, first, below)
         if start and not header:
-            raise ValueError(
-                f"line {rows[0][0]} has one cell, and no header follows it. If it is a title, pass "
-                f"--skip-rows {line - 1}; if it is the header, pass the right --separator, such as 'space'."
+            raise InputError(
+                "line {first} has one cell, and no header follows it.",
+                "If it is a title, pass {skip_rows:{above}}; if it is the header, pass the right "
+                "{separator}, such as 'space'.",
+                first=rows[0][0],
+                above=line - 1,
             )
     if not header:
         first, below, line = [""] * len(first), [first, *below], line - 1
     elif all(filled_width(cells) <= filled_width(first) for cells in below) and len(first) != width:
         first = first[: filled_width(first)]  # a separator ends the header but not the rows
     names = tuple(cell or f"column_{position}" for position, cell in enumerate(first, 1))
-    require_distinct(names, f"If line {line} is data, pass --no-header.")
+    require_distinct(names, f"If line {line} is data, pass {{header:False}}.")
     unnamed = frozenset(name for name, cell in zip(names, first, strict=True) if not cell)
     return Layout(names, unnamed, line, decimal or decimal_mark(below), names[:1] if has_labels else ())
 
@@ -117,9 +122,10 @@ def _is_header(line: int, first: list[str], below: list[list[str]]) -> bool:
             j for cells in others for j, cell in enumerate(cells[: len(first)]) if cell == first[j] != ""
         }
         if len(recurring) >= max(len(first) / 2, 2):
-            raise ValueError(
-                f"the words of line {line} recur below it, so it could be column names or data. "
-                "Pass --header or --no-header."
+            raise InputError(
+                "the words of line {line} recur below it, so it could be column names or data.",
+                "Pass {header:True} or {header:False}.",
+                line=line,
             )
         return True
     words = [position for position, cell in enumerate(first) if is_word(cell)]
@@ -130,8 +136,11 @@ def _is_header(line: int, first: list[str], below: list[list[str]]) -> bool:
     whole = [int(cell) for cell in numbers if cell.isdecimal()]
     if word_above_numbers or (below and _could_be_labels(whole, len(first))):
         cause = "numbers and a word where numbers follow" if word_above_numbers else "evenly spaced numbers"
-        raise ValueError(
-            f"line {line} holds {cause}, so it could be column names or data. Pass --header or --no-header."
+        raise InputError(
+            "line {line} holds {cause}, so it could be column names or data.",
+            "Pass {header:True} or {header:False}.",
+            line=line,
+            cause=cause,
         )
     return False
 

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from shrinkpath.errors import InputError
+
 Codes = str | float | Iterable[str | float] | None
 
 
@@ -24,9 +26,13 @@ class Reading:
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise ValueError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
+            raise InputError(
+                "{decimal} must be '.' or ',', not {given!r}.", argument="decimal", given=self.decimal
+            )
         if self.skip_rows < 0:
-            raise ValueError(f"--skip-rows must be 0 or more, not {self.skip_rows}.")
+            raise InputError(
+                "{skip_rows} must be 0 or more, not {given}.", argument="skip_rows", given=self.skip_rows
+            )
 
     def is_text(self, name: str) -> bool:
         return name in self.text or (self.numbers is not None and name not in self.numbers)
@@ -40,8 +46,6 @@ class Reading:
 
 def as_texts(given: Codes) -> tuple[str, ...]:
     """One name or code, or several."""
-    if given is None:
-        return ()
-    return (
-        (str(given),) if isinstance(given, str) or not isinstance(given, Iterable) else tuple(map(str, given))
-    )
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(map(str, given))
+    return () if given is None else (str(given),)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import unquote
 
 from shrinkpath.data.pieces import Piece
+from shrinkpath.errors import InputError
 from shrinkpath.io.batches import ParquetRun, TextRun, first_rows
 from shrinkpath.io.cells import without_codes
 from shrinkpath.io.delimited import TextFile
@@ -82,15 +83,18 @@ def matching(pattern: str) -> list[str]:
             os.path.join(path, name) for name in inside if not re.search(r"(^|[/\\])_[^=/\\]*($|[/\\])", name)
         ]
     elif os.path.exists(path):
-        raise ValueError(f"{pattern!r} can be read only once, and streaming reads more often. Save it first.")
+        raise InputError(
+            "{pattern!r} can be read only once, and streaming reads more often.",
+            "Save it first.",
+            pattern=pattern,
+        )
     else:
         found = glob.glob(path, recursive=True)
     if not (files := sorted(filter(os.path.isfile, found))):
-        raise ValueError(
-            f"{pattern!r} is a folder without data."
-            if os.path.isdir(path)
-            else f"No file matches {pattern!r}."
+        cause = (
+            "{pattern!r} is a folder without data." if os.path.isdir(path) else "No file matches {pattern!r}."
         )
+        raise InputError(cause, pattern=pattern)
     return files
 
 
@@ -140,7 +144,7 @@ class Scan:
     @classmethod
     def of(cls, given: list[str], reading: Reading) -> Scan:
         if not (files := tuple(name for pattern in given for name in matching(pattern))):
-            raise ValueError("scan was given an empty list of files.")
+            raise InputError("scan was given an empty list of files.")
         return cls(files, _root(given), reading, text=tuple(reading.text), numbers=reading.numbers)
 
     def with_index(self, levels: Iterable[str]) -> Scan:
@@ -164,7 +168,7 @@ class Scan:
     def head(self) -> pl.DataFrame:
         """The columns with their types, and for a CSV its first rows."""
         head = self._opened[0]
-        require_names(self.drop, head.columns, "the data, though drop names it")
+        require_names(self.drop, head.columns, "the data, though {drop} names it")
         return head.drop(self.drop)
 
     @property
@@ -224,13 +228,13 @@ class Scan:
             with naming_errors(file):
                 formats[file] = source.format
                 if formats[file] == "workbook":
-                    raise ValueError("a workbook cannot be read in batches. Save it as CSV or Parquet.")
+                    raise InputError("a workbook cannot be read in batches.", "Save it as CSV or Parquet.")
         if "parquet" not in formats.values():
             head, runs = self._open_text(sources, reading)
             return head, [[run] for run in runs]
         if others := [file for file in self.files if formats[file] != "parquet"]:
-            raise ValueError(
-                f"Cannot read {others[0]!r}: it is damaged, or not Parquet like the other files."
+            raise InputError(
+                "Cannot read {other!r}: it is damaged, or not Parquet like the other files.", other=others[0]
             )
         covers = [ParquetRun.cover(file, Path(file).absolute(), reading) for file in self.files]
         heads = [head for head, _ in covers]
@@ -261,9 +265,12 @@ class Scan:
             lacks, adds = sorted(first - set(own)), sorted(set(own) - first - set(self.drop))
             if lacks or adds:
                 how = [f"{verb} {listing(some)}" for verb, some in (("lacks", lacks), ("adds", adds)) if some]
-                raise ValueError(
-                    f"The columns of {file!r} differ from those of {self.files[0]!r}: "
-                    f"it {' and '.join(how)}. Leave that file out, or give all files the same columns."
+                raise InputError(
+                    "The columns of {file!r} differ from those of {other_file!r}: it {how}.",
+                    "Leave that file out, or give all files the same columns.",
+                    file=file,
+                    other_file=self.files[0],
+                    how=" and ".join(how),
                 )
 
     def _typed_alike(self, heads: list[pl.DataFrame]) -> pl.DataFrame:
@@ -278,8 +285,13 @@ class Scan:
                 if types[name] == pl.Null:
                     types[name], owners[name] = dtype, file
                 if dtype.is_numeric() != types[name].is_numeric():
-                    raise ValueError(
-                        f"Column {name!r} holds {dtype} in {file!r}, but {types[name]} in {owners[name]!r}. "
-                        "Store it alike in all files, or drop it."
+                    raise InputError(
+                        "Column {column!r} holds {dtype} in {file!r}, but {expected} in {owner!r}.",
+                        "Store it alike in all files, or drop it.",
+                        column=name,
+                        dtype=dtype,
+                        file=file,
+                        expected=types[name],
+                        owner=owners[name],
                     )
         return pl.DataFrame(schema=types)

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal, cast
 
+from shrinkpath.errors import InputError, located
+
 SourceLike = str | os.PathLike[str] | IO[bytes]
 
 _SMALL_SPAN = 5_000_000  # cells, which fit in any memory even if all are empty
@@ -81,10 +83,10 @@ class Source:
         with self.open() as stream:
             start = stream.read(200)
         if start.startswith(b"{") and _MODEL in start:
-            raise ValueError("it is a model, not data. Use it as in: shrinkpath predict MODEL DATA.")
+            raise InputError("it is a model, not data.", "Use it as in: shrinkpath predict MODEL DATA.")
         for name, signature in _OTHER_FORMATS.items():
             if re.match(signature, start):
-                raise ValueError(f"it is {name}. Save the table as plain CSV or Parquet.")
+                raise InputError("it is {name}.", "Save the table as plain CSV or Parquet.", name=name)
 
     def _open_raw(self) -> IO[bytes]:
         return self.content.open("rb") if isinstance(self.content, Path) else io.BytesIO(self.content)
@@ -96,21 +98,22 @@ class Source:
 
 @contextmanager
 def naming_errors(source: SourceLike) -> Iterator[None]:
-    """Turn whatever goes wrong in reading into a ValueError that names the file."""
+    """Turn whatever goes wrong in reading into an InputError that names the file."""
     if isinstance(source, str | os.PathLike):
         name = "standard input" if source == "-" else repr(os.fspath(source))
     else:
         name = "the file"
-    try:
-        yield
-    except UnicodeError as error:
-        raise ValueError(
-            f"Cannot read {name}: it is not {getattr(error, 'encoding', 'valid').upper()} text. Name its "
-            "encoding: --encoding cp1252 for a CSV from Excel on Windows, --encoding utf-16 for Unicode text."
-        ) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise ValueError(f"Cannot read {name}: the gzip file is damaged or cut short ({error}).") from None
-    except OSError as error:
-        raise ValueError(f"Cannot read {name}: {error.strerror or error}.") from None
-    except ValueError as error:
-        raise ValueError(f"Cannot read {name}: {error}") from None
+    with located(f"Cannot read {name}"):
+        try:
+            yield
+        except UnicodeError as error:
+            raise InputError(
+                "it is not {codec} text.",
+                "Name its encoding: {encoding:'cp1252'} for a CSV from Excel on Windows, "
+                "{encoding:'utf-16'} for Unicode text.",
+                codec=getattr(error, "encoding", "valid").upper(),
+            ) from None
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError("the gzip file is damaged or cut short ({reason}).", reason=str(error)) from None
+        except OSError as error:
+            raise InputError("{reason}.", reason=error.strerror or str(error)) from None

@@ -8,6 +8,7 @@ import zipfile
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from shrinkpath.errors import InputError
 from shrinkpath.io.layout import SAMPLE_ROWS, Layout, Row, decimal_mark, filled_width, settle_layout
 from shrinkpath.io.names import listing
 from shrinkpath.io.reading import Reading
@@ -37,11 +38,13 @@ def read_sheet(source: Source, reading: Reading) -> tuple[pl.DataFrame, Layout]:
         )
     except (fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError) as error:
         cause = str(error).splitlines()[0]
-        raise ValueError(
-            f"it is a zip file or a damaged or locked workbook ({cause}). Unpack it, or save it again."
+        raise InputError(
+            "it is a zip file or a damaged or locked workbook ({cause}).",
+            "Unpack it, or save it again.",
+            cause=cause,
         ) from None
     if shown.is_empty():
-        raise ValueError("it has no rows.")
+        raise InputError("it has no rows.")
     is_filled = shown.select((pl.all().str.strip_chars() != "").any()).transpose().to_series()
     width = max(is_filled.arg_true(), default=0) + 1  # a stray space must not widen the table
     shown, exact, truths = shown[:, :width], exact[:, :width], truths[:, :width]
@@ -75,14 +78,18 @@ def _sheet_name(book: ExcelReader, sheet: str | int | None) -> str:
     if sheet is None and len(names) > 1:
         filled = [name for name in names if book.load_sheet(name, header_row=None, dtypes="string").height]
         if len(filled) > 1:
-            raise ValueError(f"it has several sheets: {listing(filled)}. Choose one with --sheet.")
+            raise InputError(
+                "it has several sheets: {filled}.", "Choose one with {sheet:...}.", filled=listing(filled)
+            )
         return (filled or names)[0]
     if str(sheet) in names:
         return str(sheet)
     position = "1" if sheet is None else str(sheet)
     if position.isdecimal() and 1 <= int(position) <= len(names):
         return names[int(position) - 1]
-    raise ValueError(f"it has no sheet {sheet!r}. --sheet can be {listing(names)}.")
+    raise InputError(
+        "it has no sheet {given!r}.", "{sheet} can be {names}.", given=sheet, names=listing(names)
+    )
 
 
 def _checked(content: bytes) -> bytes:
@@ -90,7 +97,9 @@ def _checked(content: bytes) -> bytes:
     copy = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(content)) as book, zipfile.ZipFile(copy, "w") as changed:
         if is_mostly_empty(size := sum(part.file_size for part in book.infolist()), len(content)):
-            raise ValueError(f"it unpacks to {size:,} bytes, far more than a table would. Save it as CSV.")
+            raise InputError(
+                "it unpacks to {size:,} bytes, far more than a table would.", "Save it as CSV.", size=size
+            )
         for name in book.namelist():
             part = book.read(name)
             if "worksheets/" in name:
@@ -109,7 +118,10 @@ def _refuse_stray_cells(sheet: bytes) -> None:
     last = max(columns, key=lambda letters: (len(letters), letters), default=b"")
     width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(last)))
     if is_mostly_empty(width * height, count):
-        raise ValueError(
-            f"a sheet has only {count:,} cells, but they reach out to {last.decode()}{height}. Delete the "
-            "stray cells beyond the table, which may hold just a space."
+        raise InputError(
+            "a sheet has only {count:,} cells, but they reach out to {last}{height}.",
+            "Delete the stray cells beyond the table, which may hold just a space.",
+            count=count,
+            last=last.decode(),
+            height=height,
         )

@@ -8,7 +8,7 @@ import numpy as np
 from shrinkpath import kernels
 from shrinkpath.arrays import Array
 from shrinkpath.data import Dataset, Moments, Rows
-from shrinkpath.errors import suggest
+from shrinkpath.errors import InputError, suggest
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.results import Schema
@@ -114,9 +114,11 @@ def as_scorer(scoring: Any, rows: Dataset, schema: Schema) -> Scorer:
         named = getattr(scoring, "func", scoring)  # a partial has no name of its own
         return _from_function(scoring, getattr(named, "__name__", repr(named)), rows, schema)
     if not isinstance(scoring, str | None):
-        raise ValueError(
-            f"scoring must be one name, function or scorer, not a {type(scoring).__name__}: lambda is chosen "
-            "by one score. To compare several, call cross_validate with each; the folds stay the same."
+        raise InputError(
+            "{scoring} must be one name, function or scorer, not a {name}: lambda is chosen by one score.",
+            "To compare several, call cross_validate with each; the folds stay the same.",
+            argument="scoring",
+            name=type(scoring).__name__,
         )
     names = family.scores
     if (
@@ -127,17 +129,28 @@ def as_scorer(scoring: Any, rows: Dataset, schema: Schema) -> Scorer:
     if name in names:
         return _SCORERS["squared_error" if name == "deviance" and family.is_least_squares else name]
     if name in _SCORERS:
-        raise ValueError(
-            f"scoring={scoring!r} does not apply to the {family.name} family. Use {', '.join(names)}."
+        raise InputError(
+            "{scoring:{given!r}} does not apply to the {name} family.",
+            "Use {names}.",
+            argument="scoring",
+            given=scoring,
+            name=family.name,
+            names=", ".join(names),
         )
     from sklearn.metrics import get_scorer, get_scorer_names
 
     if name in get_scorer_names():
         return _from_function(get_scorer(name), name, rows, schema)
     if f"neg_{name}" in get_scorer_names():
-        raise ValueError(f"scoring={name!r} is not known. Did you mean 'neg_{name}'?")
-    raise ValueError(
-        f"scoring={name!r} is not known. {suggest(name, names)} The names of scikit-learn's scorers work too."
+        raise InputError(
+            "{scoring:{name!r}} is not known.", "Did you mean 'neg_{name}'?", argument="scoring", name=name
+        )
+    raise InputError(
+        "{scoring:{name!r}} is not known.",
+        "{hint} The names of scikit-learn's scorers work too.",
+        argument="scoring",
+        name=name,
+        hint=suggest(name, names),
     )
 
 

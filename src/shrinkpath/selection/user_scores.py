@@ -16,6 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
 from shrinkpath.data.sparse import Sparse
+from shrinkpath.errors import InputError
 from shrinkpath.families import CoxFamily, Family, Gaussian
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.results import Schema
@@ -32,7 +33,7 @@ class HeldOutModel(BaseEstimator):  # type: ignore[misc]
 
     def _linear(self, X: Any) -> Array:
         if X is not self.X:
-            raise ValueError("The estimator predicts only the X that the scorer was given, whole")
+            raise InputError("The estimator predicts only the X that the scorer was given, whole")
         return self.eta.copy()
 
     def _has_classes(self) -> bool:
@@ -88,9 +89,14 @@ class UserScore:
             return np.array([self.of(own[0] if len(own) == 1 else own.T, rows) for own in eta])
         except ValueError as error:
             if self.classes is None or len(np.unique(self.family.codes(rows.y))) == len(self.classes):
-                raise ValueError(f"scoring={self.name!r} failed on held-out rows: {error}") from error
+                raise InputError(
+                    "{scoring:{name!r}} failed on held-out rows: {reason}",
+                    argument="scoring",
+                    name=self.name,
+                    reason=str(error),
+                ) from error
         with _FILTERS:
-            message = f"scoring={self.name!r} fails on held-out rows that lack a class, so it skips them."
+            message = f"The score {self.name!r} fails on held-out rows that lack a class, so it skips them."
             warnings.warn(message, stacklevel=1)
         return np.full(len(eta), np.nan)
 
@@ -115,7 +121,7 @@ class UserScore:
                 result = self.function(y, predictions, **keywords, **about_classes)
         result = getattr(result, "statistic", result)  # SciPy's correlations come with a p-value
         if np.size(result) != 1 or isinstance(result, dict):
-            raise ValueError("It returns several numbers, and lambda is chosen by one")
+            raise InputError("It returns several numbers, and lambda is chosen by one")
         return float(np.asarray(result).item())
 
     def _predictions(self, eta: Array) -> tuple[Array, dict[str, Any]]:
@@ -156,7 +162,7 @@ def adapted(function: Callable[..., Any], name: str, rows: Rows, schema: Schema)
             errors.append(error)
             continue
         if not way.takes_weights and np.ptp(rows.shares) > 0:
-            message = f"scoring={name!r} takes no sample_weight, so the rows of a fold count equally in it."
+            message = f"The score {name!r} takes no weights, so the rows of a fold count equally in it."
             warnings.warn(message, stacklevel=2)
         return way, greater_is_better
     form = (
@@ -165,8 +171,14 @@ def adapted(function: Callable[..., Any], name: str, rows: Rows, schema: Schema)
         else "f(y, predictions)"
     )
     reasons = " ".join(dict.fromkeys(f"{str(error).rstrip('.')}." for error in errors[:2]))
-    raise ValueError(
-        f"scoring={name!r} cannot score this {schema.family.name} model. It was called as {form}. {reasons}"
+    raise InputError(
+        "{scoring:{name!r}} cannot score this {kind} model.",
+        "It was called as {form}. {reasons}",
+        argument="scoring",
+        name=name,
+        kind=schema.family.name,
+        form=form,
+        reasons=reasons,
     ) from errors[0]
 
 
@@ -199,15 +211,15 @@ def _direction(way: UserScore, trials: list[Array], rows: Rows) -> bool:
     rounding = max(_ROUNDING * np.abs(changes[np.isfinite(changes)]).max(initial=0), 1e-12 * abs(best))
     falls, rises = (changes < -rounding).any(), (changes > rounding).any()
     if not (falls or rises):
-        raise ValueError("It rates the truth no differently from a guess, so it cannot choose lambda")
+        raise InputError("It rates the truth no differently from a guess, so it cannot choose lambda")
     if way.takes_estimator and not falls:
-        raise ValueError(
-            "A scorer must be higher for better predictions, and this one is lower. Negate it, or give "
-            "make_scorer greater_is_better=False if its metric is a loss, and True if not"
+        raise InputError(
+            "A scorer must be higher for better predictions, and this one is lower.",
+            "Negate it, or give make_scorer greater_is_better=False if its metric is a loss, and True if not",
         )
     if falls and rises and not way.takes_estimator:
-        raise ValueError(
-            "It rates some bad predictions above the truth and some below, so its direction is unclear. "
-            "State it with sklearn.metrics.make_scorer(f, greater_is_better=...)"
+        raise InputError(
+            "It rates some bad predictions above the truth and some below, so its direction is unclear.",
+            "State it with sklearn.metrics.make_scorer(f, greater_is_better=...)",
         )
     return bool(falls)
