@@ -18,7 +18,7 @@ def _in_python(name: str, value: str) -> str:
     if not value:
         return name
     is_class = name[0].isupper() and name != "X"
-    return f"{name}({value})" if is_class else f"{name}={value}"
+    return f"{name}({value})" if is_class else f"{name}={'' if value == '...' else value}"
 
 
 PYTHON = Wording(_in_python, first_row=0)
@@ -41,7 +41,7 @@ class WordedError(Exception):
     `cause` and `way_out` are templates for `str.format`, so users' text goes in `values`, never in them.
     A field that is not among the values is an argument: "{lam}" gives `lam` or `--lam`, "{lam:'cv'}" gives
     `lam='cv'` or `--lam cv`, and "{MaxFeatures:3}" gives `MaxFeatures(3)` or `--max-features 3`.
-    A value that is itself such an error is worded too.
+    "{sheet:...}" gives `sheet=` or `--sheet`. A value that is itself such an error is worded too.
     """
 
     def __init__(

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from streaming import table, write
 
-from shrinkpath.cli import files
+from shrinkpath.cli import data_files
 
 
 def fitted(run, line):
@@ -31,7 +31,7 @@ def test_files_are_one_table_whether_streamed_or_not(run, tmp_path, kind, flags)
 def test_large_data_streams_by_itself(run, tmp_path, monkeypatch, kind):
     write(table(), tmp_path, kind)
     assert "streamed" not in run("fit part* --target y --lam loo").stderr
-    monkeypatch.setattr(files, "_LARGE", 1e-9)
+    monkeypatch.setattr(data_files, "_LARGE", 1e-9)
     assert "so it is streamed" in run("fit part* --target y --report r.html").stderr
     assert "needs all rows in memory" in run("fit part* --target y --lam loo", 1).stderr
     run("fit part* --target y --lam loo --no-stream")

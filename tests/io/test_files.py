@@ -60,11 +60,11 @@ def test_files_as_people_save_them(name):
 
 
 REFUSED = [
-    (CLEAN.encode("cp1252"), "--encoding cp1252", {"encoding": "cp1252"}),
-    (CLEAN.encode("utf-16"), "--encoding utf-16", {"encoding": "utf-16"}),
-    (gzip.compress(GERMAN.encode("cp1252")), "--encoding", {"encoding": "cp1252"}),
-    ("Exported,today\n\n" + CLEAN, "--skip-rows 2", {"skip_rows": 2}),
-    ("Exported,today,\n" + CLEAN, "--skip-rows", {"skip_rows": 1}),
+    (CLEAN.encode("cp1252"), "encoding='cp1252'", {"encoding": "cp1252"}),
+    (CLEAN.encode("utf-16"), "encoding='utf-16'", {"encoding": "utf-16"}),
+    (gzip.compress(GERMAN.encode("cp1252")), "encoding=", {"encoding": "cp1252"}),
+    ("Exported,today\n\n" + CLEAN, "skip_rows=2", {"skip_rows": 2}),
+    ("Exported,today,\n" + CLEAN, "skip_rows", {"skip_rows": 1}),
 ]
 
 
@@ -84,7 +84,7 @@ def test_the_option_in_the_message_fixes_the_file(content, message, options):
     ],
 )
 def test_an_unclear_decimal_mark_is_not_guessed(content, point, comma):
-    with pytest.raises(ValueError, match="--decimal"):
+    with pytest.raises(ValueError, match="decimal="):
         read(content)
     assert read(content, decimal=".")["a"][0] == point
     assert read(content, decimal=",")["a"][0] == comma
@@ -93,19 +93,19 @@ def test_an_unclear_decimal_mark_is_not_guessed(content, point, comma):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (LONG + "1,about 2\n", "'y' holds numbers, but row 301 has 'about 2'"),
-        (LONG + "1,#DIV/0!\n", "row 301 has '#DIV/0!'"),
+        (LONG + "1,about 2\n", "'y' holds numbers, but row 300 has 'about 2'"),
+        (LONG + "1,#DIV/0!\n", "row 300 has '#DIV/0!'"),
         (LONG + "1\n1,2\n", "line 302 has 1 cells"),
         (LONG + "1,2,3\n", "line 302 has 3 cells"),
         (LONG + '1,"2\n1,2\n', "quotation mark in the row at line 302"),
-        ("x,y\n1,$5\n2,$6\n3,$7\n", r"row 1 has '\$5'"),
-        ("x,y\n1,5 kg\n2,6 kg\n3,7 kg\n", "row 1 has '5 kg'"),
+        ("x,y\n1,$5\n2,$6\n3,$7\n", r"row 0 has '\$5'"),
+        ("x,y\n1,5 kg\n2,6 kg\n3,7 kg\n", "row 0 has '5 kg'"),
         ("x,y\nm,kg\n1,2\n3,4\n", "row of units"),
         ("x,y\na,1\nb,2\nTotal,3\n", "totals"),
-        ("y\n1,5\n2,5\n", "--separator"),
+        ("y\n1,5\n2,5\n", "right separator"),
         ("x,x\n1,2\n", "More than one column is named 'x'"),
-        ("0,1,2\n5,3,8\n", "--header or --no-header"),
-        ("7,oops,2\n5,3,8\n", "--header or --no-header"),
+        ("0,1,2\n5,3,8\n", "header=True or header=False"),
+        ("7,oops,2\n5,3,8\n", "header=True or header=False"),
         ("x,y\n", "no rows"),
         ("", "no rows"),
         (gzip.compress(LONG.encode())[:-9], "gzip file is damaged"),
@@ -201,13 +201,13 @@ def test_workbooks(tmp_path):
         sheet.write_column("B4", ["x", *values])
         sheet.write_column("C4", ["code", "01", 2, "NA"])
         book.add_worksheet("bad").write_column("A3", ["x", *range(2000), "oops"])
-    with pytest.raises(ValueError, match=r"'good', 'bad'\. Choose one with --sheet"):
+    with pytest.raises(ValueError, match=r"'good', 'bad'\. Choose one with sheet="):
         read_table(path)
     for options in ({"sheet": "good"}, {"sheet": 1, "skip_rows": 3}, {"sheet": "1", "decimal": ","}):
         table = read_table(path, text=["code"], **options)
         np.testing.assert_allclose(table["x"], values, rtol=1e-15)
         assert table["code"].to_list() == ["01", "2", None]
-    with pytest.raises(ValueError, match="row 2001 has 'oops'"):
+    with pytest.raises(ValueError, match="row 2000 has 'oops'"):
         read_table(path, sheet="bad")
 
 

@@ -82,10 +82,10 @@ def test_aligned_columns_with_a_tab_before_the_last():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("low,red,yes\nhigh,red,no\nlow,blue,yes\n", "--no-header"),
-        ("y,y,n\nn,a,b\n", "--no-header"),
+        ("low,red,yes\nhigh,red,no\nlow,blue,yes\n", "header=False"),
+        ("y,y,n\nn,a,b\n", "header=False"),
         ("a,b\n1,2,5\n2,3,5\n", "row names"),
-        ("a,b\n1,2\n2,.a\n3,4\n", "--missing-values"),
+        ("a,b\n1,2\n2,.a\n3,4\n", "missing_values="),
         (written(pd.DataFrame(TABLE).to_stata), "Stata"),
         (written(pd.DataFrame(TABLE).to_feather), "Feather"),
         (written(pd.DataFrame(TABLE).to_pickle), "pickle"),
@@ -151,7 +151,7 @@ def test_workbook_cells_are_those_of_the_csv(cells, options):
 
 def test_an_error_in_a_workbook_is_not_missing():
     content = workbook([["x", "y"], [1, 1], ["#DIV/0!", 2], [3, 3]])
-    with pytest.raises(ValueError, match="row 2 has '#DIV/0!'"):
+    with pytest.raises(ValueError, match="row 1 has '#DIV/0!'"):
         read(content)
     assert read(content, missing_values="#DIV/0!")["x"] == [1, None, 3]
 

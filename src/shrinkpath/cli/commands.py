@@ -7,14 +7,14 @@ import typer
 
 import shrinkpath
 from shrinkpath.cli import flags
-from shrinkpath.cli.data import Roles, diabetes, readings, training_data
-from shrinkpath.cli.files import DataFiles
+from shrinkpath.cli.data_files import DataFiles
+from shrinkpath.cli.delivery import Outputs, check_outputs, print_assessment, print_stability
 from shrinkpath.cli.groups import with_flags
-from shrinkpath.cli.messages import tell, working
-from shrinkpath.cli.options import Choice, model_options
-from shrinkpath.cli.outputs import Outputs, check_outputs, print_assessment, print_stability
+from shrinkpath.cli.messages import mistake, tell, worded, working
 from shrinkpath.cli.peers import Command
-from shrinkpath.cli.predictions import Predictions
+from shrinkpath.cli.prediction_table import Predictions
+from shrinkpath.cli.roles import Roles, diabetes, readings, training_data
+from shrinkpath.cli.settings import Choice, model_options
 from shrinkpath.features.encoding import Encoding
 
 _IN_MEMORY = ("stream", "scheduler")
@@ -69,7 +69,7 @@ def predict(
     try:
         fitted = _load(model)
     except ValueError as error:
-        raise ValueError(f"{error} The model comes first: shrinkpath predict MODEL DATA.") from None
+        raise mistake(f"{worded(error)} The model comes first: shrinkpath predict MODEL DATA.") from None
     wanted.write(fitted, _read_as_in_training(files, fitted, wanted.keep), out)
 
 
@@ -85,7 +85,7 @@ def assess(
 ) -> None:
     """Estimate how well fit, with these flags, predicts new rows: by nested cross-validation."""
     if roles.time is not None and outer_folds is not None:
-        raise ValueError("Give only one of --time and --outer-folds: time alone settles the folds.")
+        raise mistake("Give only one of --time and --outer-folds: time alone settles the folds.")
     options = model | choice.options(roles, always_splits=True)
     X, y, columns = _read(replace(files, stream=False), roles, model)
     print_assessment(shrinkpath.assess(X, y, outer_cv=outer_folds, **options, **columns), json)

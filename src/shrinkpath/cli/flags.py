@@ -1,21 +1,24 @@
 """Every argument and option of the commands, with its help."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
 
-_COLUMNS, _MODEL, _LAMBDA, _FILE, _OUTPUT = (
-    "Columns",
-    "Model",
-    "Choosing lambda",
-    "Reading the file",
-    "Output",
-)
-_STABILITY = "Stability"
+from shrinkpath import families
+from shrinkpath.options import penalty_names
+
+_COLUMNS, _MODEL, _LAMBDA = "Columns", "Model", "Choosing lambda"
+_FILE, _OUTPUT, _STABILITY = "Reading the file", "Output", "Stability"
 
 
 def _flag(name: str, metavar: str, panel: str, text: str) -> Any:
     return typer.Option(name, metavar=metavar, rich_help_panel=panel, help=text, show_default=False)
+
+
+def _part(name: str, names: Iterable[str], default: str) -> Any:
+    text = f"{', '.join(names)}. Default {default}. Parameters follow as NAME:value or NAME:key=value,..."
+    return _flag(name, "NAME", _MODEL, text)
 
 
 Data = Annotated[
@@ -53,20 +56,10 @@ Missing = Annotated[
     _flag("--missing", "HOW", _COLUMNS, "Missing numbers: error (default), or impute their column's mean."),
 ]
 
-Family = Annotated[
-    str,
-    _flag(
-        "--family",
-        "NAME",
-        _MODEL,
-        "gaussian (default), binomial, multinomial, poisson, gamma, tweedie or cox.",
-    ),
-]
+Family = Annotated[str, _part("--family", families.Family.registry, "gaussian")]
 Power = Annotated[float | None, _flag("--power", "P", _MODEL, "Tweedie's power, from 1 to 2. Default 1.5.")]
 Ties = Annotated[str | None, _flag("--ties", "NAME", _MODEL, "Cox: efron (default) or breslow.")]
-Penalty = Annotated[
-    str | None, _flag("--penalty", "NAME", _MODEL, "lasso (default), ridge, enet, mcp or scad.")
-]
+Penalty = Annotated[str | None, _part("--penalty", penalty_names(), "lasso")]
 Concavity = Annotated[
     float | None, _flag("--concavity", "GAMMA", _MODEL, "For mcp (default 3) and scad (3.7).")
 ]

@@ -12,7 +12,9 @@ from functools import cache
 
 import typer
 
-from shrinkpath.errors import PYTHON, WordedError, Wording
+from shrinkpath.errors import PYTHON, InputError, WordedError, Wording
+from shrinkpath.families import Family
+from shrinkpath.penalties import Penalty
 from shrinkpath.report.text import printable
 from shrinkpath.runtime.progress import on_a_terminal
 
@@ -45,6 +47,10 @@ SPELLINGS = {name: f"--{name.replace('_', '-')}" for name in _ALIKE.split()} | {
 def _as_flag(name: str, value: str) -> str:
     """An argument, and its value as Python source, as they are typed in a shell."""
     if (flag := SPELLINGS.get(name)) is None:
+        for flag, kind in (("--family", Family), ("--penalty", Penalty)):
+            for part in kind.registry.values():
+                if part.__name__ == name:
+                    return f"{flag} {part.name}:{value}".rstrip(":")
         return PYTHON.argument(name, value)
     if (name, value.strip("'\"")) == ("cv", "forward"):
         return "--time"
@@ -56,6 +62,11 @@ def _as_flag(name: str, value: str) -> str:
 
 
 COMMAND_LINE = Wording(_as_flag, first_row=1)
+
+
+def mistake(message: str) -> InputError:
+    """An error that only the command line raises, so its message names flags as they are."""
+    return InputError("{message}", message=message)
 
 
 def worded(error: Exception) -> str:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from shrinkpath.cli.messages import mistake
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -31,7 +33,7 @@ def time_order(column: pl.Series, date_format: str | None) -> pl.Series:
     name = column.name
     column = column.fill_nan(None) if column.dtype.is_float() else column
     if column.null_count():
-        raise ValueError(f"--time: column {name!r} is empty in row {column.is_null().arg_true()[0] + 1}.")
+        raise mistake(f"--time: column {name!r} is empty in row {column.is_null().arg_true()[0] + 1}.")
     if column.dtype.is_temporal() or (column.dtype.is_numeric() and date_format is None):
         return column.rank("dense")
     column = column.cast(pl.String)
@@ -40,14 +42,14 @@ def time_order(column: pl.Series, date_format: str | None) -> pl.Series:
     orders = {spelling: parsed.rank("dense") for spelling, parsed in dates.items() if not parsed.null_count()}
     if not orders:
         row = min(dates.values(), key=pl.Series.null_count).is_null().arg_true()[0] if dates else 0
-        raise ValueError(
+        raise mistake(
             f"--time: cannot read {column[row]!r} in row {row + 1} of column {name!r} as a date. Write every "
             "date like 2024-01-31, or describe them all with --time-format, such as %d/%m/%Y."
         )
     first, order = next(iter(orders.items()))
     for other, other_order in orders.items():
         if not order.equals(other_order):
-            raise ValueError(
+            raise mistake(
                 f"--time: the dates in column {name!r}, such as {column[0]!r}, can be read in more than one "
                 f"way. Pass --time-format {first!r} or --time-format {other!r}."
             )
@@ -61,5 +63,5 @@ def _parse(cells: pl.Series, date_format: str) -> pl.Series:
     try:
         dates = cells.str.to_datetime(date_format, strict=False)
     except pl.exceptions.PolarsError:
-        raise ValueError(f"--time-format {date_format!r} is not a date format. Try %d/%m/%Y %H:%M.") from None
+        raise mistake(f"--time-format {date_format!r} is not a date format. Try %d/%m/%Y %H:%M.") from None
     return dates.set((dates.dt.year() < 1000).fill_null(False), None)  # %Y would take 24 for the year 24

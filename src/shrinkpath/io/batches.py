@@ -134,7 +134,7 @@ def _truths(cells: pl.Series, first_row: int) -> pl.Series:
     if len(others := (~words.is_in(["true", "false"])).arg_true()):
         raise InputError(
             "column {column!r} holds true and false, but row {row} has {cell!r}.",
-            "Correct it, or name the column in {text}.",
+            "Correct it, or name the column in {text:...}.",
             row=first_row + others[0],
             column=cells.name,
             cell=cells[others[0]],

@@ -162,8 +162,8 @@ def _stray_cell(name: str, cell: str, row: int) -> InputError:
         way_out = "If spaces part the columns, pass {separator:'space'}."
     else:
         way_out = (
-            "Make it a plain number, or name it in {missing_values} if it means missing. If the column holds "
-            "categories or is not needed, name it in {text}."
+            "Make it a plain number, or name it in {missing_values:...} if it means missing. If the column "
+            "holds categories or is not needed, name it in {text:...}."
         )
         if row < _UNITS_ROWS or cell == name:
             way_out += " Remove a row of units or a second header; pass {skip_rows:...} for lines above it."

@@ -9,7 +9,7 @@ from typing import Any
 import shrinkpath
 from shrinkpath.model_file.parts import Reader, UnknownPartError, Writer
 from shrinkpath.results import Fit
-from shrinkpath.runtime.files import replacing
+from shrinkpath.runtime.writing import replacing
 
 __all__ = ["load", "save"]
 

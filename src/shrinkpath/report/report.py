@@ -16,8 +16,8 @@ from shrinkpath.report.predictions import check_predictions
 from shrinkpath.report.summary import Summary
 from shrinkpath.report.training import training_rows
 from shrinkpath.results import Fit, Path
-from shrinkpath.runtime.files import replacing
 from shrinkpath.runtime.threads import jobs
+from shrinkpath.runtime.writing import replacing
 from shrinkpath.version import __version__
 
 _MOST_COEFFICIENTS = 100

@@ -1,11 +1,16 @@
 """From flags to the options of `shrinkpath.fit`. What was not given is left to the library's default."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, fields
 from typing import Any
 
+from shrinkpath import checks
 from shrinkpath.cli import flags
-from shrinkpath.cli.data import Roles
-from shrinkpath.families import Tweedie, as_family
+from shrinkpath.cli.messages import mistake
+from shrinkpath.cli.roles import Roles
+from shrinkpath.families import Family, as_family
+from shrinkpath.options import penalty_names
+from shrinkpath.penalties import Penalty
 from shrinkpath.selection.budgets import MaxFeatures, MaxPenalty, MaxResidual
 from shrinkpath.selection.rules import RULES, FoldRule
 
@@ -29,7 +34,8 @@ def model_options(
     same: dict[str, Any] = {
         "missing": missing,
         "ties": ties,
-        "penalty": penalty,
+        "family": _family(family, power),
+        "penalty": _penalty(penalty),
         "concavity": concavity,
         "adaptive": adaptive,
         "relax": relax,
@@ -39,16 +45,42 @@ def model_options(
         "tol": tol,
         "n_jobs": jobs,
     }
-    if family == "tweedie":
-        same["family"] = Tweedie() if power is None else Tweedie(power)
-    elif power is not None:
-        raise ValueError("--power applies only to --family tweedie.")
-    else:
-        same["family"] = as_family(family).name
     if l1_ratio is not None:
         ratios = [to_number(part, "--l1-ratio") for part in l1_ratio.split(",")]
         same["l1_ratio"] = ratios[0] if len(ratios) == 1 else ratios
     return _given(same)
+
+
+def _family(typed: str, power: float | None) -> Family:
+    name, _, values = typed.partition(":")
+    if name not in Family.registry:
+        return as_family(name)  # which says what was probably meant
+    if power is not None:
+        takers = [own for own, kind in Family.registry.items() if "power" in kind.__dataclass_fields__]
+        if name not in takers:
+            raise mistake(f"--power applies only to --family {' or '.join(takers)}.")
+        values += f",power={power}"
+    return Family.named(name, **_parameters(Family.registry[name], values))
+
+
+def _penalty(typed: str | None) -> Penalty | str | None:
+    if typed is None or ":" not in typed:
+        return typed
+    name, _, values = typed.partition(":")
+    if checks.choice(name, "penalty", penalty_names()) not in Penalty.registry:
+        raise mistake(f"--penalty {name} takes no parameters. The mix of lasso and ridge is --l1-ratio.")
+    return Penalty.named(name, **_parameters(Penalty.registry[name], values))
+
+
+def _parameters(part: Any, typed: str) -> dict[str, Any]:
+    """From "1.5" or "q=0.05,...". Values without a key go to the parameters in their order."""
+    unnamed, parameters = (field.name for field in fields(part)), {}
+    for item in filter(None, typed.split(",")):
+        key, _, value = map(str.strip, item.rpartition("="))
+        if (key := key or next(unnamed, value)) in parameters:
+            raise mistake(f"The parameter {key!r} of {part.name} is given twice. Give it once.")
+        parameters[key] = _value(value)
+    return parameters
 
 
 @dataclass(frozen=True)
@@ -66,7 +98,7 @@ class Choice:
     def options(self, roles: Roles, always_splits: bool = False) -> dict[str, Any]:
         """A flag that the rule would ignore is refused."""
         rules = {
-            "--lam": None if self.lam is None else _rule(self.lam),
+            "--lam": None if self.lam is None else _value(self.lam),
             "--max-features": None if self.max_features is None else MaxFeatures(self.max_features),
             "--max-penalty": None if self.max_penalty is None else MaxPenalty(self.max_penalty),
             "--max-residual": None if self.max_residual is None else MaxResidual(self.max_residual),
@@ -77,7 +109,7 @@ class Choice:
             _at_most_one({"--time": roles.time, other: value}, "time alone settles the folds")
         if not isinstance(RULES.get(rule), FoldRule) and not always_splits:
             for unused in _given(splits | {"--time": roles.time}):
-                raise ValueError(
+                raise mistake(
                     f"{unused} needs cross-validation (--lam cv or 1se), which this {flag} replaces."
                 )
         cv = self.folds if roles.time is None else "forward"
@@ -88,14 +120,14 @@ def to_number(text: str, flag: str) -> float:
     try:
         return float(text)
     except ValueError:
-        raise ValueError(f"{flag} takes numbers, not {text!r}.") from None
+        raise mistake(f"{flag} takes numbers, not {text!r}.") from None
 
 
-def _rule(lam: str) -> float | str:
-    try:
-        return float(lam)
-    except ValueError:
-        return lam
+def _value(text: str) -> float | str:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
 
 
 def _given(values: dict[str, Any]) -> dict[str, Any]:
@@ -105,5 +137,5 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
 def _at_most_one(values: dict[str, Any], why: str) -> tuple[str, Any] | None:
     given = _given(values)
     if len(given) > 1:
-        raise ValueError(f"Give only one of {' and '.join(given)}: {why}.")
+        raise mistake(f"Give only one of {' and '.join(given)}: {why}.")
     return next(iter(given.items()), None)

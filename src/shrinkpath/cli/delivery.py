@@ -13,10 +13,10 @@ import numpy as np
 from shrinkpath.api.public import Assessment, Fit, Stability
 from shrinkpath.arrays import Array
 from shrinkpath.cli import flags
-from shrinkpath.cli.messages import tell, working
+from shrinkpath.cli.messages import mistake, tell, working
 from shrinkpath.report.facts import output_labels
 from shrinkpath.report.summary import Summary
-from shrinkpath.runtime.files import descriptor
+from shrinkpath.runtime.writing import descriptor
 
 _STDOUT = 1  # its descriptor
 
@@ -58,13 +58,13 @@ def check_outputs(outputs: dict[str, str | None], inputs: Iterable[str]) -> None
             continue
         path = os.path.expanduser(name)
         if name in ("", "-") or os.path.isdir(path) or name.endswith(("/", os.sep)):
-            raise ValueError(f"{flag} needs the name of a file, not {name!r}.")
+            raise mistake(f"{flag} needs the name of a file, not {name!r}.")
         if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe holds nothing to lose
             continue
         if owner := taken.get(_identity(name)):
-            raise ValueError(f"{flag} {name!r} would overwrite {owner}. Choose another name.")
+            raise mistake(f"{flag} {name!r} would overwrite {owner}. Choose another name.")
         if problem := _why_unwritable(path):
-            raise ValueError(f"{flag} {name!r} cannot be written: {problem}.")
+            raise mistake(f"{flag} {name!r} cannot be written: {problem}.")
         taken[_identity(name)] = f"the file for {flag}"
 
 
@@ -104,7 +104,7 @@ def as_json(fit: Fit) -> dict[str, Any]:
 
     score = None
     if selection is not None and selection.limit is None:
-        figures = selection.mean[selection.index], selection.se[selection.index], selection.null_score
+        figures = selection.chosen_score, selection.se[selection.index], selection.null_score
         finite = (float(value) if value is not None and np.isfinite(value) else None for value in figures)
         score = {"name": selection.scoring, **dict(zip(("mean", "se", "null"), finite, strict=True))}
     return {

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from shrinkpath.cli import flags
-from shrinkpath.cli.messages import tell
+from shrinkpath.cli.messages import mistake, tell
 from shrinkpath.io.batches import ParquetRun
 from shrinkpath.io.files import read_file, read_svmlight
 from shrinkpath.io.reading import Reading
@@ -59,7 +59,7 @@ class DataFiles:
         typed = self.missing_values or []
         for value in typed:
             if re.search(r"\d,\d" if self.decimal == "," else r"\d,0+$", value):
-                raise ValueError(
+                raise mistake(
                     f"--missing-values {value!r} could be one code or two. Write decimals with a point, and "
                     "repeat the flag for each code."
                 )
@@ -72,9 +72,9 @@ class DataFiles:
 
     def read_svmlight(self, n_features: int | None = None) -> tuple[Any, Any]:
         if len(self.names) > 1 or self.stream or self.scheduler:
-            raise ValueError("svmlight data is read whole, from one file. To stream, use CSV or Parquet.")
+            raise mistake("svmlight data is read whole, from one file. To stream, use CSV or Parquet.")
         if self.codes:
-            raise ValueError("--missing-values does not apply to an svmlight file.")
+            raise mistake("--missing-values does not apply to an svmlight file.")
         return read_svmlight(self.names[0], n_features=n_features)
 
     def open(
@@ -89,13 +89,13 @@ class DataFiles:
         if len(self.names) == 1 and not streams and not is_partition:
             return read_file(self.names[0], reading)
         if "-" in self.names:
-            raise ValueError("Standard input is read whole and alone. Save it to a file first.")
+            raise mistake("Standard input is read whole and alone. Save it to a file first.")
         files = Scan.of(self.data, reading)
         return files if streams else files.collect()
 
     def _streams(self) -> bool:
         if self.scheduler is not None and self.stream is False:
-            raise ValueError("Give only one of --scheduler and --no-stream: a cluster streams.")
+            raise mistake("Give only one of --scheduler and --no-stream: a cluster streams.")
         if self.scheduler is not None or self.stream is not None:
             return self.stream is not False
         if not all(os.path.isfile(os.path.expanduser(name)) for name in self.names):
@@ -114,7 +114,7 @@ class DataFiles:
         try:
             from distributed import Client
         except ImportError:
-            raise ValueError("--scheduler needs Dask: pip install 'shrinkpath[dask]'.") from None
+            raise mistake("--scheduler needs Dask: pip install 'shrinkpath[dask]'.") from None
         with Client(self.scheduler, timeout=10, set_as_default=False) as client:
             yield replace(X, client=client)
 

@@ -10,9 +10,11 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from shrinkpath.cli import flags
-from shrinkpath.cli.files import DataFiles
+from shrinkpath.cli.data_files import DataFiles
+from shrinkpath.cli.messages import mistake, worded
 from shrinkpath.cli.times import time_order
-from shrinkpath.families import as_family
+from shrinkpath.families import Family
+from shrinkpath.families.family import ClassFamily
 from shrinkpath.features.levels import MISSING_LEVEL, LevelIndex, count_levels, level_name, level_order
 from shrinkpath.io.names import listing, require_names
 from shrinkpath.io.scan import Scan
@@ -54,7 +56,7 @@ def resolve(typed: str | list[str] | None, columns: Collection[str], flag: str) 
     try:
         require_names(names, columns, f"the data for {flag}")
     except ValueError as error:
-        raise ValueError(f"{error} {_misreading(names, columns)}".strip()) from None
+        raise mistake(f"{worded(error)} {_misreading(names, columns)}".strip()) from None
     return list(dict.fromkeys(names))
 
 
@@ -74,7 +76,7 @@ def _misreading(names: list[str], columns: Collection[str]) -> str:
 def resolve_one(typed: str, columns: Collection[str], flag: str) -> str:
     names = resolve(typed, columns, flag)
     if len(names) != 1:
-        raise ValueError(f"{flag} takes one column, not {typed!r}.")
+        raise mistake(f"{flag} takes one column, not {typed!r}.")
     return names[0]
 
 
@@ -82,29 +84,28 @@ def _tidy(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip())
 
 
-def training_data(file: DataFiles, roles: Roles, family: Any) -> tuple[Any, Any, dict[str, Any]]:
+def training_data(file: DataFiles, roles: Roles, family: Family) -> tuple[Any, Any, dict[str, Any]]:
     """X, y, and the options that name columns."""
-    family = as_family(family).name
     if file.is_svmlight:
         for name, value in vars(roles).items():
             if value is not None:
-                raise ValueError(
+                raise mistake(
                     f"--{name.replace('_', '-')} does not apply: an svmlight file has no named columns."
                 )
         return *file.read_svmlight(), {}
     if not roles.target:
-        raise ValueError("Name the column to predict with --target. For an svmlight file, pass --svmlight.")
-    if roles.event and family != "cox":
-        raise ValueError("--event applies only to --family cox.")
+        raise mistake("Name the column to predict with --target. For an svmlight file, pass --svmlight.")
+    if roles.event and not family.is_survival:
+        raise mistake("--event applies only to --family cox.")
     if roles.time_format and not roles.time:
-        raise ValueError("--time-format describes the column that --time names. Give that too.")
+        raise mistake("--time-format describes the column that --time names. Give that too.")
 
     data = file.open(
         text=readings(roles.drop, roles.categorical, roles.groups, roles.strata),
         index=readings(roles.target, roles.weights, roles.offset, roles.time, roles.feature_groups),
     )
-    if isinstance(data, Scan) and family == "cox":
-        raise ValueError("--family cox needs all rows in memory. Pass --no-stream, or fit a sample.")
+    if isinstance(data, Scan) and not family.is_separable:
+        raise mistake(f"--family {family.name} needs all rows in memory. Pass --no-stream, or fit a sample.")
     frame = next(filter(len, data.batches()), data.head) if isinstance(data, Scan) else data
     targets = resolve(roles.target, frame.columns, "--target")
     dropped = resolve(roles.drop, frame.columns, "--drop")
@@ -117,7 +118,7 @@ def training_data(file: DataFiles, roles: Roles, family: Any) -> tuple[Any, Any,
     strata = resolve(roles.strata, frame.columns, "--strata")
     for flag, name in [*named.items(), *product(["drop"], dropped), *product(["strata"], strata)]:
         if name in targets:
-            raise ValueError(f"{name!r} is the target, so --{flag} cannot name it too.")
+            raise mistake(f"{name!r} is the target, so --{flag} cannot name it too.")
     frame = _with_target(frame, targets, family, roles.event)
 
     keywords = {"weights": "sample_weight", "time": "groups"}
@@ -137,7 +138,7 @@ def training_data(file: DataFiles, roles: Roles, family: Any) -> tuple[Any, Any,
     if "time" in named:
         dtype = frame[named["time"]].dtype
         if roles.time_format or not (dtype.is_numeric() or dtype.is_temporal()):
-            raise ValueError("Streamed, --time takes numbers or Parquet's dates. For text, pass --no-stream.")
+            raise mistake("Streamed, --time takes numbers or Parquet's dates. For text, pass --no-stream.")
     return replace(data, drop=tuple(unused)), y, columns
 
 
@@ -146,31 +147,32 @@ def _feature_groups(typed: list[str], columns: Collection[str]) -> str | dict[st
     for label, value in enumerate(typed):
         for name in [] if value == "columns" else resolve(value, columns, "--feature-groups"):
             if labels.setdefault(name, label) != label:
-                raise ValueError(f"--feature-groups puts {name!r} in two groups, and groups cannot overlap.")
+                raise mistake(f"--feature-groups puts {name!r} in two groups, and groups cannot overlap.")
     return labels or "columns"
 
 
 def _with_target(
-    frame: pl.DataFrame, targets: list[str], family: str, events: list[str] | None
+    frame: pl.DataFrame, targets: list[str], family: Family, events: list[str] | None
 ) -> pl.DataFrame:
     """The frame with a target that suits the family, or a message that says which family would."""
     import polars as pl
 
-    if family == "cox":
+    flag = f"--family {family.name}"
+    if family.is_survival:
         if len(targets) != 2:
-            raise ValueError("--family cox needs two columns, the time and the event: --target TIME,EVENT.")
+            raise mistake(f"{flag} needs two columns, the time and the event: --target TIME,EVENT.")
         if not events and _is_binary(frame, targets[0]) and not _is_binary(frame, targets[1]):
-            raise ValueError("--target has the event first. Swap the two: --target TIME,EVENT.")
+            raise mistake("--target has the event first. Swap the two: --target TIME,EVENT.")
         return frame.with_columns(_events(frame, targets[1], events))
-    if len(targets) != 1 and (family != "gaussian" or not targets):
-        raise ValueError(f"--family {family} takes one column in --target, not {len(targets)}.")
-    is_for_classes = family in ("binomial", "multinomial")
+    if len(targets) != 1 and (not family.is_least_squares or not targets):
+        raise mistake(f"{flag} takes one column in --target, not {len(targets)}.")
+    is_for_classes = isinstance(family, ClassFamily)
     for name in targets:
         if frame[name].dtype in (pl.String, pl.Categorical, pl.Enum) and not is_for_classes:
             labels = _values(frame, name)
             right = "binomial" if len(labels) <= 2 else "multinomial"
-            raise ValueError(
-                f"The target {name!r} holds text ({listing(labels, 4)}), but --family {family} needs "
+            raise mistake(
+                f"The target {name!r} holds text ({listing(labels, 4)}), but {flag} needs "
                 f"numbers. To predict these classes, pass --family {right}."
             )
     return frame
@@ -191,14 +193,14 @@ def _events(frame: pl.DataFrame, name: str, typed: list[str] | None) -> pl.Serie
     values = _values(frame, name)
     if not typed and not _is_binary(frame, name):
         coding = " For R's status, pass --event 2." if values == ["1", "2"] else ""
-        raise ValueError(
+        raise mistake(
             f"The event column {name!r} holds {listing(values)}. Say which of them mean that the event "
             f"happened, with --event; the others count as censored.{coding}"
         )
     index, events = LevelIndex(values), set()
     for event in (level_name(part) for value in typed or ["1"] for part in value.split(",")):
         if (position := index.find(event)) < 0:
-            raise ValueError(f"No row has the event {event!r}: column {name!r} holds {listing(values)}.")
+            raise mistake(f"No row has the event {event!r}: column {name!r} holds {listing(values)}.")
         events.add(values[position])
     cells = frame[name].cast(pl.String)
     levels = {cell: level_name(cell) for cell in cells.drop_nulls().unique()}

@@ -17,10 +17,10 @@ import numpy as np
 from shrinkpath.api.public import Fit
 from shrinkpath.arrays import Array
 from shrinkpath.cli import flags
-from shrinkpath.cli.data import readings, resolve, resolve_one
-from shrinkpath.cli.files import DataFiles
-from shrinkpath.cli.messages import tell, working
-from shrinkpath.cli.options import to_number
+from shrinkpath.cli.data_files import DataFiles
+from shrinkpath.cli.messages import mistake, tell, working
+from shrinkpath.cli.roles import readings, resolve, resolve_one
+from shrinkpath.cli.settings import to_number
 from shrinkpath.features.encoding import Encoding
 from shrinkpath.features.expansion import Expansion
 from shrinkpath.features.levels import level_name
@@ -31,7 +31,7 @@ from shrinkpath.report.facts import output_labels
 from shrinkpath.report.text import printable
 from shrinkpath.report.training import encoding_of
 from shrinkpath.results.streamed_predictions import predict_batches
-from shrinkpath.runtime.files import replacing
+from shrinkpath.runtime.writing import replacing
 
 if TYPE_CHECKING:
     import polars as pl
@@ -60,7 +60,7 @@ class Predictions:
         schema, typed = fit.path.schema, self.survival_at or []
         times = {part.strip(): to_number(part, "--survival-at") for t in typed for part in t.split(",")}
         if self.strata is not None and not times:
-            raise ValueError("--strata matters only for --survival-at.")
+            raise mistake("--strata matters only for --survival-at.")
         offset = self.offset or schema.roles.get("offset")
         strata = (self.strata or schema.roles.get("strata")) if times else None
         roles = _Roles(offset, list(strata) if isinstance(strata, tuple) else strata)
@@ -89,7 +89,7 @@ def _table(
         chances = fit.survival(X, list(times.values()), **per_row)
         columns |= {f"survival_{time}": values for time, values in zip(times, chances.T, strict=True)}
     if clash := [column.name for column in kept if column.name in columns]:
-        raise ValueError(f"--keep cannot copy {clash[0]!r}: the predictions have a column of that name.")
+        raise mistake(f"--keep cannot copy {clash[0]!r}: the predictions have a column of that name.")
     return pl.DataFrame([*kept, *(pl.Series(name, values) for name, values in columns.items())])
 
 
@@ -102,7 +102,7 @@ def _open(fit: Fit, files: DataFiles, keep: list[str] | None, roles: _Roles) -> 
     """A frame, a scan, or an svmlight file's matrix."""
     if files.is_svmlight:
         if fit.path.schema.encoder is not None or keep or any(roles):
-            raise ValueError("An svmlight file has no named columns, which this model or these flags need.")
+            raise mistake("An svmlight file has no named columns, which this model or these flags need.")
         return files.read_svmlight(fit.path.schema.n_features)[0]
     if (encoding := _encoding(fit)) is None:
         return files.open(text=readings(keep, roles.strata))
@@ -131,7 +131,7 @@ def _new_rows(
     if _encoding(fit) is None:
         X = frame.drop({*kept, *offset, *strata})
         if pl.String in X.dtypes or (encoder is None and X.width != width):
-            raise ValueError(
+            raise mistake(
                 "This model has no column names, so the data must hold just its columns of numbers, in "
                 "order. For an svmlight file, pass --svmlight."
             )
@@ -147,7 +147,7 @@ def _as_in_training(columns: Sequence[Any], known: Array | None) -> Any:
         zip(*(label if isinstance(label, tuple) else (label,) for label in known.tolist()), strict=True)
     )
     if len(parts) != len(columns):
-        raise ValueError(f"--strata must name as many columns as training had for them: {len(parts)}.")
+        raise mistake(f"--strata must name as many columns as training had for them: {len(parts)}.")
     matched = []
     for cells, labels in zip(columns, parts, strict=True):
         by_name = {level_name(label): label for label in labels}
@@ -215,7 +215,7 @@ def _with_text(table: pl.DataFrame, change: Callable[[str], str]) -> pl.DataFram
     columns = []
     for column in table:
         if column.dtype.is_nested() or column.dtype == pl.Binary:
-            raise ValueError(f"--keep cannot copy {column.name!r}: a CSV cannot hold its {column.dtype}.")
+            raise mistake(f"--keep cannot copy {column.name!r}: a CSV cannot hold its {column.dtype}.")
         if column.dtype in (pl.String, pl.Categorical, pl.Enum):
             column = column.cast(pl.String)
             cells = column.drop_nulls().unique()
