@@ -24,6 +24,7 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # ARGS picks rows, as in: make bench ARGS="small tall"
 bench: .venv/.installed-dev

@@ -8,6 +8,7 @@ import numpy as np
 
 from shrinkpath.api.inputs import Inputs, read_inputs
 from shrinkpath.api.public import Fit, Path, Publisher, Selection
+from shrinkpath.api.unchanged import Watch, with_own_vectors
 from shrinkpath.arrays import Array
 from shrinkpath.data.dataset import is_streamed
 from shrinkpath.errors import InputError
@@ -51,8 +52,11 @@ def fit_path(X: Any, y: Any, **options: Any) -> Path:
     if _is_list(options.get("l1_ratio")):
         raise ValueError("A path has one l1_ratio. To compare a list of them, use cross_validate or fit.")
     inputs = read_inputs(X, y, options)
+    inputs.rows = with_own_vectors(inputs.rows)
     with jobs(inputs.options.n_jobs):
-        return Publisher().path(as_task(inputs, [], None, None, None).solved(inputs.options)[1])
+        return Publisher(Watch(inputs.rows)).path(
+            as_task(inputs, [], None, None, None).solved(inputs.options)[1]
+        )
 
 
 def cross_validate(
@@ -77,9 +81,10 @@ def cross_validate(
         `candidates` hold them all.
     """
     inputs, variants = _read(X, y, options, groups, _CV_ARGUMENTS)
+    inputs.rows = with_own_vectors(inputs.rows)
     with jobs(inputs.options.n_jobs):
         task = as_task(inputs, variants, cv, scoring, random_state)
-        return Publisher().selection(FoldRule("cv").select(task))
+        return Publisher(Watch(inputs.rows)).selection(FoldRule("cv").select(task))
 
 
 def fit(
@@ -109,6 +114,7 @@ def fit(
             '{lam:"loo"} needs all rows in memory, and the data is streamed.', 'Use "cv" or "bic".'
         )
     inputs, variants = _read(X, y, options, groups, FIT_ARGUMENTS)
+    inputs.rows = with_own_vectors(inputs.rows)
     task = as_task(inputs, variants, cv, scoring, random_state)
     rule = as_rule(lam, per_target, task)
     # `cv` is let pass, so that one call can be repeated over rules. These would mislead if ignored.
@@ -116,7 +122,7 @@ def fit(
         if isinstance(lam, str) and value is not None:
             require_use(rule, argument)
     with jobs(inputs.options.n_jobs):
-        return Publisher().fit(rule.fit(task))
+        return Publisher(Watch(inputs.rows)).fit(rule.fit(task))
 
 
 def as_task(inputs: Inputs, variants: list[Options], cv: Any, scoring: Any, random_state: Any) -> Task:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from shrinkpath import checks, model_file, results
+from shrinkpath.api.unchanged import Watch
 from shrinkpath.arrays import Array
 from shrinkpath.data.dataset import is_streamed
 from shrinkpath.results.fit import solved_at
@@ -64,6 +65,10 @@ class Fit(results.Fit):
 
     path: Path
     selection: Selection | None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle or a copy leaves the training rows behind, so the notes are drawn from them first."""
+        return vars(self) | {"_notes": self.notes}
 
     def predict(self, X: Any, *, offset: Any = None, kind: str = "mean") -> Array:
         """The mean for each row: a value, a probability, a rate or a relative risk.
@@ -165,12 +170,14 @@ class BiasVariance(results.BiasVariance):
 class Publisher:
     """Makes one call's plain results into public ones. Those that shared a path still do."""
 
-    def __init__(self) -> None:
+    def __init__(self, watch: Watch | None = None) -> None:
+        self._has_changed = None if watch is None else watch.has_changed
         self._paths: dict[results.Path, Path] = {}
 
     def path(self, plain: results.Path) -> Path:
         if plain not in self._paths:
             self._paths[plain] = Path(**vars(plain))
+            self._paths[plain]._has_changed = self._has_changed
         return self._paths[plain]
 
     def selection(self, plain: results.Selection) -> Selection:

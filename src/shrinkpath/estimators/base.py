@@ -66,8 +66,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             del arguments["cv"]
         if not is_streamed(X) and np.shape(X)[0] == 1 and isinstance(self.lam, str):
             raise ValueError("Lambda cannot be chosen from 1 sample. Give more rows, or lam as a number.")
-        # A copy is made as a pickle is, so it has no handle on the training rows.
-        self.fit_: Fit = copy.deepcopy(api.fit(X, y, **arguments))
+        fit = api.fit(X, y, **arguments)
+        fit.path.forget_data()  # searching the rows for notes would cost more than most fits do
+        self.fit_: Fit = copy.deepcopy(fit)  # a copy is made as a pickle is, with no handle on the rows
         self.coef_, self.intercept_, self.lam_ = self.fit_.coef, self.fit_.intercept, self.fit_.lam
         self.l1_ratio_ = self.fit_.l1_ratio
         encoder: Any = self.fit_.path.schema.encoder
@@ -146,6 +147,6 @@ class Selecting(Estimator):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class WithAnyPenalty(Selecting):
-    penalty: str | None = None
+    penalty: Any = None
     l1_ratio: Any = None
     concavity: float | None = None

@@ -5,46 +5,57 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, d2_tweedie_score, r2_score
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from shrinkpath import checks, families
+from shrinkpath import api, checks, families
 from shrinkpath.api.table_inputs import Table, require_length, survival_target, target_values, weighted_rows
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows, as_matrix
 from shrinkpath.data.dataset import is_streamed
+from shrinkpath.errors import InputError
 from shrinkpath.estimators.base import Selecting, WithAnyPenalty, WithIntercept
+from shrinkpath.families.family import ClassFamily, LogLinkFamily
 from shrinkpath.features.strata import stratum_labels
 from shrinkpath.io.frames import is_frame, missing_rows
-from shrinkpath.selection.scoring import concordance
-
-_VARIANCE_POWERS = {"gaussian": 0.0, "poisson": 1.0, "gamma": 2.0, "tweedie": families.Tweedie().power}
+from shrinkpath.penalties import Penalty
+from shrinkpath.selection.scoring import concordance, deviance
 
 
 class _Regressor(RegressorMixin, WithIntercept):  # type: ignore[misc]
-    def _power(self) -> float | None:
-        """The power of the mean that the variance follows; None for a family that has none."""
-        return 0.0
+    def _family(self) -> families.Family | None:
+        """None if it is not known, which only `fit` may complain of."""
+        try:
+            return families.as_family(getattr(self, "family", "gaussian"))
+        except InputError:
+            return None
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """The share of the deviance explained, which for least squares is R^2."""
         X, y, per_row = self._scored_rows(X, y, sample_weight=sample_weight, offset=offset)
-        predictions, weights = self.fit_.predict(X, offset=per_row["offset"]), per_row["sample_weight"]
-        if power := self._power():
-            return float(d2_tweedie_score(y, predictions, sample_weight=weights, power=power))
-        return float(r2_score(y, predictions, sample_weight=weights))
+        eta = self.fit_.predict(X, offset=per_row["offset"], kind="link")
+        family, weights = self.fit_.path.schema.family, per_row["sample_weight"]
+        if family.is_least_squares:
+            return float(r2_score(y, eta, sample_weight=weights))
+        # The model without features, or an offset, is fitted to the scored rows, as it is for R^2.
+        null = api.fit_path(np.zeros((len(eta), 1)), y, family=family, sample_weight=weights, lambdas=[1.0])
+        weights = None if weights is None else checks.finite_floats(weights, "sample_weight")
+        rows = Rows(as_matrix(eta), family.encode(y)[0], weights)
+        return float(1 - deviance(eta[None, None], rows, family)[0] / np.float64(null.null_deviance))
 
     def _checked_target(self, y: Any) -> Any:
         return y if self._fits_several_targets() else super()._checked_target(y)
 
     def _fits_several_targets(self) -> bool:
-        return self._power() == 0 and getattr(self, "penalty", None) not in ("mcp", "scad")
+        family, penalty = self._family(), getattr(self, "penalty", None)
+        penalty = Penalty.registry.get(penalty) if isinstance(penalty, str) else penalty
+        return family is not None and family.is_least_squares and getattr(penalty, "is_convex", True)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self._fits_several_targets()
-        tags.target_tags.positive_only = bool(self._power())
+        tags.target_tags.positive_only = isinstance(self._family(), LogLinkFamily)
         return tags
 
 
@@ -67,15 +78,17 @@ class Ridge(_Regressor):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Lasso(_Regressor, Selecting):
-    """Least squares with an L1 penalty, or "mcp" or "scad". Takes the options of `shrinkpath.fit`."""
+    """Least squares with an L1 penalty, or another that selects. Takes the options of `shrinkpath.fit`."""
 
-    penalty: str = "lasso"
+    penalty: Any = "lasso"
     concavity: float | None = None
 
     def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
-        if self.penalty not in ("lasso", "mcp", "scad"):
-            raise ValueError(
-                f'Lasso takes penalty="lasso", "mcp" or "scad", not {self.penalty!r}. See ElasticNet.'
+        if self.penalty in ("ridge", "enet"):
+            raise InputError(
+                "Lasso has no ridge part, as {penalty:{name!r}} asks.",
+                "Use Ridge or ElasticNet.",
+                name=self.penalty,
             )
         return arguments
 
@@ -89,19 +102,20 @@ class ElasticNet(_Regressor, Selecting):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class GLM(_Regressor, WithAnyPenalty):
-    """A "gaussian", "poisson", "gamma" or `Tweedie(power)` model. Takes the options of `shrinkpath.fit`."""
+    """Any family that predicts a quantity, by name or as an object. Takes the options of `shrinkpath.fit`."""
 
     family: Any = "gaussian"
 
-    def _power(self) -> float | None:
-        name = getattr(self.family, "name", str(self.family))
-        return self.family.power if isinstance(self.family, families.Tweedie) else _VARIANCE_POWERS.get(name)
-
     def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
-        name = families.as_family(self.family).name
-        if self._power() is None:
-            own = "Cox" if name == "cox" else "Logistic"
-            raise ValueError(f"GLM predicts quantities. For family={name!r}, use shrinkpath.{own}.")
+        family = families.as_family(self.family)
+        if family.is_ordinal:
+            own = "Logistic" if isinstance(family, ClassFamily) else "Cox"
+            raise InputError(
+                "GLM predicts quantities.",
+                "For {family:{name!r}}, use shrinkpath.{own}.",
+                name=family.name,
+                own=own,
+            )
         return arguments
 
 

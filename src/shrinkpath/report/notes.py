@@ -24,7 +24,9 @@ def find_notes(fit: Fit) -> list[str]:
     causes: list[str] = []
     notes = list(_spellings(fit))
     rows = training_rows(fit)
-    if rows is not None and len(rows) >= patterns.FEWEST_ROWS:
+    if rows is not None and fit.path.data_has_changed():
+        notes.append("The training data has changed since the fit, so its rows were not searched for faults.")
+    elif rows is not None and len(rows) >= patterns.FEWEST_ROWS:
         with np.errstate(all="ignore"):
             sample = Sample.of(fit, rows)
             causes = [*missing_codes(fit, sample), *outliers(fit, rows, sample)]

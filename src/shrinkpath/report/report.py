@@ -24,6 +24,8 @@ _MOST_COEFFICIENTS = 100
 
 
 def write_report(fit: Fit, notes: list[str], file: str | os.PathLike[str]) -> None:
+    if training_rows(fit) is not None:
+        fit.path.require_unchanged()
     with replacing(file) as draft:
         draft.write_text(_page(fit, notes), encoding="utf-8")
 

@@ -31,7 +31,7 @@ def encoding_of(fit: Fit) -> Encoding | None:
 def held_out_means(fit: Fit) -> Array | None:
     """Each training row's prediction from a fit that left it out, if the rule makes them; NaN if none did."""
     selection = fit.selection
-    return None if selection is None or selection._held_out is None else selection.predictions
+    return None if selection is None or selection._held_out is None else selection._held_out(selection.index)
 
 
 def fitted_means(fit: Fit, rows: Rows) -> Array:

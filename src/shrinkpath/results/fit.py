@@ -96,5 +96,7 @@ def solved_at(path: Path, lam: float) -> Fit:
         raise InputError(
             "This path no longer holds its training data.", "Refit, with shrinkpath.fit(X, y, lam=...)."
         )
+    if lam not in path.lambdas or not path.schema.family.is_separable:  # a baseline hazard reads the rows
+        path.require_unchanged()
     fit: Fit = path._source.fit_at(lam, path)
     return fit

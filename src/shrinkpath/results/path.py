@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix, Rows
+from shrinkpath.errors import InputError
 from shrinkpath.options import Options
 from shrinkpath.results.schema import Schema
 from shrinkpath.runtime import memory
@@ -47,6 +49,7 @@ class Path:
     stop_reason: str | None = None  # why an automatic grid ended early
     adaptive_factors: Array | None = None  # what adaptive=True multiplied each penalty factor by
     _source: Source | None = None
+    _has_changed: Callable[[Path], bool] | None = None  # asks that of the caller's data
 
     def __len__(self) -> int:
         return len(self.lambdas)
@@ -58,7 +61,21 @@ class Path:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_source": None}
+        return vars(self) | {"_source": None, "_has_changed": None}
+
+    def forget_data(self) -> None:
+        self._source = self._has_changed = None
+
+    def data_has_changed(self) -> bool:
+        return self._has_changed is not None and self._has_changed(self)
+
+    def require_unchanged(self) -> None:
+        """For whatever reads the training rows again, after the call that fitted them has returned."""
+        if self.data_has_changed():
+            raise InputError(
+                "The training data has changed since the fit, and this needs to read it again.",
+                "Fit again, or fit to a copy of {X} if you mean to change it in place.",
+            )
 
     @property
     def coefs(self) -> Array:

@@ -188,4 +188,5 @@ class Selection:
                 "There are no held-out predictions: the rule makes none, or the training data is gone. "
                 'Refit with lam="cv" or lam="loo".'
             )
+        self.path.require_unchanged()
         return self._held_out(self.index)

@@ -47,6 +47,7 @@ def path_events(path: Path) -> list[Event]:
         return []
     if not isinstance(fitter, PathFitter) or not path.options.penalty.is_convex:
         return _events(_falling(path.take(path.lambdas > 0)), exact=False)
+    path.require_unchanged()
     with jobs(path.options.n_jobs):
         if path.options.relax:  # the events are those of the shrunk path
             fitter = PathFitter(
