@@ -10,6 +10,7 @@ from shrinkpath.api.calls import FIT_ARGUMENTS, as_task, read_for_resampling, ro
 from shrinkpath.api.inputs import Inputs, as_seed
 from shrinkpath.api.public import Assessment
 from shrinkpath.arrays import Array
+from shrinkpath.errors import InputError
 from shrinkpath.inference.nested import assess_procedure
 from shrinkpath.path import PathFitter
 from shrinkpath.results import Fit
@@ -44,9 +45,9 @@ def assess(
     cv = list(cv) if isinstance(cv, Iterator) else cv
     names_rows = isinstance(cv, Iterable) and not isinstance(cv, str) and not hasattr(cv, "split")
     if names_rows and isinstance(rule, FoldRule):
-        raise ValueError(
-            "cv names rows of the whole data, so it cannot split each fold's training rows. Give those "
-            'splits as outer_cv, and cv as a count, a share, "forward" or a splitter.'
+        raise InputError(
+            "{cv} names rows of the whole data, so it cannot split each fold's training rows.",
+            'Give those splits as {outer_cv}, and {cv} as a count, a share, "forward" or a splitter.',
         )
     random_state = as_seed(random_state)  # threads must not race for a generator
     rows, labels = inputs.rows, row_groups(inputs)

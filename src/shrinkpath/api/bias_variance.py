@@ -7,6 +7,7 @@ import numpy as np
 from shrinkpath import checks
 from shrinkpath.api.inputs import read_inputs
 from shrinkpath.api.public import BiasVariance
+from shrinkpath.errors import InputError
 from shrinkpath.families import as_family
 from shrinkpath.inference.bias_variance import decompose_error
 from shrinkpath.path import PathFitter
@@ -36,17 +37,23 @@ def bias_variance(
     n_simulations = checks.whole_number(n_simulations, "n_simulations", 2)
     random = np.random.default_rng(checks.whole_number(random_state, "random_state", 0))
     if not as_family(options.get("family", "gaussian")).is_least_squares:
-        raise ValueError("bias_variance needs the gaussian family, whose noise sigma describes.")
+        raise InputError("bias_variance needs the gaussian family, whose noise {sigma} describes.")
     if options.get("offset") is not None:
-        raise ValueError("An offset changes neither bias nor variance. Leave it out.")
+        raise InputError("An offset changes neither bias nor variance.", "Leave it out.")
     no_target = np.zeros((X.shape if hasattr(X, "shape") else checks.numbers(X, "X").shape)[:1])
     known = ("at", "n_simulations", "random_state")
     inputs = read_inputs(X, no_target, options | {"lambdas": lambdas}, also_known=known)
     if inputs.options.adaptive or inputs.options.relax:
-        raise ValueError("bias_variance does not apply to adaptive=True or relax=True. Leave them out.")
+        raise InputError(
+            "bias_variance does not apply to {adaptive:True} or {relax:True}.", "Leave them out."
+        )
     coef = np.atleast_1d(checks.finite_floats(coef, "coef"))
     if coef.shape != (p := inputs.schema.n_features,):
-        raise ValueError(f"coef must have one value for each of the {p} columns, not shape {coef.shape}.")
+        raise InputError(
+            "{coef} must have one value for each of the {p} columns, not shape {shape}.",
+            p=p,
+            shape=coef.shape,
+        )
 
     with jobs(inputs.options.n_jobs):
         fitter = PathFitter(inputs.rows, inputs.options, inputs.schema)

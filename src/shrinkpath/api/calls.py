@@ -50,7 +50,9 @@ def fit_path(X: Any, y: Any, **options: Any) -> Path:
         progress: a bar on standard error. By default only for long work on a terminal.
     """
     if _is_list(options.get("l1_ratio")):
-        raise ValueError("A path has one l1_ratio. To compare a list of them, use cross_validate or fit.")
+        raise InputError(
+            "A path has one {l1_ratio}.", "To compare a list of them, use cross_validate or fit."
+        )
     inputs = read_inputs(X, y, options)
     inputs.rows = with_own_vectors(inputs.rows)
     with jobs(inputs.options.n_jobs):
@@ -134,7 +136,9 @@ def read_for_resampling(
     call: str, X: Any, y: Any, options: dict[str, Any], groups: Any, also_known: tuple[str, ...]
 ) -> tuple[Inputs, list[Options]]:
     if is_streamed(X):
-        raise ValueError(f"{call} refits on many sets of rows, so it needs them in memory. Load a sample.")
+        raise InputError(
+            "{call} refits on many sets of rows, so it needs them in memory.", "Load a sample.", call=call
+        )
     return _read(X, y, options, groups, also_known)
 
 
@@ -157,6 +161,6 @@ def _read(
         Options.checked(1, penalty=options.get("penalty"), l1_ratio=a).l1_ratio for a in options["l1_ratio"]
     ]
     if not ratios:
-        raise ValueError("l1_ratio is an empty list. Give at least one number from 0 to 1.")
+        raise InputError("{l1_ratio} is an empty list.", "Give at least one number from 0 to 1.")
     inputs = read_inputs(X, y, options | {"l1_ratio": ratios[0]}, groups, also_known)
     return inputs, [replace(inputs.options, l1_ratio=ratio) for ratio in ratios]

@@ -6,6 +6,7 @@ from typing import Any
 from shrinkpath import checks
 from shrinkpath.api.calls import read_for_resampling, row_groups
 from shrinkpath.api.public import Stability
+from shrinkpath.errors import InputError
 from shrinkpath.inference.stability import select_stable
 from shrinkpath.path import PathFitter
 from shrinkpath.runtime.threads import jobs
@@ -38,20 +39,23 @@ def stability(
     groups: a label per row. Groups stay whole. Classes and events are shared evenly.
     """
     if checks.whole_number(n_samples, "n_samples", 2) % 2 or n_samples > _MOST_SAMPLES:
-        raise ValueError(
-            f"n_samples must be even (halves come in pairs) and at most {_MOST_SAMPLES:,}, not {n_samples}."
+        raise InputError(
+            "{n_samples} must be even (halves come in pairs) and at most {most:,}, not {given}.",
+            most=_MOST_SAMPLES,
+            given=n_samples,
         )
     if not 0.5 < checks.number(threshold, "threshold") <= 1:
-        raise ValueError(
-            f"threshold must be above 0.5, where the bound holds, and at most 1, not {threshold}."
+        raise InputError(
+            "{threshold} must be above 0.5, where the bound holds, and at most 1, not {given}.",
+            given=threshold,
         )
     most = None if max_features is None else checks.whole_number(max_features, "max_features", 1)
     inputs, variants = read_for_resampling("stability", X, y, options, groups, _ARGUMENTS)
     if variants or inputs.options.l1_ratio == 0:
-        raise ValueError("stability needs one l1_ratio above 0: ridge keeps every feature.")
+        raise InputError("stability needs one {l1_ratio} above 0: ridge keeps every feature.")
     labels = row_groups(inputs)
     if len(inputs.rows) < 4 or (labels is not None and (labels == labels[0]).all()):
-        raise ValueError("stability halves the data, so it needs at least 4 rows, and 2 groups if any.")
+        raise InputError("stability halves the data, so it needs at least 4 rows, and 2 groups if any.")
     with jobs(inputs.options.n_jobs):
         rows = inputs.rows.in_memory("stability")
         full = PathFitter(rows, replace(inputs.options, adaptive=False), inputs.schema)

@@ -47,7 +47,7 @@ class Watch:
             return False  # least squares keeps a stream's moments, and does not read it again
         if _sample(data) != self._sample:
             return True
-        last, centre = path.take(path.lambdas.argmin()[None]), fitter.problem.scaling.centre
+        last, centre = path.take(np.array([path.lambdas.argmin()])), fitter.problem.scaling.centre
         with np.errstate(all="ignore"):
             data = data.filled(data.present_means()) if path.options.missing == "impute" else data
             measures = data.average(partial(_measures, last, centre))

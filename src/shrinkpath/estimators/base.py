@@ -16,6 +16,7 @@ from shrinkpath.api.table_inputs import Table, target_values, weighted_rows
 from shrinkpath.arrays import Array
 from shrinkpath.checks import as_values
 from shrinkpath.data.dataset import is_streamed
+from shrinkpath.errors import InputError
 from shrinkpath.io.frames import as_frame, is_frame
 
 # The fit and its predictions find what is not finite in a pass that they make anyway.
@@ -56,7 +57,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _fit(self, X: Any, y: Any, **per_row: Any) -> Self:
         self.__dict__.pop("fit_", None)  # a refit that fails must not leave the old model to predict
         if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+            raise InputError(
+                "{name} requires y to be passed, but the target y is None.", name=type(self).__name__
+            )
         if not (is_streamed(X) or is_frame(X)):
             X = validate_data(self, X, ensure_2d=self.basis is None, **_AS_IT_IS)
             self.n_features_in_ = X.shape[1] if X.ndim == 2 else 1
@@ -65,7 +68,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if arguments["cv"] is None:
             del arguments["cv"]
         if not is_streamed(X) and np.shape(X)[0] == 1 and isinstance(self.lam, str):
-            raise ValueError("Lambda cannot be chosen from 1 sample. Give more rows, or lam as a number.")
+            raise InputError(
+                "Lambda cannot be chosen from 1 sample.", "Give more rows, or {lam} as a number."
+            )
         fit = api.fit(X, y, **arguments)
         fit.path.forget_data()  # searching the rows for notes would cost more than most fits do
         self.fit_: Fit = copy.deepcopy(fit)  # a copy is made as a pickle is, with no handle on the rows
@@ -112,7 +117,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _scored_rows(self, X: Any, y: Any, **per_row: Any) -> tuple[Any, Any, dict[str, Any]]:
         """X, y, and the weights, offset and so on as values, for the rows whose weight is not 0."""
         if is_streamed(X):
-            raise ValueError("score needs its rows in memory, and X is streamed. Load the rows to score.")
+            raise InputError(
+                "score needs its rows in memory, and {X} is streamed.", "Load the rows to score."
+            )
         X = self._new_rows(X)
         for name in ("sample_weight", "offset"):
             if name == "offset" or per_row[name] is not None:

@@ -128,9 +128,9 @@ class Logistic(ClassifierMixin, WithIntercept, WithAnyPenalty):  # type: ignore[
 
     def _arguments(self, arguments: dict[str, Any], X: Any, y: Any) -> dict[str, Any]:
         if is_streamed(X):
-            raise ValueError(
-                "Logistic counts the classes in memory, and X is streamed. "
-                'Use shrinkpath.fit with family="binomial" or "multinomial".'
+            raise InputError(
+                "Logistic counts the classes in memory, and {X} is streamed.",
+                'Use shrinkpath.fit with {family:"binomial"} or "multinomial".',
             )
         weights = arguments["sample_weight"]
         weights = target_values(X, weights) if isinstance(weights, str) and is_frame(X) else weights

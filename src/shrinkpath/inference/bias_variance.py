@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.errors import InputError
 from shrinkpath.path import PathFitter
 from shrinkpath.results import BiasVariance
 from shrinkpath.runtime import memory
@@ -40,7 +41,7 @@ class _Truth:
         )
         self.points = None if at is None else fitter.schema.matrix(at)
         if self.points is not None and (not self.points.shape[0] or self.points.first_not_finite()):
-            raise ValueError("at must have at least one row, and only finite values.")
+            raise InputError("{at} must have at least one row, and only finite values.")
 
     @cached_property
     def spectrum(self) -> Spectrum:

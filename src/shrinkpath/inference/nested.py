@@ -49,9 +49,7 @@ def assess_procedure(outer: HeldOut, fit_on: Callable[[Array], Fit], show: bool 
 def _tuned(fit: Fit) -> float:
     """The held-out score that chose the fit's lambda; NaN if none did."""
     selection = fit.selection
-    if selection is None or selection.rule not in ("cv", "1se", "loo"):
-        return np.nan
-    return selection.chosen_score
+    return selection.chosen_score if selection is not None and selection.is_validated else np.nan
 
 
 def _as_path(fit: Fit) -> Path:

@@ -8,6 +8,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows, Scaling
+from shrinkpath.errors import InputError
 from shrinkpath.inference.decoys import with_decoys
 from shrinkpath.options import Options
 from shrinkpath.path import PathFitter
@@ -46,7 +47,7 @@ def select_stable(
     groups = groups[_first_twins(filled, full.problem.scaling, np.flatnonzero(is_alone))]
     n_candidates = len(np.unique(groups[is_candidate]))
     if not n_candidates:
-        raise ValueError("There is nothing to select: y is constant, or no column is penalized and varies.")
+        raise InputError("There is nothing to select: {y} is constant, or no column is penalized and varies.")
     units = np.where(is_candidate, groups, -1)
     options, n_decoys = replace(options, relax=False), 0
     if most is None and options.lambdas is None:

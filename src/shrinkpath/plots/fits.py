@@ -9,6 +9,7 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
+from shrinkpath.errors import InputError
 from shrinkpath.plots.axes import GREY, colour, legend, prepared, size_in_points
 from shrinkpath.plots.labels import fitted_names
 from shrinkpath.plots.outputs import per_feature
@@ -42,13 +43,20 @@ def coefficients(
     names, bars, marks = first.feature_names, {}, {}
     for name, fit in models.items():
         if fit.feature_names != names:
-            raise ValueError(f"The fit {name!r} has other features than the first. Draw it on its own.")
+            raise InputError(
+                "The fit {name!r} has other features than the first.", "Draw it on its own.", name=name
+            )
         coef = fit.coef_std if standardized else fit.coef
         bars[name], xlabel = per_feature(coef, fit.path, output, standardized)
     for name, values in references.items():
         coef = checks.finite_floats(values, repr(name))
         if coef.shape != first.coef.shape:
-            raise ValueError(f"{name!r} must have the shape of coef, {first.coef.shape}, not {coef.shape}.")
+            raise InputError(
+                "{name!r} must have the shape of coef, {wanted}, not {shape}.",
+                name=name,
+                wanted=first.coef.shape,
+                shape=coef.shape,
+            )
         coef = coef * first.path.spreads if standardized else coef
         marks[name] = per_feature(coef, first.path, output, standardized)[0]
 
@@ -90,12 +98,14 @@ def curve(fits: Fit | Mapping[Any, Any] | list[Fit], x: Any, y: Any, ax: Axes | 
     x = checks.one_per_row(checks.finite_floats(x, "x"), "x")
     path = next(iter(models.values())).path
     if path.intercepts.ndim > 1 or not path.schema.family.has_intercept:
-        raise ValueError("curve needs a fit that predicts one mean per row: not cox, nor several outputs.")
+        raise InputError("curve needs a fit that predicts one mean per row: not cox, nor several outputs.")
     if path.classes is not None:
         y, ylabel = np.asarray(y) == path.classes[1], f"probability of {as_text(path.classes[1])}"
     y = checks.one_per_row(checks.finite_floats(y, "y"), "y")
     if len(x) != len(y) or not len(x):
-        raise ValueError(f"x and y must have the same number of rows, not {len(x)} and {len(y)}.")
+        raise InputError(
+            "{x} and {y} must have the same number of rows, not {n} and {m}.", n=len(x), m=len(y)
+        )
 
     grid, lines = np.linspace(x.min(), x.max(), 600), {}
     for name, fit in models.items():
@@ -103,10 +113,16 @@ def curve(fits: Fit | Mapping[Any, Any] | list[Fit], x: Any, y: Any, ax: Axes | 
         try:
             lines[name] = schema.family.mean(fit.linear(schema.matrix(grid[:, None])))
         except ValueError as error:
-            raise ValueError(f"curve needs fits of x alone, such as fit(x, y, basis=...). {error}") from None
+            raise InputError(
+                "curve needs fits of x alone, such as fit(x, y, basis=...).", "{reason}", reason=error
+            ) from None
     for name, function in references.items():
         if not callable(function):
-            raise ValueError(f"{name!r} must be a Fit or a function of x, not {type(function).__name__}.")
+            raise InputError(
+                "{name!r} must be a Fit or a function of x, not {kind}.",
+                name=name,
+                kind=type(function).__name__,
+            )
         lines[name] = np.broadcast_to(function(grid), grid.shape)
 
     ax = prepared(ax, xlabel, ylabel)
@@ -146,6 +162,6 @@ def _sorted_out(fits: Any) -> tuple[dict[Any, Fit], dict[Any, Any]]:
             names = [f"{i}: {name}" for i, name in enumerate(names)]
         fits = dict(zip(names, fits, strict=True))
     if not isinstance(fits, Mapping) or not any(isinstance(fit, Fit) for fit in fits.values()):
-        raise ValueError("fits must be a Fit, a list of them, or a dict that holds at least one.")
+        raise InputError("{fits} must be a Fit, a list of them, or a dict that holds at least one.")
     models = {name: fit for name, fit in fits.items() if isinstance(fit, Fit)}
     return models, {name: other for name, other in fits.items() if name not in models}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.errors import InputError
 from shrinkpath.path import PathFitter
 from shrinkpath.penalties import L1
 from shrinkpath.plots.axes import BLUE, GREY, ORANGE, legend, prepared
@@ -28,14 +29,14 @@ def contours(fit: Fit, ax: Axes | None = None) -> Axes:
     """
     fitter, options = fit.path._source, fit.path.options
     if not options.family.is_least_squares or fit.coef.shape != (2,) or options.bounds is not None:
-        raise ValueError("contours needs a gaussian fit of one target on two features, without bounds.")
+        raise InputError("contours needs a gaussian fit of one target on two features, without bounds.")
     if options.relax or type(options.penalty) is not L1:
-        raise ValueError("contours draws lasso, ridge and elastic net; no other penalty, and no relaxed fit.")
+        raise InputError("contours draws lasso, ridge and elastic net; no other penalty, and no relaxed fit.")
     if not isinstance(fitter, PathFitter):
-        raise ValueError("This fit no longer holds its training data, which contours needs. Refit it.")
+        raise InputError("This fit no longer holds its training data, which contours needs.", "Refit it.")
     factors = fitter.problem.factors
     if not np.isfinite(factors).all():
-        raise ValueError("contours needs two features in use, and here one, or y, is constant or excluded.")
+        raise InputError("contours needs two features in use, and here one, or y, is constant or excluded.")
     scale, l1_ratio = fitter.problem.scaling.scale, fitter.problem.l1_ratio
     gram = fitter.data.moments().scaled(scale, options.centred)[0]
     best, chosen = solved_at(fit.path, 0).coef * scale, fit.coef * scale

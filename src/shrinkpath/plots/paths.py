@@ -8,7 +8,6 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.errors import suggest
 from shrinkpath.plots.axes import FAINT, GREY, colour, lambda_axis, point_marker, prepared, span
 from shrinkpath.plots.labels import label_ends, room_for_labels
 from shrinkpath.plots.outputs import per_feature
@@ -39,8 +38,7 @@ def path(
     lam: mark this lambda, and name the features that are largest there.
     output: the class, or the position of the target, to draw. By default, the norm over them.
     """
-    if against not in _AGAINST:
-        raise ValueError(f"against={against!r} is not known. {suggest(against, _AGAINST)}")
+    checks.choice(against, "against", _AGAINST)
     labels = checks.whole_number(labels, "labels", 0)
     marked = np.array([] if lam is None else [checks.number(lam, "lam")])
     path = path.take(np.argsort(-path.lambdas, kind="stable"))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from shrinkpath import checks
+from shrinkpath.errors import InputError
 from shrinkpath.plots.axes import (
     BLUE,
     GREEN,
@@ -31,7 +32,7 @@ _LOG_RANGE = 50  # a ratio of scores beyond which a linear axis would flatten th
 def selection(selection: Selection, ax: Axes | None = None) -> Axes:
     """Draw a rule's score against lambda, with bars of one standard error and the choices."""
     if not isinstance(selection, Selection):
-        raise ValueError("selection must be a Selection. A fit has one only if a rule chose its lambda.")
+        raise InputError("{selection} must be a Selection.", "A fit has one only if a rule chose its lambda.")
     ax = prepared(ax, "", _score_name(selection))
     order = np.argsort(selection.lambdas)
     lambdas, mean, se = selection.lambdas[order], selection.mean[order], selection.se[order]

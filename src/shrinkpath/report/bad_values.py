@@ -7,7 +7,6 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
-from shrinkpath.families import CoxFamily
 from shrinkpath.families.family import ClassFamily, LogLinkFamily
 from shrinkpath.io.names import listing
 from shrinkpath.report.training import Sample, fitted_means
@@ -178,7 +177,7 @@ def _targets(fit: Fit, rows: Rows) -> list[tuple[str, Array]]:
         if fit.classes.dtype.kind not in "iuf":
             return []
         y = fit.classes[schema.family.codes(y)].astype(float)
-    columns = y.reshape(len(rows), -1).T[: 1 if isinstance(schema.family, CoxFamily) else _MOST_TARGETS]
+    columns = y.reshape(len(rows), -1).T[: _MOST_TARGETS if schema.family.is_separable else 1]
     if schema.targets:
         return [(f"the target {name!r}", own) for name, own in zip(schema.targets, columns, strict=False)]
     return [("the target" if len(columns) == 1 else f"target {k}", own) for k, own in enumerate(columns)]

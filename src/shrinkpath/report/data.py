@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from shrinkpath.data import Rows
-from shrinkpath.families import CoxFamily
 from shrinkpath.families.family import ClassFamily
+from shrinkpath.report.facts import MOST_CLASSES
 from shrinkpath.report.text import Table, counted, number, printable
 from shrinkpath.report.training import encoding_of
 from shrinkpath.results import Fit
@@ -18,10 +18,10 @@ def describe_target(fit: Fit, rows: Rows) -> str:
     family, y = fit.path.schema.family, rows.y
     if isinstance(family, ClassFamily) and fit.classes is not None:
         counts = list(zip(fit.classes.tolist(), np.bincount(family.codes(y)).tolist(), strict=True))
-        return printable(f"Rows per class: {_commonest(counts, 12)}.")
-    if isinstance(family, CoxFamily):
+        return printable(f"Rows per class: {_commonest(counts, MOST_CLASSES)}.")
+    if (events := family.events(y)) is not None and not family.is_separable:
         return (
-            f"Of {counted(len(y), 'row')}, {int(y[:, 1].sum()):,} end in the event; the others are censored. "
+            f"Of {counted(len(y), 'row')}, {int(events.sum()):,} end in the event; the others are censored. "
             f"Times run from {number(y[:, 0].min())} to {number(y[:, 0].max())}."
         )
     return (
@@ -60,4 +60,5 @@ def describe_columns(fit: Fit, rows: Rows | None) -> Table:
 
 def _commonest(counts: Sequence[tuple[object, int]], limit: int) -> str:
     shown = sorted(counts, key=lambda pair: -pair[1])[:limit]
-    return ", ".join(f"{label} ({count:,})" for label, count in shown) + ", ..." * (len(counts) > limit)
+    words = [f"{label} ({count:,})" for label, count in shown]
+    return ", ".join([*words, "..."] if len(counts) > limit else words)

@@ -6,6 +6,8 @@ from shrinkpath.report.text import Table, counted, extent, number, printable
 from shrinkpath.report.training import encoding_of
 from shrinkpath.results import Fit, Selection
 
+MOST_CLASSES = 12  # that are named
+_NEAR_ZERO = 0.005  # a coefficient whose ratio would read as 1 with four digits
 _RULES = {
     "cv": "the best cross-validated score",
     "1se": "the largest within one standard error of the best cross-validated score",
@@ -43,11 +45,16 @@ def facts(fit: Fit) -> list[tuple[str, str]]:
     lines = [("Rows", _rows(fit)), ("Features", _features(fit))]
     if fit.classes is not None:
         labels = [repr(label) for label in fit.classes.tolist()]
-        shown = ", ".join(labels[:12]) + (f" and {len(labels) - 12} more" if len(labels) > 12 else "")
-        lines.append(("Classes", shown + (f"; predicts the chance of {labels[1]}" * (fit.coef.ndim == 1))))
+        shown = ", ".join(labels[:MOST_CLASSES])
+        if len(labels) > MOST_CLASSES:
+            shown += f" and {len(labels) - MOST_CLASSES} more"
+        if fit.coef.ndim == 1:
+            shown += f"; predicts the chance of {labels[1]}"
+        lines.append(("Classes", shown))
     rule = "as given" if selection is None else _RULES[selection.rule].format(limit=selection.limit)
     scale = ' (objective "sum")' if path.options.objective == "sum" else ""
-    lines.append(("Lambda", f"{extent(fit.lam)}{scale}, {rule}" + " for each target" * np.ndim(fit.lam)))
+    whose = " for each target" if np.ndim(fit.lam) else ""
+    lines.append(("Lambda", f"{extent(fit.lam)}{scale}, {rule}{whose}"))
     if selection is not None and selection.candidates:
         ratios = ", ".join(f"{candidate.l1_ratio:g}" for candidate in selection.candidates)
         lines.append(("l1_ratio", f"{fit.l1_ratio:g}, the best of {ratios}"))
@@ -87,7 +94,7 @@ def _features(fit: Fit) -> str:
     if len(np.unique(groups := fit.path.options.penalty.groups(total))) < total:
         in_model = np.unique(groups[np.atleast_2d(fit.coef).any(axis=0)])
         text += f"; {len(in_model):,} of {counted(len(np.unique(groups)), 'group')}"
-    return text + "; refitted without the penalty" * fit.path.options.relax
+    return f"{text}; refitted without the penalty" if fit.path.options.relax else text
 
 
 def score_name(scoring: str) -> str:
@@ -100,17 +107,13 @@ def _scores(selection: Selection) -> list[tuple[str, str]]:
     if selection.target_scores is not None:
         se = 0.0
     text = f"{name} {number(mean)}" + (f" +/- {number(se)}" if se else "")
-    if is_validated(selection):
+    if selection.is_validated:
         lines = [("Validation", f"{text} (used for tuning, so a little optimistic)")]
     else:
         lines = [("Criterion", f"{text} (on the training rows, used for tuning)")]
     if selection.null_score is not None:
         lines.append(("Null model", f"{name} {number(selection.null_score)} (without any feature)"))
     return lines
-
-
-def is_validated(selection: Selection) -> bool:
-    return selection.rule in ("cv", "1se", "loo")
 
 
 def coefficients(fit: Fit, limit: int | None) -> Table:
@@ -135,19 +138,21 @@ def coefficients(fit: Fit, limit: int | None) -> Table:
 
     output = "" if fit.coef.ndim == 1 else "target" if fit.classes is None else "class"
     has_levels = any(row[-1] for row in rows)
-    header = ["feature", output, "coef", "coef_std", family.ratio_words or "", "rows" * has_levels]
+    header = ["feature", output, "coef", "coef_std", family.ratio_words or "", "rows" if has_levels else ""]
     kept = [position for position, name in enumerate(header) if name]
     hidden, zeros = len(js) - len(order), coef.size - len(js)
-    footer += [f"{counted(hidden, 'smaller coefficient')} not shown."] * bool(hidden)
-    footer += [f"{counted(zeros, 'coefficient')} {'is' if zeros == 1 else 'are'} exactly 0."] * bool(zeros)
+    if hidden:
+        footer.append(f"{counted(hidden, 'smaller coefficient')} not shown.")
+    if zeros:
+        footer.append(f"{counted(zeros, 'coefficient')} {'is' if zeros == 1 else 'are'} exactly 0.")
     header, *rows = ([row[position] for position in kept] for row in [header, *rows])
-    return Table(header, rows, 1 + bool(output), " ".join(footer))
+    return Table(header, rows, 2 if output else 1, " ".join(footer))
 
 
 def _ratio(coef: float) -> str:
     """exp(coef), with enough digits to tell it from 1."""
     with np.errstate(over="ignore"):
-        return f"{np.exp(coef):.6f}" if abs(coef) < 0.005 else number(np.exp(coef))
+        return f"{np.exp(coef):.6f}" if abs(coef) < _NEAR_ZERO else number(np.exp(coef))
 
 
 def output_labels(fit: Fit) -> list[str]:

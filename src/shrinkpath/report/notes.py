@@ -8,7 +8,6 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
-from shrinkpath.families import CoxFamily
 from shrinkpath.families.family import ClassFamily, LogLinkFamily
 from shrinkpath.io.names import listing
 from shrinkpath.report import patterns
@@ -17,6 +16,10 @@ from shrinkpath.report.training import Sample, encoding_of, held_out_means, resi
 from shrinkpath.results import Fit
 
 _IDENTIFIER = re.compile(r"(?:^|[\W_])(?i:id|key)$|[a-z]Id$|ID$")
+_ROUNDING = 1e-10  # of the target's size; smaller residuals mean a perfect fit
+_COUNTS_UP = 0.98  # of the steps between rows are 1 in a row number, even over joined files
+_CLEAR_Z = 4  # standard errors, for a correlation
+_MOSTLY_BLOCKS = 0.6  # of held-out rows are followed by another when folds are groups or blocks
 _FOLLOWS_ORDER = 0.3  # correlation between neighbours; weaker ones barely change the validation error
 
 
@@ -31,7 +34,7 @@ def find_notes(fit: Fit) -> list[str]:
             sample = Sample.of(fit, rows)
             causes = [*missing_codes(fit, sample), *outliers(fit, rows, sample)]
             checks = [_leaks, _row_numbers, _wrong_family]
-            if np.abs(sample.residuals).max() > 1e-10 * np.abs(sample.rows.y).max() or fit.baseline:
+            if np.abs(sample.residuals).max() > _ROUNDING * np.abs(sample.rows.y).max() or fit.baseline:
                 checks += [_codes, _row_order]  # rounding errors have patterns too
             for check in checks:
                 notes += check(fit, rows, sample)
@@ -92,7 +95,7 @@ def _row_numbers(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:
     for j in _whole_columns(sample):
         column, values = sample.columns[j], sample.values[:, j]
         has_such_name = _IDENTIFIER.search(names[column])
-        if np.mean(np.diff(values) == 1) > 0.98 and np.ptp(values) > len(rows) / 5:  # joined files
+        if np.mean(np.diff(values) == 1) > _COUNTS_UP and np.ptp(values) > len(rows) / 5:
             found.append(column)
         elif (has_such_name or np.ptp(values) < 3 * len(rows)) and patterns.are_distinct(values):
             values = rows.X.toarray(column[None])[:, 0]
@@ -107,8 +110,8 @@ def _row_numbers(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:
 def _codes(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:
     # Residuals are on the scale of the mean, so a coefficient needs the link's slope to join them.
     family, coef = fit.path.schema.family, np.atleast_2d(fit.coef)
-    y = sample.rows.y[:, 1] if isinstance(family, CoxFamily) else sample.rows.y
-    slope = y.mean(axis=0) if isinstance(family, LogLinkFamily) else 1.0
+    y = sample.rows.y if family.is_separable else family.events(sample.rows.y)
+    slope = y.mean(axis=0) if y is not None and isinstance(family, LogLinkFamily) else 1.0
     if isinstance(family, ClassFamily):
         slope = (sample.residuals**2).mean(axis=0)
     found = [
@@ -158,7 +161,7 @@ def _row_order(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:
     errors = np.full((len(rows), sample.residuals.shape[1]), np.nan)
     errors[scored] = residuals(fit.path.schema.family, rows.subset(scored), means[scored])
     correlation, pairs = patterns.neighbour_correlation(errors)
-    if correlation > _FOLLOWS_ORDER and correlation**2 * pairs > 16:
+    if correlation > _FOLLOWS_ORDER and correlation**2 * pairs > _CLEAR_Z**2:
         yield (
             f"The held-out errors of {_target(fit)} follow the order of the rows (neighbours correlate at "
             f"{correlation:.2f}), so shuffled folds flatter the model. Validate on later rows "
@@ -171,7 +174,7 @@ def _trains_on_neighbours(fit: Fit) -> bool:
     if fit.selection is None or (tests := fit.selection._tests) is None:
         return True
     held_out_pairs = sum(np.count_nonzero(np.diff(np.sort(test)) == 1) for test in tests)
-    return bool(held_out_pairs < 0.6 * sum(map(len, tests)))
+    return bool(held_out_pairs < _MOSTLY_BLOCKS * sum(map(len, tests)))
 
 
 def _named(fit: Fit, columns: list[int]) -> str:

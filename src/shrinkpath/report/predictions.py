@@ -10,6 +10,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
 from shrinkpath.families import CoxFamily
 from shrinkpath.families.family import ClassFamily
+from shrinkpath.plots.axes import prepared
 from shrinkpath.report.images import image
 from shrinkpath.report.text import Table, number, printable
 from shrinkpath.report.training import fitted_means, held_out_means, residuals
@@ -53,11 +54,6 @@ def check_predictions(fit: Fit, rows: Rows) -> Checked:
     return Checked(held_out is not None, image(view.draw), view.plot_text, errors, view.errors_text)
 
 
-def _finish(ax: Axes, xlabel: str, ylabel: str) -> None:
-    ax.set(xlabel=xlabel, ylabel=ylabel)
-    ax.spines[["top", "right"]].set_visible(False)
-
-
 def _quantities(truth: Array, means: Array) -> _View:
     shown = np.random.default_rng(0).permutation(len(truth))[:_MOST_POINTS]
     errors = truth - means
@@ -67,7 +63,7 @@ def _quantities(truth: Array, means: Array) -> _View:
         for x, y in zip(means[shown].T, truth[shown].T, strict=True):
             ax.scatter(x, y, s=14, alpha=0.6 if len(shown) < 1000 else 0.25, linewidths=0)
         ax.axline((truth.mean(), truth.mean()), slope=1, color="0.4", linestyle="--", linewidth=1)
-        _finish(ax, "Predicted", "Actual")
+        prepared(ax, "Predicted", "Actual")
 
     def cells(i: int) -> list[str]:
         return [number(values[i, worst[i]]) for values in (truth, means, errors)]
@@ -108,7 +104,7 @@ def _classes(rows: Rows, means: Array, codes: Array, classes: Array) -> _View:
         ax.plot(x, y, marker="o")
         for *point, count in zip(x, y, counts, strict=True):
             ax.annotate(f"{count:,}", tuple(point), (-4, 6), textcoords="offset points", ha="right", size=8)
-        _finish(ax, "Predicted chance", "Share that came true")
+        prepared(ax, "Predicted chance", "Share that came true")
 
     def cells(i: int) -> list[str]:
         return [labels[codes[i]], labels[guesses[i]], f"{own[i]:.1%}"]
@@ -145,7 +141,7 @@ def _survival(rows: Rows, risks: Array, family: CoxFamily) -> _View:
                 ax.step(np.append(0, times), np.append(1, shares), where="post", label=label)
         ax.set_ylim(0, 1.02)
         ax.legend(frameon=False)
-        _finish(ax, "Time", "Share without the event")
+        prepared(ax, "Time", "Share without the event")
 
     def cells(i: int) -> list[str]:
         return [number(rows.y[i, 0]), "event" if event[i] else "censored", number(expected[i])]

@@ -8,7 +8,6 @@ import numpy as np
 
 from shrinkpath import plots
 from shrinkpath.path import PathFitter
-from shrinkpath.report import facts
 from shrinkpath.report.data import describe_columns, describe_target
 from shrinkpath.report.html import render
 from shrinkpath.report.images import image
@@ -44,7 +43,7 @@ def _page(fit: Fit, notes: list[str]) -> str:
         summary=Summary(fit, notes, _MOST_COEFFICIENTS),
         scale=family.eta_words,
         ratio=family.ratio_words,
-        is_validated=selection is not None and facts.is_validated(selection),
+        is_validated=selection is not None and selection.is_validated,
         selection_plot=image(partial(plots.selection, selection)) if selection and has_curve else None,
         path_plot=image(partial(plots.path, path, lam=marked)) if len(path) > 1 else None,
         checked=None if rows is None else check_predictions(fit, rows),

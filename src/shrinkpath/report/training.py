@@ -15,7 +15,8 @@ from shrinkpath.results import Fit
 _MOST_ROWS = 10_000
 _MOST_CELLS = 1_000_000
 _MOST_COLUMNS = 2_000
-_RUN = 100
+_FIRST_COLUMNS = 100  # are always looked at, since identifiers tend to come first
+_RUN = 100  # neighbouring rows, so that their order shows
 
 
 def training_rows(fit: Fit) -> Rows | None:
@@ -62,7 +63,7 @@ class Sample:
     def of(cls, fit: Fit, rows: Rows) -> Self:
         """Evenly spaced runs of neighbouring rows; the first columns, and those that matter most."""
         size = np.abs(np.atleast_2d(fit.coef_std)).max(axis=0)
-        size[:100] = np.inf
+        size[:_FIRST_COLUMNS] = np.inf
         columns = np.sort(np.argsort(-size, kind="stable")[:_MOST_COLUMNS])
         runs = min(_MOST_ROWS, _MOST_CELLS // len(columns)) // _RUN
         if len(rows) > runs * _RUN:

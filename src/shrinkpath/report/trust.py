@@ -15,6 +15,7 @@ from shrinkpath.results.stability import Stability
 
 _MOST_ROWS = 30
 _RUNNERS_UP = 5
+_PARTS = 10  # in which a single validation set is scored
 
 
 class Digest(NamedTuple):
@@ -50,7 +51,7 @@ def describe_stability(result: Stability) -> Digest:
         for j in shown
     ]
     hidden = len(ranking) - len(shown)
-    footer = f"{counted(hidden, 'less frequent feature')} not shown." * bool(hidden)
+    footer = f"{counted(hidden, 'less frequent feature')} not shown." if hidden else ""
     table = Table(["feature", "frequency", "stable"], rows, 1, footer) if rows else None
     return Digest(f"Stability selection over {result.n_samples:,} half-samples", facts, table)
 
@@ -58,7 +59,7 @@ def describe_stability(result: Stability) -> Digest:
 def describe_assessment(result: Assessment) -> Digest:
     verdict = "no clear evidence of skill"
     folds = len(result.fold_scores)
-    margin = stdtrit(folds - 1 or 9, 0.975)  # a single validation set is scored in ten parts
+    margin = stdtrit((folds if folds > 1 else _PARTS) - 1, 0.975)
     if abs(result.gain) > margin * result.gain_se + 1e-9 * abs(result.null_score):
         verdict = "better than the null model" if result.gain > 0 else "worse than the null model"
     facts = [
@@ -82,4 +83,4 @@ def describe_assessment(result: Assessment) -> Digest:
 
 
 def _spread(values: Array) -> str:
-    return extent(values) + f", median {number(np.median(values))}" * bool(np.ptp(values))
+    return f"{extent(values)}, median {number(np.median(values))}" if np.ptp(values) else extent(values)

@@ -64,7 +64,7 @@ class Fit:
     def row_numbers(self) -> Array:
         """Each training row's position in the data as given, which may have had rows that were left out."""
         if self.path._source is None:
-            raise ValueError("This fit no longer holds its training data. Refit to get its row numbers.")
+            raise InputError("This fit no longer holds its training data.", "Refit to get its row numbers.")
         numbers = getattr(getattr(self.path._source, "rows", None), "numbers", None)
         return np.arange(self.n_rows) if numbers is None else np.asarray(numbers)
 
@@ -84,8 +84,8 @@ class Fit:
 
     def _require_baseline(self) -> BaselineHazard:
         if self.baseline is None:
-            raise ValueError(
-                f"Only the cox family has a hazard, and this fit is {self.path.schema.family.name}."
+            raise InputError(
+                "Only the cox family has a hazard, and this fit is {name}.", name=self.path.schema.family.name
             )
         return self.baseline
 

@@ -8,6 +8,7 @@ import numpy as np
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
+from shrinkpath.errors import InputError
 from shrinkpath.families import CoxFamily
 from shrinkpath.families.survival import rounding_errors
 from shrinkpath.features.strata import stratum_labels
@@ -37,21 +38,28 @@ class BaselineHazard:
     def stratum_codes(self, strata: Any, n_rows: int) -> Array:
         if self.strata is None:
             if strata is not None:
-                raise ValueError("This model was fitted without strata.")
+                raise InputError("This model was fitted without strata.", "Leave out {strata}.")
             return np.zeros(n_rows, np.intp)
         if strata is None:
-            raise ValueError("This model was fitted with strata, so say which stratum each row is in.")
+            raise InputError("This model was fitted with strata, so say which stratum each row is in.")
         is_one_tuple = isinstance(strata, tuple | list) and len(strata) > 0 and np.ndim(strata[0]) == 0
         if isinstance(self.strata[0], tuple) and is_one_tuple:
             strata = tuple(np.array([part]) for part in strata)
         given = stratum_labels(strata)
         if given.shape not in ((1,), (n_rows,)):
-            raise ValueError(f"strata must be one label or one per row, but its shape is {given.shape}.")
+            raise InputError(
+                "{strata} must be one label or one per row, but its shape is {shape}.", shape=given.shape
+            )
         labels, positions = checks.labels(np.broadcast_to(given, n_rows), "strata")
         known = {label: code for code, label in enumerate(stratum_labels(self.strata).tolist())}
         for label in labels.tolist():
             if label not in known:
-                raise ValueError(f"Training had no stratum {label!r}. It had {listing(list(known))}.")
+                raise InputError(
+                    "Training had no stratum {label!r}.",
+                    "It had {known}.",
+                    label=label,
+                    known=listing(list(known)),
+                )
         return np.asarray(np.array([known[label] for label in labels.tolist()])[positions])
 
     def curve(self, code: int) -> tuple[Array, Array]:

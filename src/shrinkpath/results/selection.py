@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.errors import InputError
 from shrinkpath.results.path import Path
 
 # The best of many lambdas beats the null model a little even on noise, so a clear gain must exceed:
@@ -92,6 +93,11 @@ class Selection:
     @property
     def l1_ratio(self) -> float:
         return self.path.l1_ratio
+
+    @property
+    def is_validated(self) -> bool:
+        """Whether the scores are of held-out rows."""
+        return self.rule in ("cv", "1se", "loo")
 
     @property
     def losses(self) -> Array:
@@ -184,9 +190,9 @@ class Selection:
     def predictions(self) -> Array:
         """Each training row's prediction at `lam` from a fit that left it out; NaN if none did."""
         if self._held_out is None:
-            raise ValueError(
-                "There are no held-out predictions: the rule makes none, or the training data is gone. "
-                'Refit with lam="cv" or lam="loo".'
+            raise InputError(
+                "There are no held-out predictions: the rule makes none, or the training data is gone.",
+                'Refit with {lam:"cv"} or {lam:"loo"}.',
             )
         self.path.require_unchanged()
         return self._held_out(self.index)

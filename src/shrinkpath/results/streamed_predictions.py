@@ -12,6 +12,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.data import partitions
 from shrinkpath.data.pairing import paired
 from shrinkpath.data.passes import visit_batches
+from shrinkpath.errors import InputError
 from shrinkpath.features.encoding import Encoding
 from shrinkpath.io.scan import Scan
 from shrinkpath.results.schema import Schema, UnseenLevelWarning
@@ -26,7 +27,7 @@ def predict_streamed(predict: Callable[..., Array], schema: Schema, X: Any, offs
         )
         return _lazily(predict, X[None] if is_one_row else X, offset, empty)
     if not np.isscalar(0 if offset is None else offset):
-        raise ValueError("With a scan, offset must be a column's name or one number.")
+        raise InputError("With a scan, {offset} must be a column's name or one number.")
     encoding, column = (
         getattr(schema.encoder, "encoding", schema.encoder),
         offset or schema.roles.get("offset"),
