@@ -2,7 +2,7 @@
 
 It is accelerated proximal gradient (FISTA; Beck and Teboulle 2009) with restarts (O'Donoghue and Candes
 2015), on the coordinates that a step would move. Correlated columns slow that down, so now and then it
-takes a Newton step, with the proximal map's derivative found by differences.
+takes Newton steps, with the proximal map's derivative found by differences.
 """
 
 from typing import Self
@@ -19,10 +19,12 @@ from shrinkpath.solvers.problem import Problem
 
 _SAFETY = 0.3  # a violation of this share of tol x lambda leaves a gap under tol
 _LEAST_GROWTH = 50  # coordinates that a working set may gain at once; or as many as it has
-_STEPS_PER_CHECK, _MOST_CHECKS = 5, 2000
+_STEPS_PER_CHECK, _MOST_CHECKS = 5, 2000  # a check costs about a step; the outer loop may ask again
 _MOST_NEWTON = 1000  # coordinates; beyond, its decompositions cost more than they save
-_DIFFERENCE = 1e-4  # of the distance that the proximal map moves a point
-_ROUGH = 1e-4  # eigenvalues of its derivative this near to 0 or 1 are that, but for rounding
+_DIFFERENCE = 1e-8  # of the largest coefficient: the root of float64's precision
+_ROUGH = 1e-5  # eigenvalues found by such differences, if this near to 0 or 1, are that but for rounding
+_PAST_KINK = 100  # such differences, so that the next derivative sees the kink clearly
+_TINY = 1e-300  # in place of a divisor of 0
 
 
 class ProximalGradient(InnerSolver):
@@ -121,12 +123,9 @@ class ProximalGradient(InnerSolver):
     ) -> None:
         """In place, on a working set that grows until no step would leave it."""
         ridges, is_out = lam * self.net.terms[1], self.net.terms[2] == self.net.terms[3]
-        step = 1 / max(((model.norms**2 + ridges) / units**2)[~is_out].max(initial=0), 1e-300)
-        is_working, target = (
-            (b != 0) | self.is_unpenalized,
-            _SAFETY * precision * lam if is_absolute else None,
-        )
-        is_solved = False
+        step = 1 / max(((model.norms**2 + ridges) / units**2)[~is_out].max(initial=0), _TINY)
+        target = _SAFETY * precision * lam if is_absolute else None
+        is_working, is_solved = (b != 0) | self.is_unpenalized, False
         while True:
             moved = np.abs(self.prox(b * units - step * (g + ridges * b) / units, step * lam))
             wanted = np.flatnonzero((moved > 0) & ~is_working & ~is_out)
@@ -160,14 +159,13 @@ class _Descent:
         self, norm: ProximalGradient, hessian: Array, start: Array, gradient: Array, lam: float
     ) -> None:
         self._norm, self._hessian, self._lam = norm, hessian, lam
-        self._step = 1 / max(hessian.diagonal().max(), 1e-300)
+        self._step = 1 / max(hessian.diagonal().max(), _TINY)
         self._advance(start, gradient)
 
     def _advance(self, origin: Array, gradient: Array) -> None:
         """One proximal gradient step, whose length is halved until the quadratic allows it."""
         while True:
-            self._aim = origin - self._step * gradient
-            self._point = self._norm.prox(self._aim, self._step * self._lam)
+            self._point = self._norm.prox(origin - self._step * gradient, self._step * self._lam)
             move = self._point - origin
             bend = self._hessian @ move
             if not self._step * (move @ bend) > (1 + _ROUGH) * (move @ move):
@@ -185,11 +183,14 @@ class _Descent:
             checkpoint()
             if not self.violation() > target:
                 break
-            size = int(np.count_nonzero(self._point))
-            if (patience := patience - 1) <= 0 and 0 < size <= _MOST_NEWTON:
-                is_whole = self._newton_step()
+            size, patience = int(np.count_nonzero(self._point)), patience - 1
+            if patience <= 0 and 0 < size <= _MOST_NEWTON:
+                for _ in range(size):  # a gradient step in between would leave the kink just reached
+                    if not self._newton_step():
+                        break
+                self._advance(self._point, self._gradient)
                 before, momentum = (self._point, self._gradient), 0
-                patience = 1 if is_whole else 1 + size // _STEPS_PER_CHECK  # steps for as long as that took
+                patience = 1 + size // _STEPS_PER_CHECK  # steps for as long as that took
                 continue
             for _ in range(_STEPS_PER_CHECK):
                 now, share = (self._point, self._gradient), momentum / (momentum + 3)
@@ -200,32 +201,53 @@ class _Descent:
         return self._point
 
     def _newton_step(self) -> bool:
-        """Along the directions in which the norm is smooth, as far as is best; says if that was far."""
-        from scipy.optimize import minimize_scalar
+        """Along the directions in which the norm is smooth; says if it ended on a new kink.
 
-        own, threshold = np.flatnonzero(self._point), self._step * self._lam
-        nudge = _DIFFERENCE * (np.abs(self._aim - self._point).max() or threshold)
-        nudged = self._aim + nudge * np.eye(len(self._point))[own]
-        derivative = (np.array([self._norm.prox(row, threshold) for row in nudged]) - self._point)[
-            :, own
-        ] / nudge
+        For a subgradient s at b, the proximal map with any step t takes b + t s to b. Its derivative there
+        is 0 across a kink and 1 / (1 + t curvature) elsewhere. With a long step, it also puts a move that
+        would cross a kink back on it.
+        """
+        if not len(own := np.flatnonzero(self._point)):
+            return False
+        subgradient, size = (self._slope - self._gradient) / self._lam, np.abs(self._point).max()
+        step = size / (np.abs(subgradient).max() or 1.0)
+        aim, nudge = self._point + step * subgradient, _DIFFERENCE * size
+        moved = np.array([self._norm.prox(aim + nudge * unit, step) for unit in np.eye(len(aim))[own]])
+        derivative = (moved - self._norm.prox(aim, step))[:, own] / nudge
         kept, basis = np.linalg.eigh((derivative + derivative.T) / 2)
         kept, basis = kept[kept > _ROUGH], basis[:, kept > _ROUGH]
-        bends = np.where(kept > 1 - _ROUGH, 0, 1 / kept - 1) + ROUNDING * len(own)
-        system = basis.T @ self._hessian[np.ix_(own, own)] @ basis + np.diag(bends / self._step)
-        direction = np.zeros(len(self._point))
-        direction[own] = -basis @ np.linalg.solve(system, self._slope[own] @ basis)
-        bend = self._hessian @ direction
-        slope, curvature = self._gradient @ direction, direction @ bend
+        curvatures = self._lam * np.where(kept > 1 - _ROUGH, 0, 1 / kept - 1) / step
+        system = basis.T @ self._hessian[np.ix_(own, own)] @ basis
+        system += np.diag(curvatures + ROUNDING * len(own) / self._step)
+        lengths = -np.linalg.solve(system, self._slope[own] @ basis)
+        direction, push = np.zeros((2, len(aim)))  # pushing the aim moves the point in the direction
+        direction[own], push[own] = basis @ lengths, basis @ (lengths / kept)
+        if not direction.any():
+            return False
 
-        def objective(log_share: float) -> float:
-            share = float(np.exp(log_share))
-            return float(share * (slope + share * curvature / 2)) + self._lam * self._norm.norm(
-                self._point + share * direction
-            )
+        share, best, least = self._best_share(direction), None, self._cost(self._point)
+        trial = share + _PAST_KINK * nudge / np.abs(direction).max()
+        while trial < 1:  # going further may reach many kinks at once
+            point = self._norm.prox(aim + trial * push, step)
+            if not (cost := self._cost(point)) < least:
+                break
+            best, least, trial = (point, (aim + trial * push - point) / step), cost, 2 * trial
+        point, subgradient = best or (self._point + share * direction, subgradient)
+        self._gradient = self._gradient + self._hessian @ (point - self._point)
+        self._point, self._slope = point, self._gradient + self._lam * subgradient
+        return best is not None
 
-        # Along a near dependence the step is huge, and a kink stops it early: hence the log scale.
-        best = minimize_scalar(objective, bounds=(np.log(ROUNDING), 0), options={"xatol": 1e-9})
-        share = 1.0 if objective(0) <= best.fun + ROUNDING * abs(best.fun) else np.exp(best.x)
-        self._advance(self._point + share * direction, self._gradient + share * bend)
-        return bool(share > 0.5)
+    def _cost(self, point: Array) -> float:
+        """The objective, less the quadratic's value at the present point."""
+        move = point - self._point
+        return float(move @ (self._gradient + self._hessian @ move / 2)) + self._lam * self._norm.norm(point)
+
+    def _best_share(self, direction: Array) -> float:
+        """Along a near dependence the step is huge, and a kink stops it early: hence the log scale."""
+        from scipy.optimize import minimize_scalar
+
+        def cost(log_share: float) -> float:
+            return self._cost(self._point + np.exp(log_share) * direction)
+
+        best = minimize_scalar(cost, bounds=(np.log(ROUNDING), 0), options={"xatol": _DIFFERENCE})
+        return 1.0 if cost(0) <= best.fun + ROUNDING * abs(best.fun) else float(np.exp(best.x))
