@@ -10,7 +10,10 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.families.cox import RiskSets
 
-_TINY = 1e-10
+NOT_QUITE_FULL = 0.999  # the most that a leverage may claim if it is only a bound
+_TINY = 1e-10  # in place of a divisor that rounding has taken to 0
+_LEAST_SLACK = 0.05  # of 1 - leverage: the two products can overstate the row's share, even beyond 1
+_DIFFERENCE = 1e-5  # in eta: the cube root of float64's precision, as suits a central difference
 
 
 def cox_step(images: Array, signs: Array, eta: Array, target: RiskSets) -> tuple[Array, Array]:
@@ -33,16 +36,16 @@ def cox_step(images: Array, signs: Array, eta: Array, target: RiskSets) -> tuple
 
     a, b, c = 1 - product(first, first), product(first, second), 1 - product(second, second)
     slack = (a + c) / 2 - np.hypot((a - c) / 2, b)
-    # The two products can overstate the row's share, so that a high leverage comes out above 1.
-    lift = np.maximum(0.05 - slack, 0)
+    lift = np.maximum(_LEAST_SLACK - slack, 0)
     a, c, u, v = a + lift, c + lift, product(first, scores), product(second, scores)
     extra = product(images, first) * (c * u + b * v) + product(images, second) * (b * u + a * v)
-    return (product(images, scores) + extra / (a * c - b**2))[:, None], np.minimum(1 - slack, 0.999)
+    shifts = product(images, scores) + extra / (a * c - b**2)
+    return shifts[:, None], np.minimum(1 - slack, NOT_QUITE_FULL)
 
 
 def _derivatives(target: RiskSets, eta: Array, changes: Array) -> tuple[Array, Array]:
     """Along each change of eta: of each row's expected events, and of its share of the loss."""
-    size = 1e-5 / np.maximum(np.abs(changes).max(axis=1, keepdims=True), 1e-300)
+    size = _DIFFERENCE / np.maximum(np.abs(changes).max(axis=1, keepdims=True), 1e-300)
     sides = []
     for moved in (eta + size * changes, eta - size * changes):
         denominators, expected = target.hazards(moved)[1:3]

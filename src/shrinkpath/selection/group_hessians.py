@@ -1,6 +1,6 @@
 """The degrees of freedom of a group penalty, which shrinks all of a group's directions but its own.
 
-They are the trace of (H + P)^-1 H. A group with norm t = |w b| puts
+They are the trace of (H + P)^-1 H (Vaiter et al. 2012). A group with norm t = |w b| puts
 lam (diag(w^2) / t - w^2 b b' w^2 / t^3) into P: a diagonal, less one outer product. Woodbury's identity
 takes those out, so that several targets need no more than the Hessian of the columns.
 """
@@ -38,20 +38,13 @@ class GroupHessians(Hessians):
         # Targets share the Hessian of the columns. Classes act on each other, so each has its own lines.
         K = 1 if problem.family.is_least_squares else problem.n_outputs
         places, outputs = np.arange(len(b)).repeat(K), np.tile(np.arange(K), len(b))
-        b, groups, weights, factors = (
-            b.reshape(len(places), -1),
-            groups[places],
-            weights[places],
-            factors[places],
-        )
+        b = b.reshape(len(places), -1)
+        groups, weights, factors = groups[places], weights[places], factors[places]
 
         def design(part: slice) -> Matrix:
             return problem.scaling.apply(self.rows.X.take(part), columns, self.has_intercept)
 
-        if problem.moments is not None:
-            H = self._from_moments(columns)
-        else:
-            H = self._from_rows(slice(position, position + 1), design, places, outputs)
+        H = self._of_loss(slice(position, position + 1), columns, design, places, outputs)
         norms = np.sqrt(np.bincount(groups, weights**2 * (b**2).sum(axis=1)))[groups]
         diagonal = lam * weights**2 / np.where(norms > 0, norms, np.inf)
         bent = H + np.diag(self._strengths[position] * factors)

@@ -1,7 +1,7 @@
 """The objective's Hessian along a path, in the coefficients that are free: neither 0 nor at a bound.
 
 With H from the loss and P from the ridge part of the penalty, the effective degrees of freedom are
-the trace of (H + P)^-1 H.
+the trace of (H + P)^-1 H. For the lasso that is their count (Zou, Hastie and Tibshirani 2007).
 """
 
 import operator
@@ -23,12 +23,21 @@ from shrinkpath.selection.sizes import by_output
 
 _SHARED_SPAN = 0.5  # on large tall data, one Hessian serves while the log of the curvature moves this far
 _SAMPLE = 1000  # rows, to measure that
+_WORTH_SHARING = 2e7  # multiplications in one Hessian, under which each lambda can afford its own
+_ROWS_PER_COEFFICIENT = 10  # with fewer, leverages are too high to take from another lambda
+_COX_HASTE = 4  # Cox shares the rows' gradients too, so its runs are this many times shorter
+_PART_VALUES, _FEWEST_ROWS = 2**19, 512  # a part of the rows stays in cache, yet is tall enough for BLAS
+_WORTH_COMPRESSING = 1.5  # coefficients per row, from which the rows' products are the cheaper route
+_COLUMNS_AT_ONCE = 2048  # that are made dense for those products
+_RANK_CUT = 1e-13  # of their largest eigenvalue; smaller ones are rounding
+
+Design = Callable[[slice], Matrix]  # the standardized columns, at some rows
 
 
 class Hessian(NamedTuple):
     """At the middle of a run of lambdas. Coordinate c joins column `places[c]` to `outputs[c]`."""
 
-    design: Callable[[slice], Matrix]  # the standardized columns, at some rows
+    design: Design
     places: Array
     outputs: Array
     free: Array  # (lambdas, coordinates)
@@ -68,7 +77,9 @@ class Hessians:
             self.free[:, -1] &= has_ridge | ~self.free.all(axis=1)
         n, width = len(self.fitter.data), len(path.columns) + 1
         is_one_piece = not self._family.is_separable or n < 2 * width
-        self.parts = [slice(0, n)] if is_one_piece else chunks(n, max(2**19 // (width * K), 512))
+        self.parts = (
+            [slice(0, n)] if is_one_piece else chunks(n, max(_PART_VALUES // (width * K), _FEWEST_ROWS))
+        )
         self._row_root = lru_cache(2 * K)(self._row_root_of)
 
     @property
@@ -85,20 +96,24 @@ class Hessians:
         counts = self.free[:, self.output_sets[0]].sum(axis=(1, 2))
         is_alone, distance = self.path.lambdas == 0, np.zeros(L)
         if not (problem.family.is_least_squares and problem.l1_ratio == 1):
-            is_large = n >= _SAMPLE and n * int(counts.max()) ** 2 > 2e7
-            is_alone = is_alone | (10 * counts > n * self.output_sets[0].stop) | (not is_large)
+            is_large = n >= _SAMPLE and n * int(counts.max()) ** 2 > _WORTH_SHARING
+            is_crowded = _ROWS_PER_COEFFICIENT * counts > n * self.output_sets[0].stop
+            is_alone = is_alone | is_crowded | (not is_large)
         if not is_alone.all() and not problem.family.is_least_squares:
             steps = np.diff(self.linear(slice(L), self.rows.subset(slice(0, n, n // _SAMPLE))), axis=0)
             distance[1:] = np.sqrt((steps**2).mean(axis=(1, 2))).cumsum()
-            distance *= 1 if self._family.is_separable else 4  # Cox shares the rows' gradients too
+            if not self._family.is_separable:
+                distance *= _COX_HASTE
         if not is_alone.all() and problem.l1_ratio < 1 and len(curvatures := problem.ridge_curvatures()):
             distance -= np.log1p(self._strengths / np.median(curvatures))
-        is_cut = is_alone[1:] | is_alone[:-1] | (np.diff((distance - distance[-1]) // -_SHARED_SPAN) != 0)
+        stretches = (distance[-1] - distance) // _SHARED_SPAN
+        is_cut = is_alone[1:] | is_alone[:-1] | (np.diff(stretches) != 0)
         return [slice(*ends) for ends in pairwise([0, *(np.flatnonzero(is_cut) + 1).tolist(), L])]
 
     def of(self, run: slice, outputs: slice) -> Hessian:
         free, n = self.free[run, outputs], len(self.fitter.data)
-        if len(free) == 1 and np.count_nonzero(free[0] & (self._factors > 0)) > 1.5 * n * free.shape[1]:
+        n_penalized = np.count_nonzero(free[0] & (self._factors > 0))
+        if len(free) == 1 and n_penalized > _WORTH_COMPRESSING * n * free.shape[1]:
             return self._compressed(run, free[0])
         used = np.flatnonzero(free.any(axis=(0, 1)))
         free, columns = free[..., used], self.path.columns[used[: len(used) - self.has_intercept]]
@@ -112,10 +127,7 @@ class Hessians:
         def design(part: slice) -> Matrix:
             return block(part.start, part.stop)
 
-        if self.fitter.problem.moments is not None:
-            loss = self._from_moments(columns)
-        else:
-            loss = self._from_rows(run, design, places, own)
+        loss = self._of_loss(run, columns, design, places, own)
         factors = self._factors[used[places]]
         coefs = np.zeros(free.shape)
         values = by_output(self.path)[run, outputs][..., used[: len(columns)]]
@@ -124,14 +136,14 @@ class Hessians:
         coefs = coefs[:, own, places] * free * (factors > 0) * (self.path.lambdas[run, None] > 0)
         return Hessian(design, places, own, free, factors, self._strengths[run], loss, coefs)
 
-    def _from_moments(self, columns: Array) -> Array:
+    def _of_loss(self, run: slice, columns: Array, design: Design, places: Array, own: Array) -> Array:
+        if (moments := self.fitter.problem.moments) is None:
+            return self._from_rows(run, design, places, own)
         gram, m = np.eye(len(columns) + self.has_intercept), len(columns)
-        gram[:m, :m] = self.fitter.data.moments().scaled(
-            self.fitter.problem.scaling.scale, self.has_intercept, columns
-        )[0]
+        gram[:m, :m] = moments.scaled(self.fitter.problem.scaling.scale, self.has_intercept, columns)[0]
         return gram
 
-    def _from_rows(self, run: slice, design: Callable[[slice], Matrix], places: Array, own: Array) -> Array:
+    def _from_rows(self, run: slice, design: Design, places: Array, own: Array) -> Array:
         if not len(places):
             return np.empty((0, 0))
         memory.require(5 * len(places) ** 2, f"The Hessian of {len(places):,} coefficients", 'Use lam="cv".')
@@ -172,19 +184,20 @@ class Hessians:
             return np.asarray(block @ block.T)
 
         memory.require(5 * len(self.fitter.data) ** 2, "The products of the rows", 'Use lam="cv".')
-        values, vectors = np.linalg.eigh(thread_reduce(products, operator.add, chunks(len(used), 2048)))
-        kept = values > 1e-13 * values[-1]
+        parts = chunks(len(used), _COLUMNS_AT_ONCE)
+        values, vectors = np.linalg.eigh(thread_reduce(products, operator.add, parts))
+        kept = values > _RANK_CUT * values[-1]
         return np.asarray(vectors[:, kept] * np.sqrt(values[kept]))
 
     def degrees_of_freedom(self) -> Array:
         """Summed over the outputs, with the intercepts."""
-
-        if self.fitter.problem.l1_ratio == 1 and self.path.lambdas.all():
-            return np.asarray(self.free.sum(axis=(1, 2)), np.float64)
+        counts, is_lasso = self.free.sum(axis=(1, 2)).astype(float), self.fitter.problem.l1_ratio == 1
+        if is_lasso and self.path.lambdas.all():
+            return np.asarray(counts)
 
         def of_run(run: slice) -> Array:
-            if self.fitter.problem.l1_ratio == 1 and self.path.lambdas[run.start] > 0:
-                return np.asarray(self.free[run].sum(axis=(1, 2)), np.float64)
+            if is_lasso and self.path.lambdas[run.start] > 0:
+                return np.asarray(counts[run])
             hessians = (self.of(run, outputs) for outputs in self.output_sets)
             traces = [thread_map(hessian.trace, range(run.stop - run.start)) for hessian in hessians]
             return np.asarray(np.sum(traces, axis=0))

@@ -11,6 +11,7 @@ import numpy as np
 from shrinkpath.arrays import Array
 
 _DEPENDENT = 1e-11  # the share of its diagonal entry that a coordinate must keep, given the others
+_SMALLEST_HALF = 16  # under it, calls cost more than the arithmetic that halving saves
 
 
 class Inverses(NamedTuple):
@@ -66,14 +67,16 @@ def _inverse_root(matrix: Array, sizes: Array) -> tuple[Array, Array]:
     units = np.sqrt(np.maximum(np.maximum(sizes, matrix.diagonal()), 1e-300))
     scaled = matrix / units / units[:, None]
     factor, pivots, rank, _ = dpstrf(scaled, tol=_DEPENDENT, lower=1)
-    kept = pivots[: rank * (scaled.diagonal().max() > _DEPENDENT)] - 1  # LAPACK never tests the first pivot
+    if not scaled.diagonal().max() > _DEPENDENT:  # LAPACK never tests the first pivot
+        rank = 0
+    kept = pivots[:rank] - 1
     return kept, _invert_lower(np.tril(factor[: len(kept), : len(kept)])) / units[kept]
 
 
 def _invert_lower(factor: Array) -> Array:
     """By halves: NumPy has no triangular inverse, and SciPy's would make threads take turns."""
     half = len(factor) // 2
-    if half < 16:
+    if half < _SMALLEST_HALF:
         return np.linalg.inv(factor)
     inverse = np.zeros(factor.shape)
     inverse[:half, :half] = first = _invert_lower(factor[:half, :half])

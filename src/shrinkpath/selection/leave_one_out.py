@@ -9,6 +9,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.errors import InputError
 from shrinkpath.path import PathFitter
 from shrinkpath.results import Path, Selection
 from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce
@@ -16,7 +17,7 @@ from shrinkpath.selection.criteria import degrees_of_freedom, is_wide, most_degr
 from shrinkpath.selection.folds import make_folds
 from shrinkpath.selection.means import scored, summarize
 from shrinkpath.selection.one_step import OneStep
-from shrinkpath.selection.ridge_loo import RidgeLeftOut
+from shrinkpath.selection.ridge_loo import MOST_PREDICTIONS, RidgeLeftOut
 from shrinkpath.selection.scoring import (
     Scorer,
     absolute_error,
@@ -32,13 +33,20 @@ from shrinkpath.solvers.spectrum import MANY_TARGETS
 _MEANS_OF_ROWS = (deviance, squared_error, absolute_error)
 _EVENTS_PER_DEGREE = 3  # with fewer, one step is far too optimistic
 _SAMPLES = 20  # a score that is not kept row by row gets its standard error from this many parts
-_BATCH = 2**22  # predictions held at once
+_ROWS_PER_SAMPLE = 5  # with fewer, a part's score says little
+_WORTH_THREADS = 2**19  # predictions to score
+_PART_VALUES, _FEWEST_ROWS = 2**14, 32  # small, since with many targets each row has a table
+_SAME_SCORE = 1e-9  # a smaller relative difference is rounding
+
+_LeftOut = RidgeLeftOut | OneStep
 
 
 def select_by_loo(fitter: PathFitter, path: Path, scorer: Scorer) -> Selection:
     """For falling lambdas."""
     if len(fitter.rows) < 2:
-        raise ValueError('lam="loo" needs at least 2 rows, and there is 1. Give lam as a number instead.')
+        raise InputError(
+            '{lam:"loo"} needs at least 2 rows, and there is 1.', "Give {lam} as a number instead."
+        )
     scores = _Scores(fitter, path, scorer)
     count = _count_admitted(fitter, path)
     summary = np.full((3, 1 + len(path)), np.nan)
@@ -67,11 +75,11 @@ def _predictions(fitter: PathFitter, path: Path, index: int) -> Array:
         return fitter.options.family.mean(eta.T.reshape(-1, *path.intercepts.shape[1:]))
 
 
-def _left_out(fitter: PathFitter, path: Path) -> RidgeLeftOut | OneStep:
+def _left_out(fitter: PathFitter, path: Path) -> _LeftOut:
     return (RidgeLeftOut if fitter.is_decomposed and len(path.columns) else OneStep)(fitter, path)
 
 
-def _whole(left_out: RidgeLeftOut | OneStep, run: slice) -> Array:
+def _whole(left_out: _LeftOut, run: slice) -> Array:
     return np.concatenate(thread_map(left_out.predictor(run), left_out.parts), axis=2)
 
 
@@ -105,7 +113,7 @@ class _Scores:
             results = [self._any_score(left_out, path, runs) for runs in _batches(left_out.runs(), size)]
         return np.hstack(results)
 
-    def _of_many_targets(self, left_out: RidgeLeftOut | OneStep) -> Array | None:
+    def _of_many_targets(self, left_out: _LeftOut) -> Array | None:
         n, p = self._rows.shape
         if (
             not isinstance(left_out, RidgeLeftOut)
@@ -113,13 +121,13 @@ class _Scores:
             or p >= n - 1
         ):
             return None
-        errors = thread_map(left_out.squared_errors(), chunks(n, max(2**14 // p, 32)))
+        errors = thread_map(left_out.squared_errors(), chunks(n, max(_PART_VALUES // p, _FEWEST_ROWS)))
         if any(part is None for part in errors):
             return None
         losses = np.hstack([part for part in errors if part is not None]) / self._unit
         return self._summarized(lambda part: losses[:, part], [slice(None)])
 
-    def _squared_errors(self, left_out: RidgeLeftOut | OneStep, run: slice) -> Array:
+    def _squared_errors(self, left_out: _LeftOut, run: slice) -> Array:
         quick = residuals_in_float32(left_out, run) if isinstance(left_out, OneStep) else None
         predictor = cache(partial(left_out.predictor, run))
         if quick is None:
@@ -153,7 +161,7 @@ class _Scores:
         errors = np.sqrt(np.maximum([variance, paired], 0) / max(1 - evenness, 1e-300))
         return np.asarray(self._unit * np.vstack([mean, errors]))
 
-    def _any_score(self, left_out: RidgeLeftOut | OneStep, path: Path, runs: list[slice]) -> Array:
+    def _any_score(self, left_out: _LeftOut, path: Path, runs: list[slice]) -> Array:
         rows, family, score = self._rows, self._fitter.options.family, self._scorer.score
         eta = np.concatenate(thread_map(lambda run: _whole(left_out, run), runs))
         null = self._null_left_out
@@ -171,7 +179,7 @@ class _Scores:
             scores = thread_map(
                 lambda i: score(eta.take(self._samples[i], axis=2), parts[i], family),
                 range(len(parts)),
-                None if eta.size > 2**19 else 1,
+                None if eta.size > _WORTH_THREADS else 1,
             )
             summary = summarize(np.array(scores), parts, self._scorer, family)
             if not (family.is_separable and score in _MEANS_OF_ROWS):
@@ -186,7 +194,7 @@ class _Scores:
         trial = np.random.default_rng(0).normal(size=self._null_left_out.shape)
         etas = np.concatenate([trial, trial + 1, 0 * trial])
         plain, shifted, constant = self._scorer.score(etas, self._rows, self._fitter.options.family)
-        return bool(np.isclose(plain, shifted, rtol=1e-9, atol=0) or np.isnan(constant))
+        return bool(np.isclose(plain, shifted, rtol=_SAME_SCORE, atol=0) or np.isnan(constant))
 
     @cached_property
     def _null_left_out(self) -> Array:
@@ -195,13 +203,13 @@ class _Scores:
     @cached_property
     def _samples(self) -> list[Array]:
         n, strata = len(self._rows), self._fitter.options.family.fold_strata(self._rows.y)
-        count = min(_SAMPLES, n // 5 if strata is None else np.unique(strata, return_counts=True)[1].min())
-        return make_folds(max(count, 2), n, None, strata, 0).tests
+        most = n // _ROWS_PER_SAMPLE if strata is None else np.unique(strata, return_counts=True)[1].min()
+        return make_folds(max(min(most, _SAMPLES), 2), n, None, strata, 0).tests
 
 
 def _batches(runs: list[slice], size: int) -> list[list[slice]]:
     """Neighbouring runs, cut and grouped so that a group's predictions, `size` per lambda, stay few."""
-    most = max(_BATCH // size, 1)
+    most = max(MOST_PREDICTIONS // size, 1)
     batches: list[list[slice]] = [[]]
     for run in runs:
         for piece in chunks(run.stop - run.start, most):

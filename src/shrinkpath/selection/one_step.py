@@ -1,4 +1,4 @@
-"""Approximate leave-one-out: one Newton step from the full fit, in the coefficients that are free.
+"""Approximate leave-one-out (Rad and Maleki 2020): one Newton step from the full fit, in what is free.
 
 With g and c the gradient and curvature of row i's loss and q = z' (H + P)^-1 z for its features z,
 leaving the row out moves its linear predictor by q g / (1 - c q). For least squares that is exact as
@@ -13,13 +13,16 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix, Rows
-from shrinkpath.selection.cox_step import cox_step
+from shrinkpath.selection.cox_step import NOT_QUITE_FULL, cox_step
 from shrinkpath.selection.hessians import Hessian, Hessians
 from shrinkpath.selection.inverses import invert_subsets
 from shrinkpath.selection.sizes import by_output
 
-_LEAST_SLACK = 1e-10  # of 1 - leverage
-_MOST_STOPS = 50
+HIGH_LEVERAGE = 0.5  # from here a row holds up its own fit more than all the others do
+_LEAST_SLACK = 1e-10  # of 1 - leverage; any less is rounding
+_NEARLY_FULL = 0.99  # a leverage from which the step is too long to trust without a limit
+_LONE = 1 - 1e-6  # a row with this share of a column's variance has it all, but for rounding
+_MOST_STOPS = 50  # coefficients that one row may take to 0; each costs a product with the inverse
 
 
 class OneStep(Hessians):
@@ -35,7 +38,11 @@ class OneStep(Hessians):
                 if self._family.is_separable:
                     q = inverse.products(part, outputs.stop - outputs.start)
                     shifts, leverages = self._row_step(q, eta, gradients[:, outputs], target, shares)
-                    if q.shape[1] == 1 and self.fitter.problem.l1_ratio > 0 and leverages.max() > 0.5:
+                    if (
+                        q.shape[1] == 1
+                        and self.fitter.problem.l1_ratio > 0
+                        and leverages.max() > HIGH_LEVERAGE
+                    ):
                         curvature = self._family.curvature(eta[len(eta) // 2], target)[0]
                         inverse.stop_at_zeros(
                             part, shifts[:, 0], leverages, gradients[:, outputs.start], curvature
@@ -44,7 +51,7 @@ class OneStep(Hessians):
                     images = inverse.hessian.design(part).times(inverse.directions)
                     shifts, leverages = cox_step(images, inverse.signs, eta[len(eta) // 2], target)
                 shifts *= inverse.growth[:, None, None]
-                if self.fitter.problem.l1_ratio > 0 and leverages.max() > 0.5:
+                if self.fitter.problem.l1_ratio > 0 and leverages.max() > HIGH_LEVERAGE:
                     self._limit(shifts, leverages, run, outputs, rows, shares)
                 eta[:, outputs] += shifts
             return eta
@@ -72,21 +79,18 @@ class OneStep(Hessians):
 
         Where a column rests on this row alone, as for a level seen once, it undoes just that term.
         """
-        high = np.flatnonzero(leverages.max(axis=0) > 0.5)
+        high = np.flatnonzero(leverages.max(axis=0) > HIGH_LEVERAGE)
         sizes = np.abs(by_output(self.path)[run, outputs])
         used = sizes.any(axis=(0, 1))
-        sizes, columns, (centre, _, spread) = (
-            sizes[..., used],
-            self.path.columns[used],
-            self.fitter.problem.scaling,
-        )
+        sizes, columns = sizes[..., used], self.path.columns[used]
+        centre, _, spread = self.fitter.problem.scaling
         distances = np.abs(rows.X.take(high).toarray(columns) - centre[columns])
-        rest = 1 - shares[high, None] * self.has_intercept
-        is_lone = distances**2 * shares[high, None] > (1 - 1e-6) * rest * spread[columns] ** 2
+        rest = 1 - shares[high, None] if self.has_intercept else 1.0
+        is_lone = distances**2 * shares[high, None] > _LONE * rest * spread[columns] ** 2
         lone = sizes @ (distances / rest * is_lone).T
         limits = np.where(lone > 0, lone, sizes @ distances.T)
         own, leverages = shifts[..., high], leverages[:, None, high]
-        is_limited = ((lone > 0) | (leverages > 0.99)) & (self.path.lambdas[run, None, None] > 0)
+        is_limited = ((lone > 0) | (leverages > _NEARLY_FULL)) & (self.path.lambdas[run, None, None] > 0)
         own = np.where(is_limited, np.clip(own, -limits, limits), own)
         shifts[..., high] = np.where(leverages > 1 - _LEAST_SLACK, np.copysign(limits, own), own)
 
@@ -183,4 +187,4 @@ def _class_step(q: Array, chances: Array, shares: Array, gradients: Array) -> tu
     steps = q @ gradients.transpose(0, 2, 1)[..., None]
     shifts = np.linalg.solve((1 + _LEAST_SLACK) * identity - leverages, steps)
     # The trace only bounds the largest eigenvalue, so it can show a high leverage but not a full one.
-    return shifts[..., 0].transpose(0, 2, 1), np.minimum(np.einsum("lnkk->ln", leverages), 0.999)
+    return shifts[..., 0].transpose(0, 2, 1), np.minimum(np.einsum("lnkk->ln", leverages), NOT_QUITE_FULL)

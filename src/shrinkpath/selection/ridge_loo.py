@@ -1,4 +1,4 @@
-"""Exact leave-one-out for ridge, from the one decomposition.
+"""Exact leave-one-out for ridge, from the one decomposition: Allen's PRESS statistic.
 
 Row i's left-out residual is its residual over 1 - leverage. Both are built up from least squares by
 adding what the penalty takes away, so that neither cancels when lambda is tiny. Where least squares
@@ -17,6 +17,8 @@ from shrinkpath.runtime.threads import chunks
 from shrinkpath.solvers.factored import low_rank
 
 _EXACT = 1e-10  # 1 - leverage under this is rounding
+_PART_VALUES, _FEWEST_ROWS = 2**19, 256  # a part of the rows stays in cache, yet is tall enough for BLAS
+MOST_PREDICTIONS = 2**22  # held at once, which is 32 MB
 
 
 class RidgeLeftOut:
@@ -27,12 +29,12 @@ class RidgeLeftOut:
         self._lambdas = path.lambdas * fitter.lam_scale
         self._spectrum = fitter.spectrum(path.lambdas)
         width = len(self._spectrum.costs) + len(path) + fitter.problem.n_outputs
-        self.parts = chunks(len(self._rows), max(2**19 // width, 256))
-        self._target_mean = self._rows.target_mean[:, None] * fitter.problem.centred
+        self.parts = chunks(len(self._rows), max(_PART_VALUES // width, _FEWEST_ROWS))
+        self._target_mean = fitter.problem.null_intercept[:, None]
 
     def runs(self) -> list[slice]:
         K, r = self._spectrum.projections.shape
-        return chunks(len(self._path), 2**22 // (K * (r + self.parts[0].stop)))
+        return chunks(len(self._path), MOST_PREDICTIONS // (K * (r + self.parts[0].stop)))
 
     def predictor(self, run: slice) -> Callable[[slice], Array]:
         """A function from some rows to their left-out predictions, (lambdas, K, rows)."""
@@ -81,11 +83,8 @@ class RidgeLeftOut:
         lost = (rates[:, None] * turned).reshape(-1, rates.shape[1])
 
         def errors(part: slice) -> Array | None:
-            rows, shares, basis = (
-                self._rows.subset(part),
-                self._rows.shares[part],
-                spectrum.basis(self._rows, part),
-            )
+            rows, shares = self._rows.subset(part), self._rows.shares[part]
+            basis = spectrum.basis(self._rows, part)
             least_slack = 1 - shares * (centred + (basis**2).sum(axis=1))
             if (least_slack < _EXACT).any():
                 return None

@@ -1,4 +1,4 @@
-"""The left-out residuals of tall least squares in float32, which halves the time of the pass over X.
+"""The left-out residuals of tall least squares in float32, which halves the time of the whole fit.
 
 Rounding in the rows averages out of the mean. It is used only where no digits can cancel: the
 columns are far from dependent, the fit is far from perfect and no row has a high leverage.
@@ -13,10 +13,12 @@ from shrinkpath.arrays import Array
 from shrinkpath.data.dense import Dense
 from shrinkpath.data.products import gather
 from shrinkpath.runtime.threads import chunks
-from shrinkpath.selection.one_step import Inverse, OneStep
+from shrinkpath.selection.one_step import HIGH_LEVERAGE, Inverse, OneStep
 
-_WORTH_IT = 1e9  # multiplications
+_WORTH_IT = 1e9  # multiplications; under it, the pass is too short to matter
 _MOST_CANCELLATION = 100  # the size of the terms over that of their sum
+_MOST_DECADES = 15  # of a column's spread from 1, so that float32 can hold its square
+_STRIP = 40  # lines of the table in one product: enough for BLAS, yet few enough to skip most zeros
 
 
 def residuals_in_float32(steps: OneStep, run: slice) -> Callable[[slice], Array | None] | None:
@@ -29,7 +31,8 @@ def residuals_in_float32(steps: OneStep, run: slice) -> Callable[[slice], Array 
     whole = rows.X
     if len(rows) * len(columns) ** 2 < _WORTH_IT or not isinstance(whole, Dense) or not rows.has_moments:
         return None
-    if path.values.ndim > 2 or path.values[:, ~used].any() or np.abs(np.log10(spread[columns])).max() > 15:
+    is_in_range = np.abs(np.log10(spread[columns])).max() <= _MOST_DECADES
+    if path.values.ndim > 2 or path.values[:, ~used].any() or not is_in_range:
         return None
     inverse, unit = Inverse(steps.of(run, slice(0, 1))), np.sqrt(path.null_deviance)
     directions = inverse.directions[:, : len(columns)] / scale[columns]
@@ -45,12 +48,12 @@ def residuals_in_float32(steps: OneStep, run: slice) -> Callable[[slice], Array 
     table, places = np.ascontiguousarray(table[:, order]), order.argsort()
     strips = [
         (lines, np.flatnonzero(table[lines].any(axis=0)).max(initial=0) + 1)
-        for lines in chunks(len(table), 40)
+        for lines in chunks(len(table), _STRIP)
     ]
     signs, same = np.unique(inverse.signs[:, is_feature].astype(np.float32), axis=0, return_inverse=True)
     changes = sparse.csr_array(np.diff(signs, axis=0, prepend=np.float32(0)))
     growth = inverse.growth[:, None].astype(np.float32)
-    targets = ((rows.targets - rows.target_mean * steps.has_intercept)[:, 0] / unit).astype(np.float32)
+    targets = ((rows.targets - path.null_intercept)[:, 0] / unit).astype(np.float32)
 
     def residuals(part: slice) -> Array | None:
         X = whole.take(part)
@@ -62,9 +65,10 @@ def residuals_in_float32(steps: OneStep, run: slice) -> Callable[[slice], Array 
         leverages = changes @ np.square(images, out=images)
         for before, line in pairwise(leverages):
             line += before
-        leverages += steps.has_intercept
+        if steps.has_intercept:
+            leverages += 1
         leverages *= rows.shares[part].astype(np.float32)
-        if leverages.max() > 0.5:
+        if leverages.max() > HIGH_LEVERAGE:
             return None
         leverages /= 1 - leverages
         factors = leverages[same]
