@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from reliability.problems import problem
+from reliability import regressions
 from samples import FAMILIES, sample, weights_for
 from scipy import sparse
 from scipy.optimize import lsq_linear
@@ -89,7 +89,7 @@ def test_one_class_that_is_separated_from_the_others_gets_the_ridge_too():
 
 
 def test_classes_that_are_separated_only_in_part():
-    case = problem(1_000_308)
+    case = regressions.load("classes-separated-in-part")
     path = shrink.fit_path(case.X, case.y, relax=True, **case.options)
     assert path.gaps.max() <= path.options.tol
     assert np.isfinite(path.values).all()

@@ -1,26 +1,21 @@
-from itertools import chain
-
 import numpy as np
 import pytest
 from oracle import Objective
+from reliability import regressions
 from reliability.problems import STRUCTURED, problem
 from reliability.run import check
 
 import shrinkpath as shrink
 
-HARD = {
-    "a coefficient must leave its bound": [346, 474, 1057, 1143],
-    "Cox's risks overflow": [664, 1070, 2598, 2751],
-    "separation": [497, 739, 845, 2208],
-    "a shift of all classes changes nothing": [744, 1035, 1626, 2929],
-    "dust at the first lambda": [285, 358, 1116, 1144, 3770],
-    "wide with large counts": [2487, 3871],
-    "a concave penalty lets separated rows run away": [1_000_169, 1_000_329],
-    "a concave penalty on dependent columns": [1_000_152],
-}
+LARGE = [358, 1070, 1144, 3871]  # wide relatives of the stored cases, too large to store
 
 
-@pytest.mark.parametrize("seed", [*range(150), *range(STRUCTURED, STRUCTURED + 45), *chain(*HARD.values())])
+@pytest.mark.parametrize("name", sorted(file.stem for file in regressions.FOLDER.glob("*.npz")))
+def test_a_problem_that_once_failed(name):
+    check(regressions.load(name))
+
+
+@pytest.mark.parametrize("seed", [*range(150), *range(STRUCTURED, STRUCTURED + 45), *LARGE])
 def test_random_problem(seed):
     check(problem(seed))
 
