@@ -23,13 +23,15 @@ def _loss(loss, eta):
     return w @ (cp.exp(a * eta) / a if a else eta) + (w * y) @ (cp.exp(b * eta) / -b if b else -eta)
 
 
-def minimize(objective, lam):
-    """The table of coefficients on the penalty's scale."""
+def minimize(objective, lam, norm=None):
+    """The table of coefficients on the penalty's scale. A `norm` of that table stands in for the l1 part."""
     B = cp.Variable((objective.Z.shape[1], objective.loss.K))
     penalty = objective.penalty(lam)
     cost = _loss(objective.loss, objective.Z @ B + objective.offset)
     cost += cp.sum(penalty.l2.T @ cp.square(B)) / 2
-    if objective.groups is None:
+    if norm:
+        cost += norm(cp.multiply(penalty.l1, B)[: len(objective.scale)])
+    elif objective.groups is None:
         cost += cp.sum(penalty.l1.T @ cp.abs(B))
     else:
         members = (np.flatnonzero(objective.groups == group) for group in np.unique(objective.groups))
