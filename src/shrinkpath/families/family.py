@@ -43,7 +43,7 @@ class Family(Part):
     is_separable: ClassVar[bool] = True  # the loss is a sum over rows
     is_survival: ClassVar[bool] = False  # y is a time and an event
     has_intercept: ClassVar[bool] = True
-    null_is_mean: ClassVar[bool] = False  # the best constant prediction is y's mean; else it is solved for
+    is_likelihood: ClassVar[bool] = False  # of an exponential family, so its null fit is y's mean
     has_dispersion: ClassVar[bool] = True  # the noise has a scale of its own, which the mean does not fix
     is_ordinal: ClassVar[bool] = False  # the loss falls to 0 wherever eta puts the rows in the right order
     scores: ClassVar[tuple[str, ...]] = ("deviance", "squared_error", "absolute_error")  # the default first
@@ -51,6 +51,11 @@ class Family(Part):
     # Words for the summary: what eta is, and what exp(coefficient) is if that means something.
     eta_words: ClassVar[str] = "the linear predictor"
     ratio_words: ClassVar[str | None] = None
+
+    def eta_unit(self, y: Array) -> float:
+        """A change of eta that matters, to judge rounding by. It may err on the small side."""
+        is_in_units_of_y = type(self).link is Family.link
+        return (min(float(y.std()), 1.0) or 1.0) if is_in_units_of_y else 1.0
 
     def loss(self, y: Array, eta: Array) -> Array:
         """Half the unit deviance, for each value of eta. Rows lie on the last axis."""
@@ -115,7 +120,7 @@ class LogLinkFamily(Family):
 
     eta_words = "the log of the prediction"
     ratio_words = "mean ratio"
-    null_is_mean = True
+    is_likelihood = True
 
     def link(self, mean: Array) -> Array:
         return np.log(mean)
@@ -142,7 +147,7 @@ class CountFamily(LogLinkFamily):
 class ClassFamily(Family, ABC):
     """A family for class labels."""
 
-    null_is_mean = True
+    is_likelihood = True
     has_dispersion = False
     is_ordinal = True
     scores = (*Family.scores, "misclassification", "auc")

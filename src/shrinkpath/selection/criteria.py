@@ -4,7 +4,6 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
-from shrinkpath.families.family import LogLinkFamily
 from shrinkpath.path import PathFitter
 from shrinkpath.penalties import L1, Concave, GroupNorm
 from shrinkpath.results import Path, Selection
@@ -41,7 +40,7 @@ def _selection(
 def allow_for_dispersion(selections: list[Selection]) -> list[Selection]:
     """Quasi-likelihood, for selections on the same rows. They share one dispersion, to stay comparable."""
     family = selections[0].path.options.family
-    if selections[0].rule == "gcv" or not (isinstance(family, LogLinkFamily) and family.is_separable):
+    if selections[0].rule == "gcv" or family.is_least_squares or family.is_ordinal:
         return selections
     dispersion = min(map(_dispersion, selections))
     if dispersion == 1:
@@ -90,6 +89,8 @@ def _dispersion(selection: Selection) -> float:
         return 1.0
     # The other families' misfit already takes the mean deviance for the dispersion, which may be too little.
     shown = variance / curvature * (units / left if is_poisson else 1 / path.deviances[pilot])
+    if not family.is_likelihood:  # outliers may swell its deviance without limit
+        return float(shown)
     limit = np.exp(_DISPERSION_ERRORS * np.sqrt(2 / left))
     return float(shown) if shown > limit or (is_poisson and shown < 1 / limit**2) else 1.0
 

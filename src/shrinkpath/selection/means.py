@@ -44,6 +44,10 @@ def scored(rule: str, path: Path, scorer: Scorer, mean: Array, se: Array, gain_e
     worst = -np.inf if scorer.greater_is_better else np.inf
     has_score = ~np.isnan(mean)
     mean, se = np.where(has_score, mean, worst), np.where(has_score & ~np.isnan(se), se, 0.0)
+    if (
+        has_score[0] and not path.schema.family.is_likelihood
+    ):  # outliers swell every score of their fold alike
+        se = np.fmin(se, gain_errors)
     selection = Selection(rule, path, scorer.name, mean[1:], se[1:], scorer.greater_is_better)
     if has_score[0]:
         selection.null_score = float(mean[0])

@@ -1,15 +1,17 @@
 """Which solver a problem goes to."""
 
-from collections.abc import Callable
 from dataclasses import replace
+
+import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Dataset
-from shrinkpath.penalties import L1, Concave, GroupNorm, Penalty
+from shrinkpath.penalties import L1, Concave, GroupNorm
 from shrinkpath.solvers import thresholds
 from shrinkpath.solvers.follower import PathFollower
 from shrinkpath.solvers.inner.base import InnerSolver
 from shrinkpath.solvers.inner.concave_descent import ConcaveDescent
+from shrinkpath.solvers.inner.elastic_net import ElasticNetSolver
 from shrinkpath.solvers.inner.group_descent import GroupDescent
 from shrinkpath.solvers.inner.proximal import ProximalGradient
 from shrinkpath.solvers.problem import Problem
@@ -17,12 +19,7 @@ from shrinkpath.solvers.ridge import BasisSolver, BoundedLimit, RidgeSolver
 from shrinkpath.solvers.solver import Solver
 from shrinkpath.solvers.stacked import StackedSolver
 
-# Quicker than the general one. By exact type, since a subclass may mean something else.
-_INNER_SOLVERS: dict[type[Penalty], Callable[[Problem], InnerSolver]] = {
-    L1: lambda problem: problem.net,
-    GroupNorm: GroupDescent.of,
-    **dict.fromkeys(Concave.__subclasses__(), ConcaveDescent.of),
-}
+_EXCLUDED, _INTERCEPT = -1, -2  # groups of their own
 
 
 def choose_solver(problem: Problem, at_zero: bool = False) -> Solver:
@@ -41,7 +38,25 @@ def choose_solver(problem: Problem, at_zero: bool = False) -> Solver:
     for kind in direct:
         if kind.supports(problem):
             return kind(problem)
-    return PathFollower(problem, _INNER_SOLVERS.get(type(problem.penalty), ProximalGradient.of)(problem))
+    return PathFollower(problem, _inner_solver(problem))
+
+
+def _inner_solver(problem: Problem) -> InnerSolver:
+    """The general one, unless the penalty has a quicker. By exact type: a subclass may mean something else."""
+    net, penalty, p, K = problem.net, problem.penalty, len(problem.factors), problem.n_outputs
+    if type(penalty) is L1:
+        return net
+    if type(penalty) is GroupNorm:
+        terms = net.terms.copy()
+        terms[0, : p * K] *= penalty.weights(p).repeat(K)
+        groups = np.where(problem.factors < np.inf, penalty.groups(p), _EXCLUDED)
+        groups = np.append(groups, _INTERCEPT) if problem.has_intercept else groups
+        return GroupDescent(ElasticNetSolver(terms), groups.repeat(K))
+    if isinstance(penalty, Concave):
+        return ConcaveDescent(
+            net, penalty, problem.scaling.sizes**2 if problem.family.is_least_squares else None
+        )
+    return ProximalGradient(net, penalty, (p, K), np.arange(len(net.rest)))
 
 
 def choose_stack(problem: Problem, n_folds: int, lambdas: Array) -> StackedSolver | None:

@@ -47,10 +47,12 @@ class Goal(NamedTuple):
     tol: float
     null_objective: float
     has_spare_steps: bool = False  # to get far below `tol`, where steps cost next to nothing
+    level: float = 0.0  # the size of the intercept, whose last digit blurs every residual
 
     def slack(self, model: Quadratic) -> float:
         """The rounding of the objective. Near the solution it exceeds what a step gains."""
-        return _OBJECTIVE_ROUNDING * self.null_objective + ROUNDING * model.residual_size**2
+        blur = ROUNDING * model.residual_size * (model.residual_size + self.level)
+        return _OBJECTIVE_ROUNDING * self.null_objective + blur
 
     def aim(self, step: int) -> float:
         return self.tol * _SPARE_DIGITS if self.has_spare_steps and step < _SPARE_STEPS else self.tol

@@ -95,7 +95,7 @@ class Problem:
             guess = np.atleast_1d(family.link(data.average(lambda rows: rows.shares @ rows.y)))
             if data.has_offset:
                 guess = guess - data.average(lambda rows: rows.shares @ np.asarray(rows.offset))
-            if data.has_offset or not family.null_is_mean:
+            if data.has_offset or not family.is_likelihood:
                 return self.unpenalized(self.net, coordinates, np.array([guess, np.zeros(K)]), None)
             null = null._replace(coordinates=coordinates, coefs=guess[None])
         intercepts = null.coefs[0]
@@ -113,7 +113,8 @@ class Problem:
     def goal(self) -> Goal:
         n, p = self.data.shape
         is_tiny = not self.family.is_least_squares and n * p <= thresholds.TINY
-        return Goal(self.tol, float(self.null.losses[0]), has_spare_steps=is_tiny)
+        level = float(np.abs(self.null.coefs).max(initial=0))
+        return Goal(self.tol, float(self.null.losses[0]), is_tiny, level)
 
     @cached_property
     def start(self) -> Solutions:

@@ -74,6 +74,7 @@ class RowLoss(Loss):
         self.is_tall = n >= thresholds.TALL * p
         self.room = _SPARSE_ROOM if rows.X.is_sparse else min(max(_ROOM_VALUES // n, _LEAST_ROOM), self.room)
         self._residual_size = float(np.sqrt(rows.shares @ rows.y**2).sum()) if self.is_quadratic else 0.0
+        self._eta_unit = 1.0 if self.is_quadratic else family.eta_unit(rows.y)
         self._has_large_means = scaling.has_large_means
         self._known_gram = np.empty(0, np.intp), np.empty((0, 0))
         self._model: Quadratic | None = None
@@ -237,7 +238,8 @@ class RowLoss(Loss):
         if not self._family.is_separable:
             return 1.0
         sizes = np.append(self._column_sizes(), 1.0)[self._places]
-        return 2 * float((norms / np.where(sizes > 0, sizes, np.inf)).max(initial=1e-150))
+        root = float((norms / np.where(sizes > 0, sizes, np.inf)).max(initial=1e-150))
+        return 2 * root * self._eta_unit
 
     def _hessian(self, table: Array, dtype: Any) -> Array:
         def hessian(part: _Part, block: Matrix) -> Array:
@@ -273,7 +275,7 @@ class RowLoss(Loss):
         options = (
             self._centred,
             self._has_intercept,
-            self._residual_size or 2 * float(curvatures.sum(axis=1).max()) ** 0.5,
+            self._residual_size or 2 * float(curvatures.sum(axis=1).max()) ** 0.5 * self._eta_unit,
             self.is_quadratic,
         )
         if self._n_outputs == 1 or self._ties_outputs:

@@ -15,7 +15,6 @@ from shrinkpath.penalties import Concave
 from shrinkpath.solvers.inner.base import MOST_NOISE, ROUNDING, DescentModel, Points, Quadratic
 from shrinkpath.solvers.inner.block_descent import BlockDescent, Blocks
 from shrinkpath.solvers.inner.elastic_net import ElasticNetSolver
-from shrinkpath.solvers.problem import Problem
 
 _TANGENT_STEPS, _TANGENT_PRECISION = 3, 0.03  # in one rescue
 # Small slopes can hide much on dependent columns, so more is asked of few columns, where sweeps cost little.
@@ -34,12 +33,6 @@ class ConcaveDescent(BlockDescent):
         """
         super().__init__(net)
         self._penalty, self._diagonal = penalty, diagonal
-
-    @classmethod
-    def of(cls, problem: Problem) -> Self:
-        assert isinstance(problem.penalty, Concave)
-        diagonal = problem.scaling.sizes**2 if problem.family.is_least_squares else None
-        return cls(problem.net, problem.penalty, diagonal)
 
     def restricted(self, coordinates: Array) -> Self:
         diagonal = None if self._diagonal is None else self._diagonal[coordinates]

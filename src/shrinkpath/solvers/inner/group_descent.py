@@ -10,17 +10,14 @@ import numpy as np
 
 from shrinkpath import kernels
 from shrinkpath.arrays import Array
-from shrinkpath.penalties import GroupNorm
 from shrinkpath.runtime.threads import split, thread_map, workers
 from shrinkpath.solvers.inner.base import ROUNDING, DescentModel, Points, Quadratic
 from shrinkpath.solvers.inner.block_descent import BlockDescent, Blocks
 from shrinkpath.solvers.inner.elastic_net import ElasticNetSolver
 from shrinkpath.solvers.inner.group_newton import GroupNewton
-from shrinkpath.solvers.problem import Problem
 
 _FLAT_IN_FLOAT32, _FLAT = 1e-6, 1e-11  # smaller eigenvalues, against the largest diagonal entry, are rounding
 _GROUPS_PER_THREAD = 64
-_EXCLUDED, _INTERCEPT = -1, -2  # labels of their own
 
 
 class GroupDescent(BlockDescent):
@@ -33,16 +30,6 @@ class GroupDescent(BlockDescent):
         labels, self.groups = np.unique(groups, return_inverse=True)
         self._count = len(labels)
         self.strong_rule_margin = (self._count / max(len(groups), 1)) ** 0.5  # a norm averages its terms
-
-    @classmethod
-    def of(cls, problem: Problem) -> Self:
-        penalty, p, K = problem.penalty, len(problem.factors), problem.n_outputs
-        assert isinstance(penalty, GroupNorm)
-        terms = problem.net.terms.copy()
-        terms[0, : p * K] *= penalty.weights(p).repeat(K)
-        groups = np.where(problem.factors < np.inf, penalty.groups(p), _EXCLUDED)
-        groups = np.append(groups, _INTERCEPT) if problem.has_intercept else groups
-        return cls(ElasticNetSolver(terms), groups.repeat(K))
 
     def restricted(self, coordinates: Array) -> Self:
         return type(self)(self.net.restricted(coordinates), self.groups[coordinates])

@@ -15,7 +15,6 @@ from shrinkpath.runtime import memory
 from shrinkpath.runtime.threads import checkpoint
 from shrinkpath.solvers.inner.base import MOST_NOISE, ROUNDING, InnerSolver, Points, Quadratic
 from shrinkpath.solvers.inner.elastic_net import ElasticNetSolver
-from shrinkpath.solvers.problem import Problem
 
 _SAFETY = 0.3  # a violation of this share of tol x lambda leaves a gap under tol
 _LEAST_GROWTH = 50  # coordinates that a working set may gain at once; or as many as it has
@@ -40,11 +39,6 @@ class ProximalGradient(InnerSolver):
         self.rest, self.is_unpenalized, self.is_forced = net.rest, net.is_unpenalized, net.is_forced
         self._penalized = np.flatnonzero(net.terms[0])
         self._seen, self._weights = places[self._penalized], net.terms[0, self._penalized]
-
-    @classmethod
-    def of(cls, problem: Problem) -> Self:
-        shape = len(problem.factors), problem.n_outputs
-        return cls(problem.net, problem.penalty, shape, np.arange(len(problem.net.rest)))
 
     def restricted(self, coordinates: Array) -> Self:
         return type(self)(
