@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import shrinkpath as shrink
-from shrinkpath.report import predictions, report
+from shrinkpath.report import diagnostics, report
 from shrinkpath.selection.budgets import MaxFeatures, MaxPenalty, MaxResidual
 
 RNG = np.random.default_rng(0)
@@ -123,11 +123,11 @@ def test_names_stay_text_and_the_page_stands_alone(page):
 
 
 def test_calibration_and_survival_curves_match_a_count_by_hand():
-    x, y, counts = predictions.calibration(
+    x, y, counts = diagnostics.calibration(
         np.array([0.12, 0.18, 1.0]), np.array([0, 1, 1]), np.array([3, 1, 1])
     )
     np.testing.assert_allclose([x, y, counts], [[0.135, 1], [0.25, 1], [2, 1]])
-    times, shares = predictions.kaplan_meier(np.array([[1, 1], [2, 0], [3, 1], [3, 0.0]]), np.ones(4))
+    times, shares = diagnostics.kaplan_meier(np.array([[1, 1], [2, 0], [3, 1], [3, 0.0]]), np.ones(4))
     np.testing.assert_allclose([times, shares], [[1, 2, 3], [0.75, 0.75, 0.375]])
 
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from shrinkpath.report.summary import Summary
-    from shrinkpath.report.trust import Digest
+    from shrinkpath.report.trust import Overview
 
 
 @dataclass(eq=False, repr=False)
@@ -95,9 +95,6 @@ class Fit(results.Fit):
     @property
     def notes(self) -> list[str]:
         """What deserves a second look in the data or the fit, in plain words."""
-        return self._settle_notes()
-
-    def _settle_notes(self) -> list[str]:
         from shrinkpath.report.notes import find_notes
 
         if self._notes is None:
@@ -118,34 +115,33 @@ class Fit(results.Fit):
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `shrinkpath.load`. It holds no training rows."""
-        self._settle_notes()
-        model_file.save(self, file)
+        model_file.save(replace(self, _notes=self.notes), file)
 
 
-class _ShownAsDigest(ABC):
+class _ShownAsOverview(ABC):
     @abstractmethod
-    def _digest(self) -> Digest: ...
+    def _overview(self) -> Overview: ...
 
     def __repr__(self) -> str:
-        return self._digest().text()
+        return self._overview().text()
 
     def _repr_html_(self) -> str:
-        return self._digest().html()
+        return self._overview().html()
 
 
-class Assessment(_ShownAsDigest, results.Assessment):
+class Assessment(_ShownAsOverview, results.Assessment):
     __doc__ = results.Assessment.__doc__
 
-    def _digest(self) -> Digest:
+    def _overview(self) -> Overview:
         from shrinkpath.report.trust import describe_assessment
 
         return describe_assessment(self)
 
 
-class Stability(_ShownAsDigest, results.Stability):
+class Stability(_ShownAsOverview, results.Stability):
     __doc__ = results.Stability.__doc__
 
-    def _digest(self) -> Digest:
+    def _overview(self) -> Overview:
         from shrinkpath.report.trust import describe_stability
 
         return describe_stability(self)

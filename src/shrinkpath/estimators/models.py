@@ -15,7 +15,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.data import Rows, as_matrix
 from shrinkpath.data.dataset import is_streamed
 from shrinkpath.errors import InputError
-from shrinkpath.estimators.base import Selecting, WithAnyPenalty, WithIntercept
+from shrinkpath.estimators.estimator import Selecting, WithAnyPenalty, WithIntercept
 from shrinkpath.families.family import ClassFamily, LogLinkFamily
 from shrinkpath.features.strata import stratum_labels
 from shrinkpath.io.frames import is_frame, missing_rows

@@ -4,12 +4,12 @@ Each function draws on `ax` and returns it. Without an `ax` it opens a pyplot fi
 touches neither pyplot nor any global setting.
 """
 
+from shrinkpath.plots.escaping import as_text, as_texts
 from shrinkpath.plots.fits import coefficients, curve
 from shrinkpath.plots.frequencies import stability
 from shrinkpath.plots.geometry import contours
 from shrinkpath.plots.paths import path
 from shrinkpath.plots.scores import bias_variance, l_curve, selection
-from shrinkpath.plots.text import as_text, as_texts
 
 __all__ = [
     "as_text",

@@ -1,15 +1,12 @@
 """What the plots share: their look, and the axis of lambda."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from shrinkpath.arrays import Array
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Dark enough to be read as text on white.
 COLOURS = (
@@ -88,8 +85,6 @@ def point_marker(count: int) -> str:
 
 def log_scale(ax: Axes, which: str, values: Array) -> None:
     """A log scale whose labels do not crowd, as Matplotlib's own do over a decade or two."""
-    from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
-
     ax.set(**{f"{which}scale": "log"})
     axis, ratio = getattr(ax, f"{which}axis"), values.max() / values.min()
     if ratio < 100:

@@ -1,23 +1,19 @@
 """Fits side by side: their coefficients, and their curves."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.errors import InputError
 from shrinkpath.plots.axes import GREY, colour, legend, prepared, size_in_points
+from shrinkpath.plots.escaping import as_text
 from shrinkpath.plots.labels import fitted_names
-from shrinkpath.plots.outputs import per_feature
-from shrinkpath.plots.text import as_text
+from shrinkpath.plots.per_feature import per_feature
 from shrinkpath.results import Fit
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _ROW = 11  # the points that a feature's name needs
 

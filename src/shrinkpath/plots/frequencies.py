@@ -1,18 +1,12 @@
 """How often each feature is selected."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+from matplotlib.axes import Axes
 
 from shrinkpath import checks
 from shrinkpath.plots.axes import BLUE, FAINT, GREY, ORANGE, prepared, size_in_points
 from shrinkpath.plots.labels import fitted_names, room_for_labels
 from shrinkpath.results.stability import Stability
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def stability(result: Stability, ax: Axes | None = None, *, top: int = 20) -> Axes:

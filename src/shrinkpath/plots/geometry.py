@@ -1,22 +1,18 @@
 """Why lasso gives zeros and ridge does not, in the plane of two coefficients."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from shrinkpath.arrays import Array
 from shrinkpath.errors import InputError
 from shrinkpath.path import PathFitter
 from shrinkpath.penalties import L1
 from shrinkpath.plots.axes import BLUE, GREY, ORANGE, legend, prepared
-from shrinkpath.plots.text import as_text
+from shrinkpath.plots.escaping import as_text
 from shrinkpath.results import Fit
 from shrinkpath.results.fit import solved_at
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _STEPS = 200  # across the picture
 

@@ -1,18 +1,13 @@
 """Names at the right ends of lines, moved apart as little as keeps them readable."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from shrinkpath.arrays import Array
 from shrinkpath.plots.axes import colour, size_in_points
-from shrinkpath.plots.text import as_texts
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from shrinkpath.plots.escaping import as_texts
 
 _SIZE = 9  # points, like the next two
 _PITCH = 13

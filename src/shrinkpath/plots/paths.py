@@ -1,20 +1,17 @@
 """Coefficient paths."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.plots.axes import FAINT, GREY, colour, lambda_axis, point_marker, prepared, span
 from shrinkpath.plots.labels import label_ends, room_for_labels
-from shrinkpath.plots.outputs import per_feature
+from shrinkpath.plots.per_feature import per_feature
 from shrinkpath.results import Path
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _AGAINST = ("lambda", "norm", "df")
 _MOST_FAINT = 1000  # more lines would only darken a band that is already solid
@@ -95,8 +92,6 @@ def _thinned(ranked: Array) -> Array:
 
 
 def _draw_faintly(ax: Axes, x: Array, values: Array) -> None:
-    from matplotlib.collections import LineCollection
-
     is_many = values.shape[1] > 200  # as vectors, they would make a file of megabytes
     if len(x) == 1:
         ax.plot(np.repeat(x, values.size), values[0], ".", color=FAINT, rasterized=is_many)

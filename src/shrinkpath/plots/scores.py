@@ -1,10 +1,7 @@
 """Curves that judge each lambda."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+from matplotlib.axes import Axes
 
 from shrinkpath import checks
 from shrinkpath.errors import InputError
@@ -19,12 +16,9 @@ from shrinkpath.plots.axes import (
     point_marker,
     prepared,
 )
-from shrinkpath.plots.text import as_text
+from shrinkpath.plots.escaping import as_text
 from shrinkpath.results import BiasVariance, Path, Selection
 from shrinkpath.selection import elbow
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _LOG_RANGE = 50  # a ratio of scores beyond which a linear axis would flatten the part that matters
 

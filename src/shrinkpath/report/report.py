@@ -8,10 +8,10 @@ import numpy as np
 
 from shrinkpath import plots
 from shrinkpath.path import PathFitter
-from shrinkpath.report.data import describe_columns, describe_target
+from shrinkpath.report.description import describe_columns, describe_target
+from shrinkpath.report.diagnostics import check_predictions
 from shrinkpath.report.html import render
 from shrinkpath.report.images import image
-from shrinkpath.report.predictions import check_predictions
 from shrinkpath.report.summary import Summary
 from shrinkpath.report.training import training_rows
 from shrinkpath.results import Fit, Path

@@ -18,7 +18,7 @@ _RUNNERS_UP = 5
 _PARTS = 10  # in which a single validation set is scored
 
 
-class Digest(NamedTuple):
+class Overview(NamedTuple):
     title: str
     facts: list[tuple[str, str]]
     table: Table | None = None
@@ -30,10 +30,10 @@ class Digest(NamedTuple):
     def html(self) -> str:
         from shrinkpath.report.html import render
 
-        return render("digest.html", digest=self)
+        return render("overview.html", overview=self)
 
 
-def describe_stability(result: Stability) -> Digest:
+def describe_stability(result: Stability) -> Overview:
     unit, stable, ranking = "group" if result.is_grouped else "feature", result.support, result.ranking
     facts = [
         ("Stable", f"{counted(int(stable.sum()), 'feature')}, in at least {result.threshold:.0%} of them"),
@@ -53,10 +53,10 @@ def describe_stability(result: Stability) -> Digest:
     hidden = len(ranking) - len(shown)
     footer = f"{counted(hidden, 'less frequent feature')} not shown." if hidden else ""
     table = Table(["feature", "frequency", "stable"], rows, 1, footer) if rows else None
-    return Digest(f"Stability selection over {result.n_samples:,} half-samples", facts, table)
+    return Overview(f"Stability selection over {result.n_samples:,} half-samples", facts, table)
 
 
-def describe_assessment(result: Assessment) -> Digest:
+def describe_assessment(result: Assessment) -> Overview:
     verdict = "no clear evidence of skill"
     folds = len(result.fold_scores)
     margin = stdtrit((folds if folds > 1 else _PARTS) - 1, 0.975)
@@ -79,7 +79,7 @@ def describe_assessment(result: Assessment) -> Digest:
         f"Nested cross-validation over {counted(folds, 'fold')}: "
         f"{score_name(result.scoring)}, {'higher' if result.greater_is_better else 'lower'} is better"
     )
-    return Digest(printable(title), facts)
+    return Overview(printable(title), facts)
 
 
 def _spread(values: Array) -> str:

@@ -19,7 +19,7 @@ from shrinkpath.runtime import memory
 _PER_LAMBDA = ("lambdas", "intercepts", "gaps", "df", "deviances")
 
 
-class Source(Protocol):
+class Refitter(Protocol):
     """The training data, as far as a path needs it."""
 
     def fit_at(self, lam: float, path: Path) -> Any: ...
@@ -48,7 +48,7 @@ class Path:
     schema: Schema
     stop_reason: str | None = None  # why an automatic grid ended early
     adaptive_factors: Array | None = None  # what adaptive=True multiplied each penalty factor by
-    _source: Source | None = None
+    _source: Refitter | None = None
     _has_changed: Callable[[Path], bool] | None = None  # asks that of the caller's data
 
     def __len__(self) -> int:

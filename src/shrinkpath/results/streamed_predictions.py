@@ -50,10 +50,10 @@ def predict_batches(scan: Scan, predict: Callable[[Any], None]) -> None:
     unseen = [own for own in caught if own.category is UnseenLevelWarning]
     for own in caught:
         if own not in unseen[1:]:
-            more = f" That is for the first of {len(unseen):,} batches with such levels."
-            warnings.warn(
-                f"{own.message}{more * (own in unseen and len(unseen) > 1)}", own.category, stacklevel=4
-            )
+            message = str(own.message)
+            if own in unseen and len(unseen) > 1:
+                message += f" That is for the first of {len(unseen):,} batches with such levels."
+            warnings.warn(message, own.category, stacklevel=4)
 
 
 def _lazily(predict: Callable[..., Array], X: Any, offset: Any, empty: Array) -> Any:

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 
+from matplotlib import rcParams
+
 _UNPRINTABLE = ("Cc", "Cs", "Cn", "Zl", "Zp")
 _WORD = re.compile(r"\d+|[A-Z]?[a-z]+|.", re.DOTALL)
 
@@ -16,8 +18,6 @@ def as_text(name: object, width: int = 28) -> str:
     Dollar signs start no formula, and a leading underscore hides no legend entry. A long name loses
     its middle, because related names tend to differ at one end.
     """
-    from matplotlib import rcParams
-
     text = _without_middle(str(name), width)
     text = "".join(" " if unicodedata.category(char) in _UNPRINTABLE else char for char in text)
     if rcParams["text.parse_math"]:

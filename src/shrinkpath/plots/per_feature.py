@@ -6,7 +6,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.errors import InputError
-from shrinkpath.plots.text import as_text
+from shrinkpath.plots.escaping import as_text
 from shrinkpath.results import Path
 
 
