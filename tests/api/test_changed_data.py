@@ -118,6 +118,12 @@ def test_unchanged_data_is_never_taken_for_changed(shape, columns, model):
     assert not shrink.fit_path(X, y, n_lambdas=8, missing=missing, **options).data_has_changed()
 
 
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "gamma", "tweedie"])
+@pytest.mark.parametrize("level", [1e-6, 3.0, 1e9])
+def test_a_constant_target_is_not_taken_for_changed(family, level):
+    assert not shrink.fit_path(table()[0], np.full(120, level), family=family).data_has_changed()
+
+
 @pytest.mark.parametrize("copied", [copy.deepcopy, lambda fit: pickle.loads(pickle.dumps(fit))])
 def test_a_copy_keeps_its_notes_and_its_public_types(copied):
     X, y = table()

@@ -44,7 +44,7 @@ def without_pixels(monkeypatch):
     """Plots are built but not rendered, which is most of a report's time."""
     from matplotlib.figure import Figure
 
-    for module in (report, predictions):
+    for module in (report, diagnostics):
         monkeypatch.setattr(module, "image", lambda draw: draw(Figure().add_subplot()) or "data:,")
 
 

@@ -82,7 +82,9 @@ def _agree(measures: Array, last: Path, centre: Array) -> bool:
         return False
     # Rounding in the linear predictor grows with the size of its terms.
     sizes = np.abs(np.asarray(last.values))
-    varying = np.sqrt(last.null_deviance) + (sizes @ last.spreads[last.columns]).sum()
+    varying = np.sqrt(abs(last.null_deviance)) + (sizes @ last.spreads[last.columns]).sum()
+    if not (family := last.schema.family).is_least_squares:  # other deviances subtract terms of y's size
+        varying += np.sqrt(1 + np.abs(family.mean(last.null_intercept)).sum())
     constant = (np.abs(last.intercepts) + sizes @ np.abs(centre[last.columns])).sum()
     now, then = np.sqrt(np.abs([measures[-1], last.deviances[0]]))
     return bool(abs(now - then) <= _OF_ROOT_DEVIANCE * varying + _OF_MEAN * constant)
