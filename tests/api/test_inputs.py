@@ -143,7 +143,7 @@ BAD = [
     ({"y": Y * 1e200}, r"y is too large"),
     ({"y": Y[1:]}, r"y has 29 rows, but X has 30"),
     ({"y": None}, r"y is None"),
-    ({"y": ["a"] * 30}, r"y must be .* numbers"),
+    ({"y": ["a"] * 30}, r"y is 'a' at row 0, which is not a number"),
     ({"sample_weight": spoiled(ONES, 5, -1)}, r"sample_weight is -1.0 at row 5.*negative"),
     ({"sample_weight": spoiled(ONES, 5, np.nan)}, r"sample_weight is NaN at row 5"),
     ({"sample_weight": 0 * ONES}, r"sample_weight is zero in every row"),

@@ -12,7 +12,7 @@ from shrinkpath.io import batches
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"family": "cox"}, "cox family .* Streamed data takes gaussian"),
+        ({"family": "cox"}, "cox family .* Streamed data takes every other"),
         ({"lam": "loo"}, "needs all rows in memory"),
         ({"lam": "bic", "family": "poisson", "penalty": "ridge"}, "What streams"),
         ({"scoring": lambda y, guess: 0.0}, "What streams"),

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import shrinkpath as shrink
-from shrinkpath.api import table_inputs
+from shrinkpath.api import checker
 
 STORAGES = {
     "plain": lambda frame: frame,
@@ -16,7 +16,7 @@ STORAGES = {
 
 @pytest.fixture
 def tall(monkeypatch):
-    monkeypatch.setattr(table_inputs, "_WORTH_DEFERRING", 0)
+    monkeypatch.setattr(checker, "_WORTH_DEFERRING", 0)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(30_000, 8))
     X[:, 1:3], X[:, 3] = np.round(9 * X[:, 1:3]), X[:, 3] + 1e6

@@ -25,7 +25,7 @@ from sklearn.preprocessing import StandardScaler
 
 import shrinkpath as shrink
 from shrinkpath import GLM, Basis, Cox, ElasticNet, Lasso, Logistic, Ridge
-from shrinkpath.api.inputs import OPTION_NAMES
+from shrinkpath.api.arguments import OPTION_NAMES
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(90, 4))

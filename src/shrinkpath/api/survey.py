@@ -1,4 +1,4 @@
-"""From a batch of streamed data to checked rows; and the survey that settles levels, classes and groups."""
+"""Reading a stream's batches; and the survey, a first pass that settles levels, classes and groups."""
 
 import operator
 from collections import Counter
@@ -9,10 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from shrinkpath import checks
-from shrinkpath.api import per_row
-from shrinkpath.api.table_inputs import Table, as_features, split_frame, weighted_rows
+from shrinkpath.api.checker import CheckedBatch, Findings, check_batch
 from shrinkpath.arrays import Array
-from shrinkpath.data import Rows
 from shrinkpath.data.passes import Chunk, visit_batches
 from shrinkpath.data.pieces import Piece, merge_by_key
 from shrinkpath.data.streamed import MOST_FEATURES
@@ -20,11 +18,10 @@ from shrinkpath.errors import TooLargeError
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.features.levels import count_levels
-from shrinkpath.io.frames import is_frame, missing_rows, take_columns
-from shrinkpath.results import Schema
-from shrinkpath.runtime.messages import renumbering
+from shrinkpath.io.frames import take_columns
+from shrinkpath.results.schema import Schema
 
-_MOST_GROUPS = 10_000_000
+_MOST_GROUPS = 10_000_000  # their labels and counts are held in memory
 
 
 class Tally(NamedTuple):
@@ -39,37 +36,43 @@ class Tally(NamedTuple):
     def __add__(self, other: Any) -> Self:
         labels, codes = checks.labels(np.concatenate([self.labels, other.labels]), "groups")
         if len(labels) > _MOST_GROUPS:
-            raise TooLargeError(f"groups has over {_MOST_GROUPS:,} values, the limit for streamed data.")
+            raise TooLargeError(
+                "{groups} has over {most:,} values, the limit for streamed data.", most=_MOST_GROUPS
+            )
         return type(self)(labels, np.bincount(codes, np.append(self.counts, other.counts)).astype(np.int64))
 
 
-@dataclass
+@dataclass(eq=False)
 class Survey:
     """A stratum is a class's label, or None for a family without classes."""
 
-    counts: list[Counter[Any]]  # for each piece: its rows with a target and a weight, by stratum
-    n_without_target: int = 0
-    n_without_weight: int = 0
-    classes: Array | None = None
+    found: Findings = field(default_factory=Findings)
+    counts: list[Counter[Any]] = field(default_factory=list)  # for each piece: its rows in use, by stratum
     levels: dict[str, Counter[str]] = field(default_factory=dict)
     groups: dict[Any, Tally] = field(default_factory=dict)  # by stratum
     unlike_target: set[str] = field(default_factory=set)  # the namesakes that differ from y in some row
 
     def merged(self, other: "Survey", family: Family) -> "Survey":
-        classes = [own.classes for own in (self, other) if own.classes is not None]
+        ours, theirs = self.found, other.found
+        classes = [own.classes for own in (ours, theirs) if own.classes is not None]
         levels = merge_by_key(operator.add, self.levels, other.levels)
         for name, counts in levels.items():
             if len(counts) > MOST_FEATURES:
                 raise TooLargeError(
-                    f"Column {{column!r}} has over {MOST_FEATURES:,} different values, the limit for "
-                    "streamed data. Drop it, or merge its rare values.",
+                    "Column {column!r} has over {most:,} different values, the limit for streamed data.",
+                    "Drop it, or merge its rare values.",
+                    most=MOST_FEATURES,
                     column=name,
                 )
+        found = Findings(
+            n_used=ours.n_used + theirs.n_used,
+            n_without_target=ours.n_without_target + theirs.n_without_target,
+            n_without_weight=ours.n_without_weight + theirs.n_without_weight,
+            classes=family.encode(np.concatenate(classes))[1] if classes else None,
+        )
         return Survey(
+            found,
             self.counts + other.counts,
-            self.n_without_target + other.n_without_target,
-            self.n_without_weight + other.n_without_weight,
-            family.encode(np.concatenate(classes))[1] if classes else None,
             levels,
             merge_by_key(operator.add, self.groups, other.groups),
             self.unlike_target | other.unlike_target,
@@ -91,11 +94,11 @@ class Survey:
 
     @property
     def _strata(self) -> list[Any]:
-        return [None] if self.classes is None else list(self.classes.tolist())
+        return [None] if self.found.classes is None else list(self.found.classes.tolist())
 
 
 @dataclass(frozen=True)
-class Reader:
+class BatchReader:
     family: Family
     y: Any  # the names of its columns
     per_row: dict[str, Any]  # each a column's name, one number, or None
@@ -103,20 +106,16 @@ class Reader:
     namesakes: dict[str, int] = field(default_factory=dict)  # predictors named as a column of y, and which
 
     def survey(self, piece: Piece, columns: Sequence[str]) -> Survey:
-        total, counts = Survey([]), Counter[Any]()
+        total, counts = Survey(), Counter[Any]()
 
         def visit(batch: Any) -> None:
             nonlocal total
-            table, own = self._table(batch), Survey([])
-            table.per_row["offset"] = None  # its shape depends on the classes, which are not yet known
-            if table.present is not None:
-                own.n_without_target = table.n_without_target
-                own.n_without_weight = int((~table.present).sum()) - table.n_without_target
-            if len(table.y):
-                y, own.classes, _, _ = self._checked(table, None)
-                own.levels = count_levels(table.X, self.categorical) if self.categorical else {}
-                strata, groups = self._strata(y), self._groups(table)
-                own.unlike_target = self._unlike_target(table)
+            checked = self._checked(batch, None, has_offset=False)  # its shape depends on the classes
+            own = Survey(checked.findings)
+            if own.found.n_used:
+                own.levels = count_levels(checked.X, self.categorical) if self.categorical else {}
+                own.unlike_target = self._unlike_target(checked, batch)
+                strata, groups = self._strata_and_groups(checked)
                 for code, stratum in enumerate(own._strata):
                     rows = strata == code
                     counts[stratum] += int(np.count_nonzero(rows))
@@ -129,52 +128,27 @@ class Reader:
         return total
 
     def chunk(self, schema: Schema, batch: Any) -> Chunk | None:
-        table = self._table(batch)
-        if not len(table.y):
+        checked = self._checked(batch, schema.classes, schema.has_offset)
+        if not checked.findings.n_used:
             return None
-        y, _, weights, offset = self._checked(table, schema.classes)
-        rows = Rows(as_features(table.X, schema.encoder), y, weights, offset)
-        if table.present is not None:
-            rows.numbers = np.flatnonzero(table.present)
-        return Chunk(rows, self._strata(y), self._groups(table))
+        return Chunk(checked.rows(schema.encoder), *self._strata_and_groups(checked))
 
-    def _table(self, batch: Any) -> Table:
-        """The batch's rows that have a target and a weight."""
-        batch = batch if isinstance(batch, dict) else {"X": batch}
-        X, y = batch.get("X"), batch.get("y", self.y)
-        given = {name: batch.get(name, value) for name, value in self.per_row.items()}
-        return weighted_rows(split_frame(X, y, given) if is_frame(X) else Table(X, y, given))
+    def _checked(self, batch: Any, classes: Array | None, has_offset: bool) -> CheckedBatch:
+        given = {"y": self.y} | self.per_row | (batch if isinstance(batch, dict) else {"X": batch})
+        X, y = given.pop("X", None), given.pop("y")
+        return check_batch(X, y, given if has_offset else given | {"offset": None}, self.family, classes)
 
-    def _unlike_target(self, table: Table) -> set[str]:
-        y = np.reshape(table.y, (len(table.y), -1))
+    def _unlike_target(self, checked: CheckedBatch, batch: Any) -> set[str]:
+        if not self.namesakes:
+            return set()
+        y = batch["y"] if checked.kept is None else batch["y"][checked.kept]
         return {
             name
             for name, position in self.namesakes.items()
-            if not np.array_equal(y[:, position], take_columns(table.X, [name])[0][0])
+            if not np.array_equal(y.reshape(len(y), -1)[:, position], take_columns(checked.X, [name])[0][0])
         }
 
-    def _checked(self, table: Table, classes: Array | None) -> tuple[Array, Array | None, Array | None, Any]:
-        """y, its classes, the weights and the offset. A batch may lack some of the given `classes`."""
-        weights, offset, n = table.per_row["sample_weight"], table.per_row["offset"], len(table.y)
-        with renumbering(table.row_number):
-            if classes is None:
-                y, classes = per_row.target(table, self.family)
-            else:
-                y = self.family.encode(classes)[0][np.searchsorted(classes, np.ravel(table.y))]
-            if weights is not None:
-                weights = per_row.checked_weights(weights, n)
-            if offset is not None:
-                offset = per_row.checked_offset(offset, n, self.family.n_outputs(y))
-        return y, classes, weights, offset
-
-    def _strata(self, y: Array) -> Array:
-        return self.family.codes(y) if isinstance(self.family, ClassFamily) else np.zeros(len(y), np.intp)
-
-    def _groups(self, table: Table) -> Array | None:
-        if table.per_row["groups"] is None:
-            return None
-        groups = checks.one_per_row(np.asarray(table.per_row["groups"]), "groups")
-        groups = groups if table.present is None else groups[table.present]
-        with renumbering(table.row_number):
-            checks.refuse(missing_rows(groups), groups, "groups", "Every row needs one.")
-        return groups
+    def _strata_and_groups(self, checked: CheckedBatch) -> tuple[Array, Array | None]:
+        y, groups, kept = checked.y, checked.groups, checked.kept
+        strata = self.family.codes(y) if isinstance(self.family, ClassFamily) else np.zeros(len(y), np.intp)
+        return strata, groups if groups is None or kept is None else groups[kept]

@@ -7,6 +7,7 @@ from shrinkpath import checks
 from shrinkpath.data.dense import Dense
 from shrinkpath.data.matrix import Matrix
 from shrinkpath.data.sparse import Sparse
+from shrinkpath.errors import InputError
 
 
 def as_matrix(X: Any) -> Matrix:
@@ -15,9 +16,13 @@ def as_matrix(X: Any) -> Matrix:
     sparse = sys.modules.get("scipy.sparse")
     if sparse is not None and sparse.issparse(X):
         if X.dtype.kind not in "fiub":
-            raise ValueError(f"X must hold real numbers, not {X.dtype}.")
+            raise InputError("{X} must hold real numbers, not {dtype}.", dtype=X.dtype)
         return Sparse.of(X if X.ndim == 2 else X.reshape(-1, 1))
     array = checks.numbers(X, "X")
-    if array.ndim not in (1, 2):
-        raise ValueError(f"X must have rows and columns, but its shape is {array.shape}.")
+    require_rows_and_columns(array.shape)
     return Dense(array if array.ndim == 2 else array[:, None])
+
+
+def require_rows_and_columns(shape: tuple[int, ...]) -> None:
+    if len(shape) not in (1, 2):
+        raise InputError("{X} must have rows and columns, but its shape is {shape}.", shape=shape)

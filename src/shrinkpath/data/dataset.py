@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self, TypeVar
 
 import numpy as np
@@ -23,10 +23,14 @@ R = TypeVar("R")
 _WORTH_THREADS = 50_000  # stored values; under that, threads only queue for the interpreter
 
 
+def is_lazy(values: object) -> bool:
+    """Whether it is a Dask collection."""
+    return hasattr(type(values), "__dask_graph__")
+
+
 def is_streamed(X: object) -> bool:
     """Whether the user's X is a scan or a Dask collection, which must never be made into one array."""
-    kind = type(X)
-    return kind is not np.ndarray and (hasattr(kind, "__dask_graph__") or hasattr(kind, "is_streamed"))
+    return type(X) is not np.ndarray and (is_lazy(X) or hasattr(type(X), "is_streamed"))
 
 
 class Dataset(ABC):
@@ -121,9 +125,7 @@ class Rows(Dataset):
     weights: Array | None = None
     offset: Array | None = None
     strata: Array | None = None
-    numbers: Array | None = field(
-        default=None, repr=False
-    )  # places in the user's data, if rows were left out
+    numbers: Array | None = None  # places in the user's data, if rows were left out
 
     def __post_init__(self) -> None:
         self.shape, self.is_sparse, self.n_stored = self.X.shape, self.X.is_sparse, self.X.n_stored

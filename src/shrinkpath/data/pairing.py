@@ -11,7 +11,9 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.checks import as_values
+from shrinkpath.data.dataset import is_lazy
 from shrinkpath.data.partitions import is_dask_frame, whole_rows
+from shrinkpath.errors import InputError
 
 
 class CutOtherwiseError(Exception):
@@ -46,34 +48,41 @@ def paired(X: Any, others: dict[str, Any], may_assume: bool = False) -> dict[str
     cuts = {name: np.cumsum([0, *(block.length for block in own)]) for name, own in measures.items()}
     for name in others:
         if cuts[name][-1] != cuts["X"][-1]:
-            raise ValueError(f"{name} has {cuts[name][-1]} rows, but X has {cuts['X'][-1]}.")
+            raise InputError(
+                "{argument} has {n} rows, but {X} has {wanted}.",
+                argument=name,
+                n=cuts[name][-1],
+                wanted=cuts["X"][-1],
+            )
         ours, theirs = _whole(measures["X"]), _whole(measures[name])
         if ours.labels == theirs.labels and ours.order != theirs.order:
-            raise ValueError(
-                f"{name} has the row labels of X in another order. To pair rows by label make {name} a "
-                f"column of X, and to pair them by position pass {name}.values."
+            raise InputError(
+                "{argument} has the row labels of {X} in another order.",
+                "To pair rows by label make {argument} a column of {X}, and to pair them by position pass "
+                "{argument}.values.",
+                argument=name,
             )
         blocks[name] = [_rows(blocks[name], cuts[name], *ends) for ends in pairwise(cuts["X"])]
     return blocks
 
 
 def _in_whole_rows(values: Any, name: str) -> Any:
-    if not (_is_lazy(values) or hasattr(values, "iloc")):
+    if not (is_lazy(values) or hasattr(values, "iloc")):
         values = as_values(values)
     if values.ndim not in (1, 2):
-        raise ValueError(f"{name} must have one value per row, but its shape is {values.shape}.")
-    return whole_rows(values) if _is_lazy(values) and values.ndim == 2 else values
-
-
-def _is_lazy(values: Any) -> bool:
-    return hasattr(type(values), "__dask_graph__")
+        raise InputError(
+            "{argument} must have one value per row, but its shape is {shape}.",
+            argument=name,
+            shape=values.shape,
+        )
+    return whole_rows(values) if is_lazy(values) and values.ndim == 2 else values
 
 
 def _blocks(values: Any, is_alone: bool) -> list[Any]:
     if is_dask_frame(values):
         # Optimized apart, columns of one frame would each read it, and might each shuffle it their own way.
         return list(values.to_delayed(optimize_graph=is_alone))
-    return list(values.to_delayed().ravel()) if _is_lazy(values) else [values]
+    return list(values.to_delayed().ravel()) if is_lazy(values) else [values]
 
 
 def _if_alike(X: Any, values: Any) -> Array:
@@ -85,7 +94,7 @@ def _if_alike(X: Any, values: Any) -> Array:
 def _measures(values: Any, blocks: list[Any], has_labels: bool) -> list[Any]:
     from dask.delayed import delayed
 
-    if not _is_lazy(values):
+    if not is_lazy(values):
         return [_measure(values, has_labels)]
     if is_dask_frame(values) or np.isnan(values.shape[0]):
         return [delayed(_measure)(block, has_labels) for block in blocks]
@@ -111,7 +120,7 @@ def _rows(blocks: list[Any], cuts: Array, start: int, stop: int) -> Any:
     """Rows `start` to `stop` of blocks that begin at `cuts`, as one delayed array."""
     from dask.delayed import delayed
 
-    if not _is_lazy(blocks[0]):
+    if not is_lazy(blocks[0]):
         return delayed(as_values(getattr(blocks[0], "iloc", blocks[0])[start:stop]), traverse=False)
     first = min(int(np.searchsorted(cuts, start, "right")), len(blocks)) - 1
     last = max(int(np.searchsorted(cuts, stop)), first + 1)

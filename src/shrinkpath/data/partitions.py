@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from shrinkpath.data.convert import require_rows_and_columns
 from shrinkpath.data.pieces import BATCH_CELLS, CHANGED, Piece, Pieces, reduce_in_tree
+from shrinkpath.errors import InputError
 from shrinkpath.runtime.threads import chunks
 
 R = TypeVar("R")
@@ -26,7 +28,7 @@ class _Partition:
         rows = {name: own.tocsr() if hasattr(type(own), "tocsr") else own for name, own in self._rows.items()}
         lengths = {values.shape[0] for values in rows.values()}
         if len(lengths) > 1:
-            raise ValueError(f"In {self.name}: {CHANGED}")
+            raise InputError("In {name}: " + CHANGED, name=self.name)
         width = sum(np.prod(values.shape[1:], dtype=int) for values in rows.values())
         for part in chunks(lengths.pop(), max(BATCH_CELLS // int(width), _FEWEST_ROWS)):
             yield {name: getattr(values, "iloc", values)[part] for name, values in rows.items()}
@@ -58,8 +60,7 @@ def whole_rows(X: Any) -> Any:
     """X with rows and columns, and each row in one block."""
     if is_dask_frame(X):
         return X if X.ndim == 2 else X.to_frame()
-    if X.ndim not in (1, 2):
-        raise ValueError(f"X must have rows and columns, but its shape is {X.shape}.")
+    require_rows_and_columns(X.shape)
     X = X if X.ndim == 2 else X[:, None]
     return X if X.numblocks[1] == 1 else X.rechunk({1: -1})
 

@@ -12,6 +12,7 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.data.dataset import Rows
 from shrinkpath.data.pieces import CHANGED, Piece, Pieces
+from shrinkpath.errors import InputError
 from shrinkpath.runtime.messages import renumbering
 from shrinkpath.runtime.threads import checkpoint, jobs
 
@@ -138,4 +139,4 @@ def _next_or_none(inbox: SimpleQueue[Any]) -> Any:
 
 def _require_unchanged(is_so: Any) -> None:
     if not is_so:
-        raise ValueError(CHANGED)
+        raise InputError(CHANGED)

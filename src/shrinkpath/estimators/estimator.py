@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from shrinkpath import api
 from shrinkpath.api.peers import PEERS_OPTIONS, unknown_option
 from shrinkpath.api.public import Fit
-from shrinkpath.api.table_inputs import Table, target_values, weighted_rows
+from shrinkpath.api.table_inputs import Batch, target_values, weighted_rows
 from shrinkpath.arrays import Array
 from shrinkpath.checks import as_values
 from shrinkpath.data.dataset import is_streamed
@@ -124,7 +124,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         for name in ("sample_weight", "offset"):
             if name == "offset" or per_row[name] is not None:
                 per_row[name] = self.fit_.path.schema.per_row(X, per_row[name], name)
-        table = weighted_rows(Table(as_frame(X) if is_frame(X) else X, target_values(X, y), per_row))
+        table = weighted_rows(Batch(as_frame(X) if is_frame(X) else X, target_values(X, y), per_row))
         return X if table.present is None else table.X, table.y, table.per_row
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from shrinkpath import api, checks, families
-from shrinkpath.api.table_inputs import Table, require_length, survival_target, target_values, weighted_rows
+from shrinkpath.api.table_inputs import Batch, require_length, survival_target, target_values, weighted_rows
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows, as_matrix
 from shrinkpath.data.dataset import is_streamed
@@ -134,7 +134,7 @@ class Logistic(ClassifierMixin, WithIntercept, WithAnyPenalty):  # type: ignore[
             )
         weights = arguments["sample_weight"]
         weights = target_values(X, weights) if isinstance(weights, str) and is_frame(X) else weights
-        table = Table(None, checks.one_per_row(target_values(X, y), "y"), {"sample_weight": weights})
+        table = Batch(None, checks.one_per_row(target_values(X, y), "y"), {"sample_weight": weights})
         labels = weighted_rows(table).y
         labels = labels[~missing_rows(labels)]
         if labels.dtype.kind == "f" and (labels != labels.round()).any():

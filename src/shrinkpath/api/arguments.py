@@ -1,0 +1,109 @@
+"""The arguments of a call, and the schema and options that they and the rows settle.
+
+Frames, files and streams all come through here, so decisions about columns belong here: those that a name
+settles in `Arguments`, and those that need the rows in `settle`.
+"""
+
+import inspect
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from shrinkpath.api.by_feature import by_feature
+from shrinkpath.api.checker import Findings
+from shrinkpath.api.peers import unknown_option
+from shrinkpath.errors import InputError
+from shrinkpath.families import CoxFamily, Family, as_family
+from shrinkpath.features.encoding import Encoding
+from shrinkpath.features.expansion import Expansion
+from shrinkpath.io.frames import is_frame
+from shrinkpath.options import Options
+from shrinkpath.results.schema import Schema
+
+_ROW_ARGUMENTS = ("sample_weight", "offset", "strata")
+OPTION_NAMES = frozenset(
+    [*inspect.signature(Options.checked).parameters, *_ROW_ARGUMENTS, "ties", "categorical", "basis"]
+) - {"n_features"}
+
+
+@dataclass(eq=False)
+class Arguments:
+    """A call's keywords, sorted by what they are about."""
+
+    family: Family
+    per_row: dict[str, Any]  # sample_weight, offset, strata and groups, as values or a column's name
+    roles: dict[str, Any]  # those of them that name columns
+    categorical: list[str]
+    basis: Any
+    options: dict[str, Any]  # the rest, for `Options`
+
+    @classmethod
+    def of(cls, given: dict[str, Any], groups: Any, also_known: Iterable[str]) -> Self:
+        for name in given.keys() - OPTION_NAMES:
+            raise unknown_option(name, [*OPTION_NAMES, *also_known])
+        options = dict(given)
+        per_row = {name: options.pop(name, None) for name in _ROW_ARGUMENTS} | {"groups": groups}
+        if (ties := options.pop("ties", None)) is not None:
+            if options.get("family") != "cox":
+                raise InputError('{ties} applies only to {family:"cox"}.')
+            options["family"] = CoxFamily(ties)
+        family = as_family(options.get("family", "gaussian"))
+        if per_row["strata"] is not None and not isinstance(family, CoxFamily):
+            raise InputError(
+                '{strata} applies only to {family:"cox"}.', "To keep rows together in folds, use {groups}."
+            )
+        roles = {name: value for name, value in per_row.items() if isinstance(value, str)}
+        categorical, basis = _as_names(options.pop("categorical", None)), options.pop("basis", None)
+        return cls(family, per_row, roles, categorical, basis, options)
+
+
+def settle(
+    arguments: Arguments,
+    X: Any,
+    found: Findings,
+    levels: dict[str, Counter[str]] | None = None,
+    missing_values: tuple[str, ...] | None = None,
+) -> tuple[Schema, Options]:
+    """X is the predictors. Of a stream it need only have their shape or types, and `levels` are counted."""
+    _require_rows(found)
+    encoding = None
+    if not isinstance(X, np.ndarray) and is_frame(X):
+        chosen = arguments.categorical
+        encoding = Encoding.learn(X, chosen) if levels is None else Encoding.from_counts(X, chosen, levels)
+    elif arguments.categorical:
+        raise InputError("{categorical} names columns, but {X} is not a data frame.", "Pass it as one.")
+    encoder = encoding if arguments.basis is None else Expansion.learn(arguments.basis, X, encoding)
+    n_columns = X.shape[1] if len(X.shape) == 2 else 1
+    schema = Schema(
+        arguments.family,
+        len(encoder.feature_names) if encoder else n_columns,
+        encoder,
+        found.classes,
+        found.strata,
+        has_offset=arguments.per_row["offset"] is not None,
+        targets=found.targets,
+        n_without_target=found.n_without_target,
+        roles=arguments.roles,
+        missing_values=missing_values,
+    )
+    if schema.n_features == 0:
+        raise InputError("{X} has no columns to predict from.")
+    return schema, Options.checked(schema.n_features, **by_feature(arguments.options, schema))
+
+
+def _require_rows(found: Findings) -> None:
+    if found.n_used:
+        return
+    if found.n_without_weight:
+        raise InputError("{sample_weight} is zero in every row.", "At least one weight must be above 0.")
+    if found.n_without_target:
+        names = "".join(f" {name!r}" for name in found.targets)
+        raise InputError("The target{names} is missing in every row.", names=names)
+    raise InputError("{X} has no rows.")
+
+
+def _as_names(given: Any) -> list[str]:
+    return [] if given is None else [str(given)] if np.isscalar(given) else list(map(str, given))

@@ -1,0 +1,184 @@
+"""The one checker of rows. Data in memory is a single batch, and streamed data is many."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from shrinkpath import checks
+from shrinkpath.api.table_inputs import Batch, require_length, split_batch, weighted_rows
+from shrinkpath.arrays import Array
+from shrinkpath.data import Matrix, Rows, as_matrix
+from shrinkpath.data.convert import require_rows_and_columns
+from shrinkpath.data.deferred import Deferred, Loader
+from shrinkpath.errors import InputError, located
+from shrinkpath.families import Family
+from shrinkpath.families.family import ClassFamily
+from shrinkpath.features.encoding import Encoding
+from shrinkpath.io.frames import is_frame, missing_rows
+from shrinkpath.io.names import listing
+from shrinkpath.results.schema import Encoder
+from shrinkpath.runtime.messages import renumbering
+
+_WORTH_DEFERRING = 2**21  # values; a smaller frame is copied in no time
+_TALL = 20  # rows per column, from which least squares is sure to need only the moments
+
+
+@dataclass(eq=False)
+class Findings:
+    """What the rows say about the model, beside their values."""
+
+    targets: tuple[str, ...] = ()
+    n_used: int = 0
+    n_without_target: int = 0
+    n_without_weight: int = 0
+    classes: Array | None = None
+    strata: Array | None = None  # Cox's distinct labels
+
+
+@dataclass(eq=False)
+class CheckedBatch:
+    """The rows with a target and a weight, which `kept` marks among the user's if there were others."""
+
+    X: Any  # the predictors, not yet encoded
+    kept: Array | None
+    findings: Findings
+    y: Array
+    weights: Array | None = None
+    offset: Array | None = None
+    strata: Array | None = None
+    groups: Array | None = None  # for all of the user's rows
+
+    def rows(self, encoder: Encoder | None) -> Rows:
+        numbers = None if self.kept is None else np.flatnonzero(self.kept)
+        with renumbered(self.kept):
+            return Rows(_features(self.X, encoder), self.y, self.weights, self.offset, self.strata, numbers)
+
+
+def renumbered(kept: Array | None) -> Any:
+    """Have an error about one of the kept rows give its number among all."""
+    return nullcontext() if kept is None else renumbering(lambda row: int(np.flatnonzero(kept)[row]))
+
+
+def check_batch(
+    X: Any,
+    y: Any,
+    per_row: dict[str, Any],
+    family: Family,
+    classes: Array | None = None,
+    others: Sequence[str] = (),
+) -> CheckedBatch:
+    """Check everything but X's values, which the first pass over them does for free.
+
+    `classes` are those of the whole data, of which a batch may lack some. `others` are columns that are no
+    predictors. X is None where only the other arguments were read.
+    """
+    batch = weighted_rows(split_batch(X, y, per_row, others))
+    X, kept = batch.X, batch.present
+    if X is None or (not isinstance(X, np.ndarray) and is_frame(X)):
+        n = len(batch.y)
+    else:
+        X = X if hasattr(X, "shape") else checks.numbers(X, "X")
+        require_rows_and_columns(X.shape)
+        n = X.shape[0]
+    n_given = n if kept is None else len(kept)
+    found = Findings(batch.targets, n, batch.n_without_target, n_given - n - batch.n_without_target)
+    if n == 0:
+        return CheckedBatch(X, kept, found, np.empty(0))
+
+    weights, offset, strata, groups = map(batch.per_row.get, ("sample_weight", "offset", "strata", "groups"))
+    with renumbered(kept):
+        y, found.classes = _target(batch, family, classes)
+        require_length(y, "y", n)
+        if strata is not None:
+            found.strata, strata = checks.labels(vector(np.asarray(strata), "strata", n), "strata")
+        if offset is not None:
+            offset = _offset(offset, n, family.n_outputs(y))
+        if weights is not None:
+            weights = _weights(weights, n)
+    if groups is not None:
+        groups = _groups(groups, n_given, kept)
+    return CheckedBatch(X, kept, found, y, weights, offset, strata, groups)
+
+
+def vector(array: Array, name: str, n_rows: int) -> Array:
+    array = checks.one_per_row(array, name)
+    require_length(array, name, n_rows)
+    return array
+
+
+def _target(batch: Batch, family: Family, classes: Array | None) -> tuple[Array, Array | None]:
+    if classes is not None:
+        return family.encode(classes)[0][np.searchsorted(classes, np.ravel(batch.y))], classes
+    with located(f"In the target {listing(batch.targets)}") if batch.targets else nullcontext():
+        try:
+            return family.encode(batch.y)
+        except ValueError:
+            if family.is_separable and not isinstance(family, ClassFamily):
+                _refuse_words(batch.y)
+            raise
+
+
+def _refuse_words(y: Any) -> None:
+    for place, value in np.ndenumerate(np.atleast_1d(np.asarray(y, object))):
+        try:
+            if isinstance(value, str):
+                float(value)
+        except ValueError:
+            raise InputError(
+                "{y} is {value!r} at row {row}, which is not a number.",
+                'For classes, use {family:"binomial"} or "multinomial".',
+                argument="y",
+                row=place[0],
+                value=str(value),
+            ) from None
+
+
+def _number_per_row(values: Any, name: str, n_rows: int) -> Array:
+    array = checks.finite_floats(values, name)
+    return np.full(n_rows, array) if array.ndim == 0 else vector(array, name, n_rows)
+
+
+def _weights(values: Any, n_rows: int) -> Array:
+    weights = _number_per_row(values, "sample_weight", n_rows)
+    checks.refuse(
+        weights < 0, weights, "sample_weight", "Weights cannot be negative; use 0 to leave a row out."
+    )
+    return weights
+
+
+def _offset(values: Any, n_rows: int, n_outputs: int) -> Array:
+    if n_outputs == 1:
+        return _number_per_row(values, "offset", n_rows)
+    offset = checks.finite_floats(values, "offset")
+    if offset.shape != (n_rows, n_outputs):
+        raise InputError(
+            "{offset} must have shape {wanted}, a column per output, not {shape}.",
+            wanted=(n_rows, n_outputs),
+            shape=offset.shape,
+        )
+    return offset
+
+
+def _groups(values: Any, n_given: int, kept: Array | None) -> Array:
+    groups = vector(checks.as_values(values), "groups", n_given)
+    missing = missing_rows(groups)
+    checks.refuse(missing if kept is None else missing & kept, groups, "groups", "Every row needs a label.")
+    if kept is None:
+        return groups
+    # Splitters see every row, so one that is left out may borrow a group.
+    return groups[np.where(missing, kept.argmax(), np.arange(n_given))]
+
+
+def _features(X: Any, encoder: Encoder | None) -> Matrix:
+    """Polars keeps each column apart, so a tall frame of numbers is copied only if the fit needs that."""
+    if isinstance(encoder, Encoding) and X.implementation.is_polars():
+        (n, p), frame = X.shape, X.to_native()
+        is_tall = (
+            n * p > _WORTH_DEFERRING and n > _TALL * p and encoder.number_columns == tuple(frame.columns)
+        )
+        if is_tall and all(dtype.is_float() or dtype.is_integer() for dtype in set(frame.dtypes)):
+            return Deferred(Loader(lambda rows: encoder.transform(frame[rows]), (n, p)))
+    return as_matrix(encoder.transform(X) if encoder else X)
