@@ -10,6 +10,7 @@ import numpy as np
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.data.set_moments import members
+from shrinkpath.errors import InputError
 from shrinkpath.runtime.threads import split
 
 FORWARD_FOLDS = 5
@@ -27,7 +28,9 @@ class RandomSplits:
     def __post_init__(self) -> None:
         checks.whole_number(self.repeats, "RandomSplits' repeats", 1)
         if checks.number(self.share, "The share of rows to hold out", 0, 1) in (0, 1):
-            raise ValueError(f"The share of rows to hold out must lie between 0 and 1, not {self.share}.")
+            raise InputError(
+                "The share of rows to hold out must lie between 0 and 1, not {share}.", share=self.share
+            )
 
 
 @dataclass(frozen=True)
@@ -77,8 +80,10 @@ def make_folds(
     fold_count(2, units, unit)
     if isinstance(cv, str):
         if cv != "forward":
-            raise ValueError(
-                f'cv={cv!r} is not known. Give a count, a share, "forward", a splitter or index pairs.'
+            raise InputError(
+                "{cv}={given!r} is not known.",
+                'Give a count, a share, "forward", a splitter or index pairs.',
+                given=cv,
             )
         return forward(np.arange(n_rows) if codes is None else codes)
     if risk_strata is not None:
@@ -130,11 +135,17 @@ def _with_small_strata(groups: Array | None, strata: Array) -> Array | None:
 
 def fold_count(cv: Any, units: int, unit: str) -> int:
     if units < 2:
-        raise ValueError(f"cv needs at least 2 {unit}, and there is 1. Give lam as a number instead.")
+        raise InputError(
+            "{cv} needs at least 2 {unit}, and there is 1.", "Give {lam} as a number instead.", unit=unit
+        )
     count = checks.whole_number(cv, "cv", 2)
     if count > units:
-        raise ValueError(
-            f"cv={count} asks for more folds than there are {unit} ({units}). Use at most cv={units}."
+        raise InputError(
+            "{cv:{count}} asks for more folds than there are {unit} ({units}).",
+            "Use at most {cv:{units}}.",
+            count=count,
+            unit=unit,
+            units=units,
         )
     return count
 
@@ -206,9 +217,9 @@ def _held_out(
     keys = _shuffle_keys(repeat * units, (repeat + 1) * units, seed)
     is_held = np.zeros(units, bool)
     for stratum in np.unique(strata):
-        members = np.flatnonzero(strata == stratum)
-        count = min(max(round(share * len(members)), 1), len(members) - 1)
-        is_held[members[keys[members].argsort()[:count]]] = True
+        own = np.flatnonzero(strata == stratum)
+        count = min(max(round(share * len(own)), 1), len(own) - 1)
+        is_held[own[keys[own].argsort()[:count]]] = True
     return np.flatnonzero(is_held[codes])
 
 
@@ -227,7 +238,7 @@ def numbered_folds(numbers: Array, kept: Array | None) -> list[tuple[Array, Arra
         numbers = np.where(kept, numbers, numbers[kept.argmax()])
     labels, codes = checks.labels(numbers, "cv")
     if len(labels) < 2:
-        raise ValueError("cv puts every row in the same fold, which leaves none to train on.")
+        raise InputError("{cv} puts every row in the same fold, which leaves none to train on.")
     return [(codes != code, codes == code) for code, label in enumerate(labels) if label != -1]
 
 
@@ -239,25 +250,32 @@ def given_folds(pairs: Iterable[Any], n_rows: int, groups: Any, kept: Array | No
     trains, tests, are_complements = [], [], True
     for fold, pair in enumerate(pairs):
         if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
-            raise ValueError(
-                f"cv must give (train, test) pairs of row numbers, and its item {fold} is not one."
+            raise InputError(
+                "{cv} must give (train, test) pairs of row numbers, and its item {fold} is not one.",
+                fold=fold,
             )
         train, test = (_row_numbers(side, n_rows, fold) for side in pair)
         is_train = np.zeros(n_rows, bool)
         is_train[train] = True
         if np.count_nonzero(is_train[test]):
-            raise ValueError(f"cv's fold {fold} trains and validates on row {test[is_train[test]][0]}.")
+            raise InputError(
+                "{cv}'s fold {fold} trains and validates on row {row}.",
+                fold=fold,
+                row=int(test[is_train[test]][0]),
+            )
         if codes is not None and (shared := np.isin(codes[test], codes[train])).any():
-            raise ValueError(
-                f"cv's fold {fold} has the group of row {test[shared][0]} on both sides. "
-                "Give cv as a count, or use a splitter that takes groups."
+            raise InputError(
+                "{cv}'s fold {fold} has the group of row {row} on both sides.",
+                "Give {cv} as a count, or use a splitter that takes groups.",
+                fold=fold,
+                row=int(test[shared][0]),
             )
         is_train[test] = True
         are_complements &= len(train) + len(test) == n_rows == int(np.count_nonzero(is_train))
         trains.append(train)
         tests.append(test)
     if not tests:
-        raise ValueError("cv gave no (train, test) pairs. A generator can be used only once.")
+        raise InputError("{cv} gave no (train, test) pairs.", "A generator can be used only once.")
     return Folds(n_rows, tests, None if are_complements else trains)
 
 
@@ -266,10 +284,12 @@ def _row_numbers(side: Any, n_rows: int, fold: int) -> Array:
     if index.dtype == bool and index.shape == (n_rows,):
         index = np.flatnonzero(index)
     if index.size == 0:
-        raise ValueError(f"cv's fold {fold} has no rows on one side.")
+        raise InputError("{cv}'s fold {fold} has no rows on one side.", fold=fold)
     # As unsigned numbers, the negative ones are too large.
     if index.ndim != 1 or index.dtype.kind not in "iu" or np.count_nonzero(index.astype(np.uint64) >= n_rows):
-        raise ValueError(
-            f"cv's fold {fold} must hold row numbers from 0 to {n_rows - 1}, or a mask of the rows."
+        raise InputError(
+            "{cv}'s fold {fold} must hold row numbers from 0 to {last}, or a mask of the rows.",
+            fold=fold,
+            last=n_rows - 1,
         )
     return index.astype(np.intp, copy=False)

@@ -7,10 +7,11 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.data.passes import Chunk
 from shrinkpath.data.streamed import StreamedRows
+from shrinkpath.errors import InputError
 from shrinkpath.runtime.threads import split
 from shrinkpath.selection import folds
 
-_MOST_FOLDS = 100
+_MOST_FOLDS = 100  # each has a thread and a matrix of cross products
 
 
 def divide(
@@ -24,9 +25,11 @@ def divide(
     units = len(rows) if groups is None else len(groups[0])
     is_forward = isinstance(cv, str) and cv == "forward"
     if not (is_forward or (isinstance(cv, int | np.integer) and cv <= _MOST_FOLDS)):
-        raise ValueError(
-            f'On streamed data, cv must be "forward" or a count of at most {_MOST_FOLDS} folds. For fold '
-            "numbers of your own, pass them or their column's name as groups, and how many there are as cv."
+        raise InputError(
+            'On streamed data, {cv} must be "forward" or a count of at most {most} folds.',
+            "For fold numbers of your own, pass them or their column's name as {groups}, and how many there "
+            "are as {cv}.",
+            most=_MOST_FOLDS,
         )
     count = folds.fold_count(2 if is_forward else cv, units, "rows" if groups is None else "groups")
 
