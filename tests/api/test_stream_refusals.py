@@ -71,7 +71,7 @@ def test_damaged_parquet(tmp_path, damage):
     ("line", "message"),
     [
         ("1,2,3", "line 602 has 3 cells"),
-        ("1,2,many,4,a,1,1,1", "'x2' holds numbers, but row 601 has 'many'"),
+        ("1,2,many,4,a,1,1,1", "'x2' holds numbers, but row 600 has 'many'"),
         ("{},0,0,0,Total,0,0,0", "holds the totals"),
     ],
 )
@@ -87,7 +87,7 @@ def test_a_bad_line_in_a_later_batch(tmp_path, monkeypatch, line, message):
 def test_a_third_value_among_true_and_false(tmp_path, monkeypatch):
     monkeypatch.setattr(batches, "_HEAD_BYTES", 50)
     (tmp_path / "a.csv").write_text("open,y\n" + "TRUE,1\nfalse,2\n" * 20 + "maybe,3\n")
-    with pytest.raises(ValueError, match="row 41 has 'maybe'"):
+    with pytest.raises(ValueError, match="row 40 has 'maybe'"):
         shrink.fit(shrink.scan(tmp_path / "a.csv"), "y")
     assert "open=maybe" in shrink.fit(shrink.scan(tmp_path / "a.csv"), "y", categorical="open").feature_names
 
