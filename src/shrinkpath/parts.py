@@ -50,7 +50,7 @@ class Part:
         if lacking := [key for key, is_required in known.items() if is_required and key not in parameters]:
             raise InputError(
                 "{name} needs a value for {key}.",
-                "Give it as {kind:{key}=...}.",
+                "Give it as {kind:{key}=VALUE}.",
                 name=name,
                 key=lacking[0],
                 kind=Argument(kind.__name__),

@@ -45,7 +45,7 @@ def test_parameters_follow_the_name(run, table, flags, options):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ("--family stiff", "Give it as --family stiff:scale=..."),
+        ("--family stiff", "Give it as --family stiff:scale=VALUE."),
         ("--family stiff:scal=1", "Did you mean 'scale'?"),
         ("--family poisson:1", "It takes none."),
         ("--family tweedie:1.2 --power 1.3", "given twice"),

@@ -252,3 +252,10 @@ def test_reading_a_csv_file_loads_no_slow_library():
         "print({'pandas', 'pyarrow', 'sklearn', 'scipy', 'fastexcel'} & (set(sys.modules) - before))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_small_file_with_a_vast_number_of_empty_columns_is_refused():
+    with pytest.raises(ValueError, match="nearly all of its 300,002 columns are empty"):
+        read_table(io.BytesIO(b"".join(row + b"," * 300_000 + b"\n" for row in (b"a,y", b"1,2", b"3,5"))))
+    with pytest.raises(ValueError, match="index 4,900,000 asks for that many"):
+        read_svmlight(io.BytesIO(b"1 1:2 4900000:1\n" * 50))

@@ -226,3 +226,14 @@ def test_a_model_keeps_the_codes_and_index_levels_of_its_scan(tmp_path):
     np.testing.assert_allclose(
         fit.predict(shrink.scan(file)), shrink.fit(clean, "y", **options).predict(clean)
     )
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_a_name_like_a_pattern_is_only_a_name(tmp_path, kind):
+    file = tmp_path / f"t.{kind}"
+    cells = {"^a$": [1.5, -1.0], "*": [-1.0, 2.5], "^.*$": ["p", "-1"], "a": [3.5, 4.5]}
+    getattr(pl.DataFrame(cells), f"write_{kind}")(file)
+    for frame in (read_table(file, missing_values=-1), shrink.scan(file, missing_values=-1).collect()):
+        assert frame.columns == list(cells)
+        assert frame.rows() == [(1.5, None, "p", 3.5), (None, 2.5, None, 4.5)]
+    assert shrink.fit(shrink.scan(file, text="^.*$"), "a", lam=0.1).feature_names[:2] == ["^a$", "*"]

@@ -5,7 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-import shrinkpath
+from shrinkpath import api
+from shrinkpath.api.assess import assess as assess_fit
+from shrinkpath.api.public import Fit, load
+from shrinkpath.api.stability import stability as count_selections
 from shrinkpath.cli import flags
 from shrinkpath.cli.data_files import DataFiles
 from shrinkpath.cli.delivery import Outputs, check_outputs, print_assessment, print_stability
@@ -16,6 +19,7 @@ from shrinkpath.cli.prediction_table import Predictions
 from shrinkpath.cli.roles import Roles, diabetes, readings, training_data
 from shrinkpath.cli.settings import Choice, model_options
 from shrinkpath.features.encoding import Encoding
+from shrinkpath.version import __version__
 
 _IN_MEMORY = ("stream", "scheduler")
 
@@ -30,7 +34,7 @@ app = typer.Typer(
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"shrinkpath {shrinkpath.__version__}")
+        print(f"shrinkpath {__version__}")
         raise typer.Exit
 
 
@@ -53,7 +57,7 @@ def fit(roles: Roles, outputs: Outputs, model: dict[str, Any], choice: Choice, f
     options = model | choice.options(roles)
     X, y, columns = _read(files, roles, model)
     with files.on_cluster(X) as X:
-        outputs.deliver(_with_codes(shrinkpath.fit(X, y, **options, **columns), files.codes))
+        outputs.deliver(_with_codes(api.fit(X, y, **options, **columns), files.codes))
 
 
 @app.command(
@@ -67,7 +71,7 @@ def predict(
     out = None if out == "-" else out
     check_outputs({"--out": out}, [model, *files.names])
     try:
-        fitted = _load(model)
+        fitted = load(model)
     except ValueError as error:
         raise mistake(f"{worded(error)} The model comes first: shrinkpath predict MODEL DATA.") from None
     wanted.write(fitted, _read_as_in_training(files, fitted, wanted.keep), out)
@@ -88,7 +92,7 @@ def assess(
         raise mistake("Give only one of --time and --outer-folds: time alone settles the folds.")
     options = model | choice.options(roles, always_splits=True)
     X, y, columns = _read(replace(files, stream=False), roles, model)
-    print_assessment(shrinkpath.assess(X, y, outer_cv=outer_folds, **options, **columns), json)
+    print_assessment(assess_fit(X, y, outer_cv=outer_folds, **options, **columns), json)
 
 
 @app.command(cls=Command, epilog="Example: shrinkpath stability genes.csv --target outcome --family binomial")
@@ -106,7 +110,7 @@ def stability(
     """Count how often each feature is selected, over random halves of the rows."""
     X, y, columns = _read(replace(files, stream=False), roles, model)
     own: dict[str, Any] = {"n_samples": samples, "threshold": threshold, "max_features": max_features}
-    print_stability(shrinkpath.stability(X, y, random_state=seed or 0, **own, **model, **columns), json)
+    print_stability(count_selections(X, y, random_state=seed or 0, **own, **model, **columns), json)
 
 
 @app.command(cls=Command)
@@ -114,7 +118,7 @@ def stability(
 def show(model: flags.Model, outputs: Outputs) -> None:
     """Print a saved model's summary."""
     outputs.check([model])
-    outputs.deliver(_load(model))
+    outputs.deliver(load(model))
 
 
 @app.command(cls=Command)
@@ -122,7 +126,7 @@ def show(model: flags.Model, outputs: Outputs) -> None:
 def demo(outputs: Outputs) -> None:
     """Fit a cross-validated lasso to the diabetes data of Efron, Hastie, Johnstone and Tibshirani (2004)."""
     outputs.check([])
-    outputs.deliver(shrinkpath.fit(diabetes(), "progression"))
+    outputs.deliver(api.fit(diabetes(), "progression"))
 
 
 def _read(files: DataFiles, roles: Roles, model: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
@@ -130,14 +134,14 @@ def _read(files: DataFiles, roles: Roles, model: dict[str, Any]) -> tuple[Any, A
         return training_data(files, roles, model["family"])
 
 
-def _with_codes(fit: shrinkpath.Fit, codes: tuple[str, ...]) -> shrinkpath.Fit:
+def _with_codes(fit: Fit, codes: tuple[str, ...]) -> Fit:
     """The fit, remembering the codes for missing."""
     if not codes:
         return fit
     return replace(fit, path=replace(fit.path, schema=replace(fit.path.schema, missing_values=codes)))
 
 
-def _read_as_in_training(files: DataFiles, fit: shrinkpath.Fit, keep: list[str] | None) -> DataFiles:
+def _read_as_in_training(files: DataFiles, fit: Fit, keep: list[str] | None) -> DataFiles:
     """Training's codes still mean missing, though not in an identifier that is only copied."""
     schema = fit.path.schema
     if codes := schema.missing_values or ():
@@ -145,9 +149,3 @@ def _read_as_in_training(files: DataFiles, fit: shrinkpath.Fit, keep: list[str] 
     encoding = getattr(schema.encoder, "encoding", schema.encoder)
     used = readings(*schema.roles.values()).union(encoding.columns if isinstance(encoding, Encoding) else ())
     return replace(files, known_codes=codes, copied=readings(keep) - used)
-
-
-def _load(model: str) -> shrinkpath.Fit:
-    from shrinkpath.api.public import load
-
-    return load(model)

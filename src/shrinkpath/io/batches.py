@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -69,7 +69,8 @@ class ParquetRun:
 
         is_small = (self.cuts[-1] - self.first_row) * len(columns) <= _BATCH_CELLS
         with naming_errors(self.file), reading_parquet():
-            whole = pl.scan_parquet(self.path, glob=False, hive_partitioning=False).select(columns)
+            whole = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+            whole = whole.select(pl.nth(_positions(columns, whole.collect_schema())))
             for start, stop in [(self.first_row, self.cuts[-1])] if is_small else pairwise(self.cuts):
                 yield without_codes(whole.slice(start, stop - start).collect(), self.reading)
 
@@ -103,9 +104,8 @@ class TextRun:
                 if frame.height:
                     sums.append(last.select(pl.selectors.numeric().cast(float).sum()))
                     last = frame
-                yield frame.select(columns)
-            if last.height:
-                refuse_totals(pl.concat([*sums, last], how="diagonal_relaxed"))
+                yield frame[:, _positions(columns, frame.columns)]
+            refuse_totals(pl.concat([*sums, last], how="diagonal_relaxed"))
 
     def _typed(self, size: int) -> Iterator[pl.DataFrame]:
         layout, row = self.settled.layout, 0
@@ -113,6 +113,12 @@ class TextRun:
             frame = type_cells(frame, self.reading, layout.decimal, row)
             yield frame.with_columns([_truths(frame[name], row) for name in self.booleans])
             row += frame.height
+
+
+def _positions(names: Sequence[str], columns: Iterable[str]) -> list[int]:
+    """To select by, since Polars takes a name such as ^a$ for a pattern."""
+    positions = {name: position for position, name in enumerate(columns)}
+    return [positions[name] for name in names]
 
 
 def first_rows(runs: Sequence[TextRun]) -> pl.DataFrame:

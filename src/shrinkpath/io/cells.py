@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from shrinkpath.errors import InputError
@@ -38,15 +38,22 @@ def type_cells(
     if all(column.null_count() for column in frame):
         frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
     text, numbers = set(reading.text), None if reading.numbers is None else set(reading.numbers)
-    columns = []
-    for column in without_codes(frame, reading, decimal):
-        if column.dtype == pl.String:
-            if column.name in text:
-                column = _without(column, MISSING_TEXT)
-            elif numbers is None or column.name in numbers:
-                column = _type_column(column, decimal, first_row, required=numbers is not None)
-        columns.append(column)
-    return pl.DataFrame(columns)
+
+    def typed(name: str, cells: pl.Series) -> pl.Series:
+        if cells.dtype != pl.String:
+            return cells
+        if name in text:
+            return _without(cells, MISSING_TEXT)
+        if numbers is None or name in numbers:
+            return _type_column(name, cells, decimal, first_row, required=numbers is not None)
+        return cells
+
+    return _each_column(without_codes(frame, reading, decimal), typed)
+
+
+def _each_column(frame: pl.DataFrame, change: Callable[[str, pl.Series], pl.Series]) -> pl.DataFrame:
+    """Columns go without their names, since Polars takes one such as ^a$ for a pattern."""
+    return type(frame)({column.name: change(column.name, column.alias("")) for column in frame})
 
 
 def without_codes(frame: pl.DataFrame, reading: Reading, decimal: str | None = ".") -> pl.DataFrame:
@@ -58,7 +65,9 @@ def without_codes(frame: pl.DataFrame, reading: Reading, decimal: str | None = "
     codes = pl.Series(reading.missing_values).str.strip_chars()
     values = _values(codes, ".").drop_nulls()
 
-    def emptied(column: pl.Series) -> pl.Series:
+    def emptied(name: str, column: pl.Series) -> pl.Series:
+        if name in reading.copied:
+            return column
         if column.dtype.is_numeric():
             precision = column.dtype if column.dtype.is_float() else pl.Float64  # -99.9 has several
             is_code = column.cast(precision).is_in(values.cast(precision).implode())
@@ -69,25 +78,20 @@ def without_codes(frame: pl.DataFrame, reading: Reading, decimal: str | None = "
             return column
         return column.set(is_code.fill_null(False), None)
 
-    return pl.DataFrame([column if column.name in reading.copied else emptied(column) for column in frame])
+    return _each_column(frame, emptied)
 
 
 def refuse_totals(frame: pl.DataFrame) -> None:
     """Refuse a last row that sums up the others: it would pass for one enormous observation."""
     import polars as pl
 
-    last = frame.row(-1)
-    label = next(
-        (cell for cell in last if isinstance(cell, str) and cell.lower().rstrip(":") in _TOTALS), None
-    )
-    if label is None or frame.height < 3:
-        return
-    for column in frame.select(pl.selectors.numeric()):
+    last = frame.row(-1) if frame.height >= 3 else ()
+    labels = [cell for cell in last if isinstance(cell, str) and cell.lower().rstrip(":") in _TOTALS]
+    for column in frame.select(pl.selectors.numeric()) if labels else ():
         total = column[-1]
         if total and abs(column[:-1].cast(pl.Float64).sum() - total) <= 1e-3 * abs(total):
-            raise InputError(
-                "the last row ({label!r}) holds the totals of the rows above.", "Remove it.", label=label
-            )
+            cause = "the last row ({label!r}) holds the totals of the rows above."
+            raise InputError(cause, "Remove it.", label=labels[0])
 
 
 def _without(column: pl.Series, spellings: Collection[str]) -> pl.Series:
@@ -111,7 +115,9 @@ def _plain_numbers(column: pl.Series, decimal: str | None = None) -> pl.Series |
     return None
 
 
-def _type_column(column: pl.Series, decimal: str | None, first_row: int, required: bool) -> pl.Series:
+def _type_column(
+    name: str, column: pl.Series, decimal: str | None, first_row: int, required: bool
+) -> pl.Series:
     if (plain := _plain_numbers(column, decimal)) is not None:
         return plain
     cells = _without(column, MISSING_NUMBER)
@@ -120,7 +126,7 @@ def _type_column(column: pl.Series, decimal: str | None, first_row: int, require
     counts = dict(cells.drop_nulls().rename("cell").value_counts().iter_rows())
     if required or are_numbers(counts):
         row = int((~_spell_numbers(cells, decimal)).arg_true()[0])
-        raise _stray_cell(column.name, column[row], first_row + row)
+        raise _stray_cell(name, column[row], first_row + row)
     column = _without(column, MISSING_TEXT)
     if {cell.lower() for cell in counts} <= {"true", "false"} and column.null_count() == cells.null_count():
         return column.str.to_lowercase() == "true"

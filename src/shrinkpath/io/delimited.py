@@ -56,11 +56,8 @@ class TextFile:
         content = [line for line in lines if not _DECORATION.fullmatch(line)]
         separator = _SEPARATOR_NAMES.get(given, given) if given else _find_separator(content)
         if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
-            raise InputError(
-                "{separator} must be one character, 'tab' or 'space', not {given!r}.",
-                argument="separator",
-                given=separator,
-            )
+            cause = "{argument} must be one character, 'tab' or 'space', not {given!r}."
+            raise InputError(cause, argument="separator", given=separator)
         with source.open_text(encoding) as stream:
             size = SAMPLE_ROWS if complete else len(lines)
             rows = list(islice(_split(stream, separator, reading.skip_rows), size))
@@ -172,9 +169,7 @@ class TextFile:
             for _ in range(self.layout.skip_lines):
                 stream.readline()
             found = sum(_count(block, self.separator) for block in iter(lambda: stream.read(1 << 20), b""))
-        strings = (
-            column for column in frame if column.dtype == pl.String and column.null_count() < len(column)
-        )
+        strings = (column.alias("") for column in frame if column.dtype == pl.String and column.count())
         quoted = sum(column.str.count_matches(self.separator, literal=True).sum() for column in strings)
         blank = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
         return bool(found - quoted == (frame.width - 1) * (frame.height - blank))
@@ -205,12 +200,7 @@ def _first_lines(source: Source, encoding: str | None, skip: int) -> tuple[list[
     try:
         stream = source.open_text(encoding)
     except LookupError:
-        raise InputError(
-            "{encoding:{given!r}} is unknown.",
-            "Try utf-8, utf-16 or cp1252.",
-            argument="encoding",
-            given=encoding,
-        ) from None
+        raise InputError("{encoding:{name!r}} is unknown.", "Try utf-8 or cp1252.", name=encoding) from None
     with stream:
         bounded = iter(lambda: stream.readline(_LONGEST_LINE), "")
         for line in islice(filter(str.strip, islice(bounded, skip, None)), SAMPLE_ROWS):

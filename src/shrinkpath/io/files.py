@@ -20,6 +20,8 @@ from shrinkpath.io.workbook import read_sheet
 if TYPE_CHECKING:
     import polars as pl
 
+_HASHED_COLUMNS = 2**20 + 1  # what feature hashing commonly gives, counted from 1
+
 
 def read_file(source: SourceLike, reading: Reading) -> pl.DataFrame:
     with naming_errors(source):
@@ -41,11 +43,8 @@ def _read_cells(source: Source, reading: Reading) -> pl.DataFrame:
         file = TextFile.settle(source, reading)
         frame, layout = file.read(reading), file.layout
     frame = type_cells(frame.drop(reading.unwanted(layout.labels)), reading, layout.decimal)
-    if frame.height:
-        refuse_totals(frame)
-        if reading.numbers is None:
-            frame = frame.drop(layout.unused(frame))
-    return frame
+    refuse_totals(frame)
+    return frame.drop(layout.unused(frame)) if reading.numbers is None else frame
 
 
 def read_svmlight(source: SourceLike, *, n_features: int | None = None) -> tuple[Any, NDArray[np.float64]]:
@@ -67,7 +66,7 @@ def read_svmlight(source: SourceLike, *, n_features: int | None = None) -> tuple
             ) from None
         if not len(y):
             raise InputError("it has no rows.")
-        if n_features is None and is_mostly_empty(matrix.shape[1], matrix.nnz):
+        if n_features is None and is_mostly_empty(matrix.shape[1], matrix.nnz, _HASHED_COLUMNS):
             raise InputError(
                 "it has only {count:,} values, but index {last:,} asks for that many columns.",
                 "Number the features without gaps.",

@@ -165,7 +165,7 @@ def distinct_values(column: nw.Series[Any]) -> tuple[NDArray[np.intp], list[Any]
     else:
         import polars as pl
 
-        series = column.to_polars()
+        series = column.to_polars().alias("")  # Polars takes a name such as ^a$ for a pattern
         series = (
             series.cast(pl.String) if series.dtype in (pl.Categorical, pl.Enum, pl.Date, pl.Null) else series
         )

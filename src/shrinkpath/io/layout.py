@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from shrinkpath.errors import InputError
 from shrinkpath.io.names import require_distinct
+from shrinkpath.io.source import is_mostly_empty
 from shrinkpath.io.spelling import decimal_marks, is_number, is_word
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 20_000
+_SHEET_COLUMNS = 2**14  # as many as a spreadsheet has, and may write out empty
 
 # The number of the line on which a row ends, from 1, and its cells.
 Row = tuple[int, list[str]]
@@ -45,6 +47,8 @@ def settle_layout(
         raise InputError("it has no rows.")
     rows = [(line, [unicodedata.normalize("NFC", cell.strip()) for cell in cells]) for line, cells in rows]
     width = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
+    if is_mostly_empty(width, max(sum(map(bool, cells)) for _, cells in rows[-3:]), _SHEET_COLUMNS):
+        raise InputError("nearly all of its {width:,} columns are empty.", "Delete those.", width=width)
     start = 0
     while header is not False and start < len(rows) - 1 and _is_title(rows[start][1], width):
         start += 1
@@ -122,11 +126,7 @@ def _is_header(line: int, first: list[str], below: list[list[str]]) -> bool:
             j for cells in others for j, cell in enumerate(cells[: len(first)]) if cell == first[j] != ""
         }
         if len(recurring) >= max(len(first) / 2, 2):
-            raise InputError(
-                "the words of line {line} recur below it, so it could be column names or data.",
-                "Pass {header:True} or {header:False}.",
-                line=line,
-            )
+            raise _unclear_header(line, "words that recur below it")
         return True
     words = [position for position, cell in enumerate(first) if is_word(cell)]
     columns = ([cells[position] for cells in below if position < len(cells)] for position in words)
@@ -136,13 +136,13 @@ def _is_header(line: int, first: list[str], below: list[list[str]]) -> bool:
     whole = [int(cell) for cell in numbers if cell.isdecimal()]
     if word_above_numbers or (below and _could_be_labels(whole, len(first))):
         cause = "numbers and a word where numbers follow" if word_above_numbers else "evenly spaced numbers"
-        raise InputError(
-            "line {line} holds {cause}, so it could be column names or data.",
-            "Pass {header:True} or {header:False}.",
-            line=line,
-            cause=cause,
-        )
+        raise _unclear_header(line, cause)
     return False
+
+
+def _unclear_header(line: int, cells: str) -> InputError:
+    cause = "line {line} holds {cells}, so it could be column names or data."
+    return InputError(cause, "Pass {header:True} or {header:False}.", line=line, cells=cells)
 
 
 def _could_be_labels(numbers: list[int], width: int) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from shrinkpath.errors import InputError
+from shrinkpath import checks
 
 Codes = str | float | Iterable[str | float] | None
 
@@ -25,14 +25,9 @@ class Reading:
     copied: Collection[str] = ()  # columns that are only passed on, in which no value is a code
 
     def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError(
-                "{decimal} must be '.' or ',', not {given!r}.", argument="decimal", given=self.decimal
-            )
-        if self.skip_rows < 0:
-            raise InputError(
-                "{skip_rows} must be 0 or more, not {given}.", argument="skip_rows", given=self.skip_rows
-            )
+        if self.decimal is not None:
+            checks.choice(self.decimal, "decimal", (".", ","))
+        checks.whole_number(self.skip_rows, "skip_rows", 0)
 
     def is_text(self, name: str) -> bool:
         return name in self.text or (self.numbers is not None and name not in self.numbers)

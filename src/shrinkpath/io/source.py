@@ -16,7 +16,6 @@ from shrinkpath.errors import InputError, located
 
 SourceLike = str | os.PathLike[str] | IO[bytes]
 
-_SMALL_SPAN = 5_000_000  # cells, which fit in any memory even if all are empty
 _SPARSEST = 100  # cells spanned for each that is filled
 _MODEL = b'"shrinkpath model"'
 _OTHER_FORMATS = {
@@ -36,9 +35,9 @@ _OTHER_FORMATS = {
 }
 
 
-def is_mostly_empty(span: int, filled: int) -> bool:
-    """Whether a few far-flung cells would make a small file fill the memory."""
-    return span > max(_SMALL_SPAN, _SPARSEST * filled)
+def is_mostly_empty(span: int, filled: int, harmless: int = 5_000_000) -> bool:
+    """Whether a few far-flung cells would make a small file fill the memory. A `harmless` span never does."""
+    return span > max(harmless, _SPARSEST * filled)
 
 
 @dataclass(frozen=True)

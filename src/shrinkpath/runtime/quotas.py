@@ -16,11 +16,7 @@ _MOUNT = Path("/sys/fs/cgroup")
 # For each version: the file of the limit, that of the usage, and the prefix of the keys in memory.stat.
 _MEMORY_FILES = (
     ("memory.max", "memory.current", ""),
-    (
-        "memory.limit_in_bytes",
-        "memory.usage_in_bytes",
-        "total_",
-    ),
+    ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
 )
 # For each version: the files that together hold the CPU time allowed per period, and the period.
 _CPU_FILES = ("cpu.max",), ("cpu.cfs_quota_us", "cpu.cfs_period_us")
