@@ -23,6 +23,7 @@ _MOST_NEWTON = 1000  # coordinates; beyond, its decompositions cost more than th
 _DIFFERENCE = 1e-8  # of the largest coefficient: the root of float64's precision
 _ROUGH = 1e-5  # eigenvalues found by such differences, if this near to 0 or 1, are that but for rounding
 _PAST_KINK = 100  # such differences, so that the next derivative sees the kink clearly
+_SPARE_PROBES = 5  # that find nothing new, before a derivative counts as known
 _TINY = 1e-300  # in place of a divisor of 0
 
 
@@ -154,6 +155,7 @@ class _Descent:
     ) -> None:
         self._norm, self._hessian, self._lam = norm, hessian, lam
         self._step = 1 / max(hessian.diagonal().max(), _TINY)
+        self._rank = 0  # of the proximal map's derivative, when it was last taken
         self._advance(start, gradient)
 
     def _advance(self, origin: Array, gradient: Array) -> None:
@@ -206,10 +208,7 @@ class _Descent:
         subgradient, size = (self._slope - self._gradient) / self._lam, np.abs(self._point).max()
         step = size / (np.abs(subgradient).max() or 1.0)
         aim, nudge = self._point + step * subgradient, _DIFFERENCE * size
-        moved = np.array([self._norm.prox(aim + nudge * unit, step) for unit in np.eye(len(aim))[own]])
-        derivative = (moved - self._norm.prox(aim, step))[:, own] / nudge
-        kept, basis = np.linalg.eigh((derivative + derivative.T) / 2)
-        kept, basis = kept[kept > _ROUGH], basis[:, kept > _ROUGH]
+        kept, basis = self._prox_derivative(aim, step, nudge, own)
         curvatures = self._lam * np.where(kept > 1 - _ROUGH, 0, 1 / kept - 1) / step
         system = basis.T @ self._hessian[np.ix_(own, own)] @ basis
         system += np.diag(curvatures + ROUNDING * len(own) / self._step)
@@ -230,6 +229,24 @@ class _Descent:
         self._gradient = self._gradient + self._hessian @ (point - self._point)
         self._point, self._slope = point, self._gradient + self._lam * subgradient
         return best is not None
+
+    def _prox_derivative(self, aim: Array, step: float, nudge: float, own: Array) -> tuple[Array, Array]:
+        """Its eigenvalues above 0 and their vectors, from a few more random probes than it has of them."""
+        centre, rng = self._norm.prox(aim, step), np.random.default_rng(0)
+        while True:
+            count = min(self._rank + 2 * _SPARE_PROBES, len(own))
+            probes = np.zeros((count, len(aim)))
+            probes[:, own] = np.linalg.qr(rng.normal(size=(len(own), count)))[0].T
+            slopes = np.array([self._norm.prox(aim + nudge * probe, step) - centre for probe in probes])
+            _, sizes, span = np.linalg.svd(slopes[:, own] / nudge, full_matrices=False)
+            span = span[sizes > _ROUGH].T
+            if count == len(own) or span.shape[1] + _SPARE_PROBES <= count:
+                break
+            self._rank = 2 * count
+        self._rank = span.shape[1]
+        derivative = np.linalg.lstsq(probes[:, own] @ span, slopes[:, own] @ span / nudge)[0]
+        kept, basis = np.linalg.eigh((derivative + derivative.T) / 2)
+        return kept[kept > _ROUGH], span @ basis[:, kept > _ROUGH]
 
     def _cost(self, point: Array) -> float:
         """The objective, less the quadratic's value at the present point."""
