@@ -116,7 +116,10 @@ def test_the_gap_bounds_the_excess(name, l1_ratio, monkeypatch):
 
     # The general solver's gap must also hold at points where no solver would stop.
     problem = fit.path._source.problem
-    loss, inner = problem.loss(), ProximalGradient.of(problem)
+    loss, inner = (
+        problem.loss(),
+        ProximalGradient(problem.net, penalty, (X.shape[1], 1), np.arange(len(best))),
+    )
     loss.focus(np.arange(len(best)))
     centred = np.append(fit.coef, fit.intercept + X.mean(axis=0) @ fit.coef)
     sizes = np.geomspace(1e-6, 0.3, 60)[:, None]
