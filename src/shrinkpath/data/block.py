@@ -8,7 +8,7 @@ from shrinkpath import kernels
 from shrinkpath.arrays import Array
 from shrinkpath.data.dense import Dense
 from shrinkpath.data.matrix import ALL, Index, Matrix
-from shrinkpath.data.products import (
+from shrinkpath.data.multiply import (
     GATHER_COST,
     aligned,
     combine_rows,

@@ -10,6 +10,7 @@ from shrinkpath.data.matrix import ALL, Columns, Index, Matrix
 from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce
 
 _TILE = 2**19  # values per piece of work: enough to hide the call, few enough to stay in cache
+_LEAST_HEIGHT = 512  # rows in a tile, so that its sums are small beside it
 
 
 class Dense(Matrix):
@@ -118,7 +119,7 @@ def _take(array: Array, index: Array, axis: int) -> Array:
 def _reduce_rows(array: Array, function: Any, size: int = _TILE) -> Array:
     """Sum `function(tile, rows, columns)`, a block over the tile's columns, down the rows of an array."""
     n, p = array.shape
-    height = min(n, size) if np.isfortran(array) else min(n, max(size // p, 512))
+    height = min(n, size) if np.isfortran(array) else min(n, max(size // p, _LEAST_HEIGHT))
 
     def strip(columns: slice) -> Array:
         def tile(rows: slice) -> Array:

@@ -24,7 +24,7 @@ class Digest(NamedTuple):
     @classmethod
     def by_set(cls, rows: Rows, sets: list[Array], has_gaps: bool) -> list[Self]:
         """For sets of rows, none empty, which together hold every row once."""
-        if has_gaps:
+        if has_gaps:  # twice the work, so only where it is needed
             return [rows.subset(own).reduce(cls._with_gaps, cls.merge) for own in sets]
         parts = zip(sets, rows.moments_by_set(sets, may_compile=True), strict=True)
         return [cls(len(own), _extremes(rows.y[own]), moments) for own, moments in parts]

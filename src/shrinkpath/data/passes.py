@@ -18,7 +18,7 @@ from shrinkpath.runtime.threads import checkpoint, jobs
 
 R = TypeVar("R")
 
-_PATIENCE = 1.0  # seconds
+_PATIENCE = 1.0  # seconds that a pass waits for the other threads to join it
 
 
 def visit_batches(piece: Piece, columns: Sequence[str], visit: Callable[[Any], None]) -> None:

@@ -10,12 +10,12 @@ from shrinkpath.runtime.threads import jobs, thread_reduce
 
 R = TypeVar("R")
 
-BATCH_CELLS = 2**22
+BATCH_CELLS = 2**22  # 32 MB of numbers, which each thread can afford
 CHANGED = (
     "The rows have changed since they were counted. The data is read more than once, "
     "so it must stay as it is; persist() a Dask collection that is random."
 )
-_FAN_IN = 8
+_FAN_IN = 8  # results that one task merges, and so holds at once
 
 
 class Piece(Protocol):

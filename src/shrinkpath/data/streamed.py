@@ -22,7 +22,7 @@ from shrinkpath.runtime.threads import workers
 
 R = TypeVar("R")
 
-MOST_FEATURES = 5000
+MOST_FEATURES = 5000  # their cross products take 200 MB for each fold
 
 
 @dataclass(eq=False)
@@ -48,8 +48,9 @@ class Stream:
                 f"The data has {p:,} features, and the limit for streamed data is {MOST_FEATURES:,}, since "
                 "their cross products are kept. Drop columns, or fit in memory."
             )
-        size = (p * (1 + has_gaps)) ** 2 * self.n_sets * (3 * workers() + 1)
-        memory.require(size, f"The cross products of {p:,} features", "Use fewer columns, folds or n_jobs.")
+        width = 2 * p if has_gaps else p
+        size = width**2 * self.n_sets * (3 * workers() + 1)
+        memory.require(size, f"The cross products of {p:,} features", "Use fewer columns, folds or {n_jobs}.")
 
         def summarize(rows: Rows, labels: Array) -> dict[int, Digest]:
             sets = {label: own for label, own in enumerate(members(labels)) if len(own)}

@@ -8,7 +8,7 @@ import numpy as np
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix
-from shrinkpath.data.products import line_products
+from shrinkpath.data.multiply import line_products
 from shrinkpath.errors import InputError
 from shrinkpath.families.family import ClassFamily, LossTerms, Target
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Dataset, Scaling
-from shrinkpath.data.products import first_pass
+from shrinkpath.data.multiply import first_pass
 from shrinkpath.errors import InputError
 from shrinkpath.options import Options
 from shrinkpath.results import Schema

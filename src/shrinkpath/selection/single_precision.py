@@ -11,7 +11,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data.dense import Dense
-from shrinkpath.data.products import gather
+from shrinkpath.data.multiply import gather
 from shrinkpath.runtime.threads import chunks
 from shrinkpath.selection.one_step import HIGH_LEVERAGE, Inverse, OneStep
 

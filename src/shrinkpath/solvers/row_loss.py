@@ -9,7 +9,7 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix, Rows, Scaling
 from shrinkpath.data.block import working_columns
-from shrinkpath.data.products import screening_product
+from shrinkpath.data.multiply import screening_product
 from shrinkpath.families import Family
 from shrinkpath.runtime import memory
 from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce, workers

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from shrinkpath import kernels
 from shrinkpath.data import Rows
 from shrinkpath.data.dense import Dense
-from shrinkpath.data.products import first_pass, line_products, screening_product
+from shrinkpath.data.multiply import first_pass, line_products, screening_product
 
 LAYOUTS = {
     "C": np.ascontiguousarray,

@@ -15,6 +15,12 @@ from shrinkpath.runtime.threads import split, thread_map, thread_reduce, workers
 
 _WORTH_A_THREAD = 4_000_000  # multiplications
 GATHER_COST = 40  # of fetching one scattered value, in multiplications
+_LINE = 8  # float64 values in a cache line
+_FEW_VECTORS = 8  # with narrow registers, BLAS's copying pays for more than this
+_LEAST_SCALE = 1e-10  # of the largest; smaller ones would give subnormal products in float32, which are slow
+_MOST_GATHERED = 2**20  # values in a tile, which should stay in cache
+_LINES_WORTH_ALIGNING = 50  # with fewer, copying the vectors costs more than their aligned loads save
+_SIZE_WORTH_ALIGNING = 2**11  # values; below it, finding the address costs more than it saves
 
 
 def screening_product(X: Matrix, vectors: Array) -> Array:
@@ -57,7 +63,7 @@ def line_products(lines: Array, scale: Array | None, dtype: Any) -> Array:
     scale = np.ones(n) if scale is None else scale
     if dtype == np.float32:
         size = float(scale.max()) or 1.0
-        scale = np.where(scale > 1e-10 * size, scale / size, 0.0)  # subnormal products would be slow
+        scale = np.where(scale > _LEAST_SCALE * size, scale / size, 0.0)
     lines = _frozen(np.ascontiguousarray(lines))
 
     def product(share: slice) -> Array:
@@ -95,7 +101,7 @@ def add_products(
     )
     # The sets' rows interleave. Where they share cache lines, a piece of each is gathered at once.
     pieces, m = pieces[np.argsort(rows[pieces[:, 0]])], X.shape[1] + len(others)
-    together = 1 if by_row else max(min(len(sizes), 2**20 // (m * height)), 1)
+    together = 1 if by_row else max(min(len(sizes), _MOST_GATHERED // (m * height)), 1)
     tile = aligned(m, together * height + 8)
     source = flat, rows, np.arange(X.shape[1]) * across, shift, by_row
     roots = np.empty(0) if weights is None else np.sqrt(weights)
@@ -135,8 +141,8 @@ def combine_rows(vectors: Array, lines: Array, width: int) -> Array:
 
 def dot_rows(vectors: Array, lines: Array, width: int) -> Array:
     lines, n = _frozen(lines), vectors.shape[1]
-    if len(lines) > 50 and (n % 8 or vectors.ctypes.data % 64):
-        given, vectors = vectors, aligned(len(vectors), padded(n, 8))
+    if len(lines) > _LINES_WORTH_ALIGNING and (n % _LINE or vectors.ctypes.data % 64):
+        given, vectors = vectors, aligned(len(vectors), padded(n, _LINE))
         vectors[:, :n] = given
     vectors = np.ascontiguousarray(vectors)
     out = np.zeros((padded(len(vectors), 4), padded(width, 4)))
@@ -151,21 +157,18 @@ def _share_out(fill: Callable[[int, int], None], width: int, out: Array, lines: 
     if (work := (len(out) + 4) * lines.size) < 2 * _WORTH_A_THREAD:
         fill(0, width)
     else:
-        shares = thread_shares(-(-width // 8), work)
-        thread_map(lambda share: fill(8 * share.start, min(8 * share.stop, width)), shares)
+        shares = thread_shares(-(-width // _LINE), work)
+        thread_map(lambda share: fill(_LINE * share.start, min(_LINE * share.stop, width)), shares)
 
 
 def thread_shares(length: int, work: int) -> list[slice]:
-    return (
-        split(length, min(work // _WORTH_A_THREAD, workers()))
-        if work >= 2 * _WORTH_A_THREAD
-        else [slice(0, length)]
-    )
+    if work < 2 * _WORTH_A_THREAD:
+        return [slice(0, length)]
+    return split(length, min(work // _WORTH_A_THREAD, workers()))
 
 
 def suits_blas(vectors: Array) -> bool:
-    """With narrow registers, BLAS's copying pays for all but a few vectors."""
-    return len(vectors) > 8 and not kernels.jit.HAS_WIDE_VECTORS
+    return len(vectors) > _FEW_VECTORS and not kernels.jit.HAS_WIDE_VECTORS
 
 
 def _suits_kernels(array: Array) -> bool:
@@ -187,8 +190,8 @@ def _frozen(array: Array) -> Array:
 
 def aligned(rows: int, columns: int) -> Array:
     """An empty array that starts on a cache line; vector loads across two lines take twice as long."""
-    if rows * columns < 2**11:
+    if rows * columns < _SIZE_WORTH_ALIGNING:
         return np.empty((rows, columns))
-    buffer = np.empty(rows * columns + 8)
+    buffer = np.empty(rows * columns + _LINE)
     start = -buffer.ctypes.data % 64 // 8
     return buffer[start : start + rows * columns].reshape(rows, columns)
