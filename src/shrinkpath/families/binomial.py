@@ -1,22 +1,14 @@
 """Logistic regression: loss log(1 + exp(m)), where m is eta for the first class and -eta for the second."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from shrinkpath import checks
+from shrinkpath import checks, kernels
 from shrinkpath.arrays import Array
 from shrinkpath.errors import InputError
-from shrinkpath.families.family import ClassFamily, LossTerms
-
-_LARGEST_EXPONENT = 700.0
-
-
-class _Target(NamedTuple):
-    signs: Array
-    weights: Array
-    signed_weights: Array
+from shrinkpath.families.family import ClassFamily, CompiledLoss
 
 
 @dataclass(frozen=True)
@@ -43,26 +35,12 @@ class Binomial(ClassFamily):
     def classify(self, eta: Array) -> Array:
         return (eta > 0).astype(np.intp)
 
-    def target(self, y: Array, weights: Array, strata: Array | None = None) -> _Target:
-        signs = 1 - 2 * y
-        return _Target(signs, weights, signs * weights)
+    def target(self, y: Array, weights: Array, strata: Array | None = None) -> CompiledLoss:
+        return CompiledLoss(kernels.losses.binomial, np.array([weights, 1 - 2 * y]))
 
-    def evaluate(self, eta: Array, target: _Target) -> LossTerms:
-        eta *= target.signs
-        beyond: Array | float = 0.0
-        if eta.max() > _LARGEST_EXPONENT:
-            beyond = np.maximum(eta[:, 0] - _LARGEST_EXPONENT, 0) @ target.weights
-            np.minimum(eta, _LARGEST_EXPONENT, out=eta)
-        odds = np.exp(eta, out=eta)
-        scratch = np.log1p(odds)
-        loss, pearson = scratch[:, 0] @ target.weights + beyond, odds[:, 0] @ target.weights
-        odds /= np.add(odds, 1, out=scratch)
-        odds *= target.signed_weights
-        return LossTerms(loss, odds, pearson)
-
-    def curvature(self, eta: Array, target: _Target) -> Array:
+    def curvature(self, eta: Array, target: CompiledLoss) -> Array:
         odds = np.exp(-np.abs(eta))
-        curvature: Array = target.weights * odds / (1 + odds) ** 2
+        curvature: Array = target.table[0] * odds / (1 + odds) ** 2
         return curvature
 
     def link(self, mean: Array) -> Array:

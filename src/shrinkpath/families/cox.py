@@ -6,6 +6,7 @@ tied events, the loss is sum_e u_e log (A r)_e - sum_i w_i event_i eta_i, less i
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,67 +16,65 @@ from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix
 from shrinkpath.data.multiply import line_products
 from shrinkpath.errors import InputError
-from shrinkpath.families.family import LogLinkFamily, LossTerms
+from shrinkpath.families.family import CompiledLoss, LogLinkFamily
 from shrinkpath.families.survival import time_and_event
 from shrinkpath.runtime.threads import chunks, thread_map
 
 
+def _moments(time: Array, strata: Array | None) -> tuple[Array, Array]:
+    """Each row's rank by stratum and then from the last time to the first; and each rank's stratum."""
+    times, moments = np.unique(-time, return_inverse=True)
+    if strata is None:
+        return moments, np.zeros(len(times), np.intp)
+    pairs, moments = np.unique(strata.astype(np.int64) * len(times) + moments, return_inverse=True)
+    return moments, pairs // len(times)
+
+
 class RiskSets:
-    """The operator A above, for rows sorted by stratum and then from the last time to the first."""
+    """The operator A above, laid out for `kernels.risk_sets`."""
 
     def __init__(self, y: Array, weights: Array, strata: Array | None, efron: bool) -> None:
-        time, is_event = y[:, 0], y[:, 1] > 0
-        strata = np.zeros(len(y), np.intp) if strata is None else strata
-        order = np.lexsort((is_event, -time, strata))
-        new_stratum = np.append(True, np.diff(strata[order]) != 0)
-        moment = np.cumsum(new_stratum | np.append(True, np.diff(time[order]) != 0))
-        positions = np.flatnonzero(is_event[order])
-        _, first, tie, sizes = np.unique(moment[positions], True, True, True)
-        self.events = order[positions]
-        self.tie_starts = first
-        tied_weight = np.bincount(tie, weights[self.events])
-        share = (np.arange(len(positions)) - first[tie]) / sizes[tie] * efron
-        self.weights, self.event_weights = weights, weights * is_event
-        self.tie_weights = (tied_weight / sizes)[tie]
-        self.lowest = self.tie_weights @ np.log(tied_weight[tie] * (1 - share))
-        in_tie = np.zeros(len(y))
-        in_tie[positions] = positions != positions[first][tie]
-        self._order, self._positions, self._new_stratum = order, positions, new_stratum
-        self._ends = (positions[first] + sizes - 1)[tie]
-        self._layout = order.astype(np.uint64), in_tie, self._ends.astype(np.uint64), share
-        self._steady = 1.0 - new_stratum[None]
+        is_event, (moments, strata) = y[:, 1] > 0, _moments(y[:, 0], strata)
+        sizes = np.bincount(moments[is_event], minlength=len(strata))
+        firsts, tie = sizes.cumsum() - sizes, np.arange(len(sizes)).repeat(sizes)
+        n_events, event_strata = len(tie), strata[tie]
+        joins_at = np.where(np.append(event_strata, -1)[firsts] == strata, firsts, n_events)
+        self._bins = 2 * joins_at[moments] + is_event
+        self.tie_starts = firsts[sizes > 0]
 
-    def shift(self, eta: Array) -> Array:
-        """Lower linear predictors, (L, n), in place so that `exp` stays in range; return the kernels' decay.
+        layout = kernels.risk_sets
+        table = np.zeros((layout.LOWEST + 1, len(y)))
+        self.weights, self.event_weights = table[layout.WEIGHTS], table[layout.EVENT_WEIGHTS]
+        self.weights[:], self.event_weights[:] = weights, weights * is_event
+        by_event, place, size = table[:, :n_events], np.arange(n_events) - firsts[tie], sizes[tie]
+        tied_weight = np.bincount(moments, self.event_weights)[tie]
+        by_event[layout.TIE_WEIGHTS] = self.tie_weights = tied_weight / size
+        by_event[layout.SHARES] = share = place / size * efron
+        by_event[layout.IN_TIE] = place > 0
+        by_event[layout.IN_STRATUM, 1:] = np.diff(event_strata) == 0
+        table[layout.LOWEST, 0] = self.tie_weights @ np.log(tied_weight * (1 - share))
+        self.loss = CompiledLoss(layout.cox, table, np.append(self._bins, n_events))
 
-        One shift serves unless they span hundreds. Then each risk set gets its own largest.
-        """
-        eta -= eta.max(axis=1, keepdims=True)
-        if not eta.min() < -300:
-            return np.asarray(self._steady)
-        strata = np.split(eta[:, self._order], np.flatnonzero(self._new_stratum)[1:], axis=1)
-        largest = np.hstack([np.maximum.accumulate(stratum, axis=1) for stratum in strata])
-        largest[:, self._positions] = largest[:, self._ends]
-        eta[:, self._order] -= largest
-        rises = np.diff(largest, axis=1, prepend=largest[:, :1])
-        return np.ascontiguousarray(np.exp(-np.maximum(rises, 0)) * self._steady)
+    @cached_property
+    def events(self) -> Array:
+        """Each event's row."""
+        rows = np.flatnonzero(self._bins % 2)
+        return np.asarray(rows[self._bins[rows].argsort(kind="stable")])
 
     def sums(self, values: Array, decay: Array) -> Array:
         """A applied to each row of `values`: (L, n) to (L, events)."""
-        result = np.empty((len(values), len(self.events)))
-        kernels.risk_sets.gather(np.ascontiguousarray(values), decay, *self._layout, result)
+        result = np.empty((len(values), len(decay)))
+        kernels.risk_sets.sums(values, self.loss.table, self.loss.indices, decay, result)
         return result
 
     def hazards(self, eta: Array) -> tuple[Array, Array, Array, Array]:
         """r, A r, each row's expected events and the decay, for predictors that this shifts in place."""
-        decay = self.shift(eta)
-        risk = np.exp(eta)
-        risk *= self.weights
-        denominators = self.sums(risk, decay)
-        expected = np.empty(eta.shape)
-        kernels.risk_sets.scatter(self.tie_weights / denominators, decay, *self._layout, expected)
-        expected *= risk
-        return risk, denominators, expected, decay
+        count, n_events = len(eta), len(self.tie_weights)
+        risk, by_event = np.empty(eta.shape), np.empty((count, 3, n_events))
+        cumulative = np.empty((count, 2 * n_events + 2))
+        for line, *results in zip(eta, risk, by_event, cumulative, strict=True):
+            kernels.risk_sets.hazards(line, self.loss.table, self.loss.indices, *results)
+        return risk, by_event[:, 1], risk * cumulative.take(self._bins, axis=1), by_event[:, 0]
 
 
 @dataclass(frozen=True)
@@ -114,11 +113,8 @@ class CoxFamily(LogLinkFamily):
     def target(self, y: Array, weights: Array, strata: Array | None = None) -> RiskSets:
         return RiskSets(y, weights, strata, self.ties == "efron")
 
-    def evaluate(self, eta: Array, target: RiskSets) -> LossTerms:
-        _, denominators, expected, _ = target.hazards(eta[:, 0])
-        loss = np.log(denominators) @ target.tie_weights - eta[:, 0] @ target.event_weights
-        expected -= target.event_weights
-        return LossTerms(loss - target.lowest, expected[:, None])
+    def compiled(self, target: RiskSets) -> CompiledLoss:
+        return target.loss
 
     def curvature(self, eta: Array, target: RiskSets) -> Array:
         return target.hazards(eta.copy())[2]
@@ -132,7 +128,7 @@ class CoxFamily(LogLinkFamily):
         means = np.empty((len(lines), len(scale)), dtype)
 
         def average(part: slice) -> None:
-            means[part] = target.sums(np.multiply(lines[part], risk, order="C"), decay) * scale
+            means[part] = target.sums(np.multiply(lines[part], risk, order="C"), decay[0]) * scale
 
         thread_map(average, chunks(len(lines), 2**17 // X.shape[0]))
         second_moments = X.gram(expected[0], dtype=dtype)

@@ -5,6 +5,7 @@ blocks, shaped (L, K, n) for L lambdas, K outputs and n rows.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -26,6 +27,16 @@ class LossTerms(NamedTuple):
     losses: Array  # (L,)
     gradients: Array  # in the linear predictor: (L, K, n)
     pearson: Array | None = None  # c such that scaling the gradient by s adds at most c (1 - s)^2 to the gap
+
+
+class CompiledLoss(NamedTuple):
+    """`kernel(eta, table, indices, figures)` turns a block of linear predictors into its gradients in place,
+    and writes the losses and the Pearson terms to `figures`, (2, L). All are writable, C-ordered arrays.
+    """
+
+    kernel: Callable[[Array, Array, Array, Array], None]
+    table: Array  # what it needs of the rows, as lines of floats
+    indices: Array = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -99,8 +110,16 @@ class Family(Part):
         """Whatever the methods below need of the rows, worked out once."""
         return Target(np.ascontiguousarray(y.T), weights)
 
+    def compiled(self, target: Any) -> CompiledLoss | None:
+        """The loss as a kernel, if it has one."""
+        return target if isinstance(target, CompiledLoss) else None
+
     def evaluate(self, eta: Array, target: Any) -> LossTerms:
         """For a block of linear predictors, which it may overwrite."""
+        if compiled := self.compiled(target):
+            eta, figures = np.ascontiguousarray(eta, np.float64), np.empty((2, len(eta)))
+            compiled.kernel(eta, compiled.table, compiled.indices, figures)
+            return LossTerms(figures[0], eta, figures[1])
         losses = self.loss(target.y, eta).sum(axis=1) @ target.weights
         return LossTerms(losses, self.derivatives(target.y, eta)[0] * target.weights)
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from shrinkpath import checks
+from shrinkpath import checks, kernels
 from shrinkpath.arrays import Array
-from shrinkpath.families.family import Family, LossTerms, Target
+from shrinkpath.families.family import CompiledLoss, Family, LossTerms, Target
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,11 @@ class Gaussian(Family):
         y = checks.finite_floats(y, "y")
         return (y if y.ndim == 2 and y.shape[1] > 1 else checks.one_per_row(y, "y")), None
 
+    def compiled(self, target: Target) -> CompiledLoss:
+        return CompiledLoss(kernels.losses.gaussian, np.vstack([target.weights, target.y]))
+
     def evaluate(self, eta: Array, target: Target) -> LossTerms:
+        """Without the kernel, so that a ridge fit need not load the compiler."""
         eta -= target.y
         gradient = eta * target.weights
         losses = np.einsum("lkn,lkn->l", eta, gradient) / 2

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from shrinkpath import checks
+from shrinkpath import checks, kernels
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix
 from shrinkpath.data.multiply import line_products
 from shrinkpath.errors import InputError
-from shrinkpath.families.family import ClassFamily, LossTerms, Target
+from shrinkpath.families.family import ClassFamily, CompiledLoss
 
 _MOST_CLASSES = 1000
 
@@ -39,30 +39,20 @@ class Multinomial(ClassFamily):
     def classify(self, eta: Array) -> Array:
         return self.codes(eta)
 
-    def evaluate(self, eta: Array, target: Target) -> LossTerms:
-        # One minus a chance is always taken as the sum of the others, which keeps its digits near 0.
-        eta -= eta.max(axis=1, keepdims=True)
-        own = np.einsum("lkn,kn->ln", eta, target.y)
-        odds = np.exp(eta, out=eta)
-        odds *= 1 - target.y
-        others = odds.sum(axis=1)
-        excess = others + np.expm1(own)
-        odds -= others[:, None] * target.y
-        odds *= (target.weights / (1 + excess))[:, None]
-        pearson = others * np.exp(np.minimum(-own, 600)) @ target.weights
-        return LossTerms((np.log1p(excess) - own) @ target.weights, odds, pearson)
+    def target(self, y: Array, weights: Array, strata: Array | None = None) -> CompiledLoss:
+        return CompiledLoss(kernels.losses.multinomial, np.array([weights]), self.codes(y))
 
-    def curvature(self, eta: Array, target: Target) -> Array:
+    def curvature(self, eta: Array, target: CompiledLoss) -> Array:
         chances = self.mean(eta.T).T
         small = chances * (chances <= 0.5)
-        return np.asarray(target.weights * chances * np.where(chances > 0.5, small.sum(axis=0), 1 - chances))
+        return np.asarray(target.table[0] * chances * np.where(chances > 0.5, small.sum(axis=0), 1 - chances))
 
     def hessian(
-        self, eta: Array, target: Target, X: Matrix, columns: Array, outputs: Array, dtype: Any
+        self, eta: Array, target: CompiledLoss, X: Matrix, columns: Array, outputs: Array, dtype: Any
     ) -> Array:
         # Between classes k and l it is -X' diag(w p_k p_l) X, so one product gives all those blocks.
         lines = X.toarray().T
-        roots = np.ascontiguousarray(self.mean(eta.T).T * np.sqrt(target.weights))
+        roots = np.ascontiguousarray(self.mean(eta.T).T * np.sqrt(target.table[0]))
         owns = [np.flatnonzero(outputs == output) for output in range(len(eta))]
         scaled = np.empty((len(columns), X.shape[0]), dtype)
         for own, root in zip(owns, roots, strict=True):

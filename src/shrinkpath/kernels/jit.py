@@ -33,7 +33,7 @@ def _compiled(function: F, **options: Any) -> F:
             "NUMBA_DISABLE_JIT is set, but shrinkpath's solvers use vector instructions and run only when "
             "compiled. Unset that environment variable."
         )
-    return cast(F, numba.njit(no_cfunc_wrapper=True, no_rewrites=True, **options, **_OPTIONS)(function))
+    return cast(F, numba.njit(no_cfunc_wrapper=True, no_rewrites=True, **_OPTIONS | options)(function))
 
 
 def kernel(function: F) -> F:
@@ -55,6 +55,11 @@ def routine(function: F) -> F:
 def helper(function: F) -> F:
     """A `routine` that is always inlined, which is quicker to run and slower to compile."""
     return _compiled(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
+
+
+def formula(function: F) -> F:
+    """A `helper` whose arithmetic keeps its written order, since its digits depend on that."""
+    return _compiled(function, no_cpython_wrapper=True, _nrt=False, forceinline=True, fastmath={"contract"})
 
 
 def _read_only(_: Any, array: Any) -> Any:
