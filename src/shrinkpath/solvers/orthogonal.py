@@ -1,25 +1,30 @@
 """The elastic net for columns too near to dependent for a Gram matrix.
 
-The method of `kernels.active_set`, but each step comes from an SVD of the active columns, so the
-condition number is not squared. It is far slower, and only ever the last resort.
+Residuals come from the QR factor of X, so the condition number is not squared. While a Gram matrix still
+finds the right signs, one step of iterative refinement mends its solutions (Bjorck 1987, "Stability analysis
+of the method of seminormal equations"). The last resort is the method of `kernels.active_set` with an SVD
+for each step, which is far slower.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
 from shrinkpath.arrays import EPS, Array
 from shrinkpath.penalties import L1
-from shrinkpath.runtime.threads import checkpoint
+from shrinkpath.runtime.caching import cached_property
+from shrinkpath.runtime.threads import checkpoint, chunks
 from shrinkpath.solvers import thresholds
 from shrinkpath.solvers.problem import Problem
-from shrinkpath.solvers.solutions import Solutions, coordinates_of
+from shrinkpath.solvers.solutions import Solutions, coordinates_of, count_leading
 from shrinkpath.solvers.solver import Solver
 from shrinkpath.solvers.spectrum import RANK_CUT, root_of
 
 _MOST_STEPS, _STEPS_PER_COLUMN = 1000, 20
 _ROUNDING = 64 * EPS  # of a gradient, against the residuals' norm
 _SMALLEST_VALUE = 1e-15  # singular values are held above it, so that a step along a dependence is finite
+_MOST_STACKED = 2**18  # values in the Hessians that are solved in one call
 
 
 class OrthogonalSolver(Solver):
@@ -31,10 +36,25 @@ class OrthogonalSolver(Solver):
         is_net = problem.family.is_least_squares and type(problem.penalty) is L1
         return is_net and min(n, p) * p <= thresholds.ORTHOGONAL
 
+    @cached_property
+    def _root(self) -> tuple[Array, Array]:
+        problem = self.problem
+        return root_of(problem.data, problem.scaling, np.arange(len(problem.factors)), problem.centred)
+
+    def refined(self, rough: Solutions, lambdas: Array) -> Solutions:
+        """A Gram matrix's solutions in full precision, up to the first that proves not to be optimal."""
+        problem, K, (root, targets) = self.problem, self.problem.n_outputs, self._root
+        coordinates, terms = coordinates_of(np.arange(root.shape[1]), K), problem.net.terms[:, ::K]
+        coefs, losses, gaps = rough.on(coordinates), np.zeros(len(lambdas)), np.zeros(len(lambdas))
+        for k, y in enumerate(targets.T):
+            coefs[:, k::K], own_gaps = _refine(root, y, terms, lambdas, coefs[:, k::K])
+            losses, gaps = losses + ((y - coefs[:, k::K] @ root.T) ** 2).sum(axis=1) / 2, gaps + own_gaps
+        gaps = problem.goal.relative(gaps, losses + problem.net.values(coefs, lambdas))
+        return Solutions(coordinates, coefs, losses, gaps).first(count_leading(gaps <= problem.tol))
+
     def solve(self, lambdas: Array, start: Solutions | None = None) -> Iterator[Solutions]:
-        problem, K, columns = self.problem, self.problem.n_outputs, np.arange(len(self.problem.factors))
-        root, targets = root_of(problem.data, problem.scaling, columns, problem.centred)
-        coordinates, terms = coordinates_of(columns, K), problem.net.terms[:, ::K]
+        problem, K, (root, targets) = self.problem, self.problem.n_outputs, self._root
+        coordinates, terms = coordinates_of(np.arange(root.shape[1]), K), problem.net.terms[:, ::K]
         table = (start or problem.start).on(coordinates).reshape(-1, K)
         for lam in lambdas[:, None]:
             solved = [_solve(root, targets[:, k], terms, lam[0], table[:, k]) for k in range(K)]
@@ -42,6 +62,36 @@ class OrthogonalSolver(Solver):
             coefs, losses = table.reshape(1, -1), np.array([((targets - root @ table) ** 2).sum() / 2])
             gaps = problem.goal.relative(np.array([gap]), losses + problem.net.values(coefs, lam))
             yield Solutions(coordinates, coefs, losses, gaps)
+
+
+def _refine(A: Array, y: Array, terms: Array, lambdas: Array, b: Array) -> tuple[Array, Array]:
+    """Each row of b after a Newton step with its signs fixed, and its absolute gap as in `_solve`.
+
+    The gap is infinite unless the residual after the step is a dual point, which is checked in every column.
+    """
+    l1, l2, lower, upper = np.outer(lambdas, terms[0]), np.outer(lambdas, terms[1]), terms[2], terms[3]
+    is_active, residuals = (b != 0) & (lower < b) & (b < upper), y - b @ A.T
+    steps = _active_steps(A, l2, is_active, residuals @ A - l2 * b - l1 * np.sign(b))
+    new, duals = b + steps, residuals - steps @ A.T
+    pull = duals @ A - l2 * new - l1 * np.sign(new)
+    excess = (np.abs(pull) - l1 * (new == 0)) * (new != np.where(pull > 0, upper, lower))
+    noise = _ROUNDING * (np.linalg.norm(duals, axis=1, keepdims=True) + EPS * np.linalg.norm(y))
+    is_optimal = (excess <= noise * np.sqrt((A**2).sum(axis=0) + l2)) & (lower <= new) & (new <= upper)
+    return new, np.where(is_optimal.all(axis=1), ((y - new @ A.T - duals) ** 2).sum(axis=1) / 2, np.inf)
+
+
+def _active_steps(A: Array, l2: Array, is_active: Array, pull: Array) -> Array:
+    """For each row, solve (A'A + diag(l2)) step = pull on its active columns; no step if that is singular."""
+    used, steps = np.flatnonzero(is_active.any(axis=0)), np.zeros(pull.shape)
+    gram, diagonal = A[:, used].T @ A[:, used], np.arange(len(used))
+    for part in chunks(len(pull), _MOST_STACKED // max(gram.size, 1)):
+        checkpoint()
+        own = is_active[part, used]
+        hessians = gram * (own[:, :, None] & own[:, None])
+        hessians[:, diagonal, diagonal] += np.where(own, l2[part, used], 1.0)
+        with suppress(np.linalg.LinAlgError):
+            steps[part, used] = np.linalg.solve(hessians, (pull[part, used] * own)[..., None])[..., 0]
+    return steps
 
 
 def _solve(A: Array, y: Array, terms: Array, lam: float, start: Array) -> tuple[Array, float]:
