@@ -19,7 +19,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.kernels.cholesky import drop, extend, solve_lower, solve_upper
-from shrinkpath.kernels.jit import kernel, routine, unsigned
+from shrinkpath.kernels.jit import long_kernel, routine, unsigned
 from shrinkpath.kernels.lanes import WIDTH
 
 _DEPENDENT = 1e-9  # a column depends on the active ones if they leave less than this share of its variance
@@ -164,7 +164,7 @@ def _step(factor: Any, size: int, point: Any, penalty: Any) -> int:
     return size
 
 
-@kernel
+@long_kernel
 def solve(
     H: Array,
     R: Array,

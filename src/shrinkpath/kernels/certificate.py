@@ -19,10 +19,10 @@ without which exact answers at tiny lambdas would be rejected; what it forgives 
 import math
 
 from shrinkpath.arrays import Array
-from shrinkpath.kernels.jit import kernel
+from shrinkpath.kernels.jit import long_kernel
 
 
-@kernel
+@long_kernel
 def elastic_net_gaps(
     coefs: Array,
     gradients: Array,

@@ -7,15 +7,24 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import codegen, config, event
 from numba.core.imputils import impl_ret_borrowed
+from numba.core.types.misc import unliteral
 from numba.extending import intrinsic
 
 from shrinkpath.kernels.cache import enable_caching
+from shrinkpath.kernels.pipeline import Pipeline, RolledPipeline
 from shrinkpath.runtime.progress import on_a_terminal
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Full fastmath would also assume that nothing is NaN or infinite, and bounds are.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    # Full fastmath would also assume that nothing is NaN or infinite, and bounds are.
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "no_cfunc_wrapper": True,
+    "no_rewrites": True,
+    "pipeline_class": Pipeline,
+}
 
 # What Numba compiles for: this processor, unless NUMBA_CPU_NAME or NUMBA_CPU_FEATURES says otherwise.
 _CPU_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
@@ -33,14 +42,19 @@ def _compiled(function: F, **options: Any) -> F:
             "NUMBA_DISABLE_JIT is set, but shrinkpath's solvers use vector instructions and run only when "
             "compiled. Unset that environment variable."
         )
-    return cast(F, numba.njit(no_cfunc_wrapper=True, no_rewrites=True, **_OPTIONS | options)(function))
+    return cast(F, numba.njit(**_OPTIONS | options)(function))
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Compile a function that Python calls, and keep the result on disk."""
-    dispatcher = _compiled(function)
+    dispatcher = _compiled(function, **options)
     enable_caching(dispatcher)
     return dispatcher
+
+
+def long_kernel(function: F) -> F:
+    """A `kernel` of many loops, which would take a sixth longer to compile unrolled, and run no faster."""
+    return kernel(function, pipeline_class=RolledPipeline)
 
 
 def routine(function: F) -> F:
@@ -49,7 +63,11 @@ def routine(function: F) -> F:
     Wrappers for Python would double the compile time, and counting references to its arrays would
     take longer than a short loop.
     """
-    return _compiled(function, no_cpython_wrapper=True, _nrt=False)
+    dispatcher: Any = _compiled(function, no_cpython_wrapper=True, _nrt=False)
+    # Numba would compile it again for each constant that it is called with, as in `size = 0`.
+    template_for = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda kinds, keywords: template_for([*map(unliteral, kinds)], keywords)
+    return cast(F, dispatcher)
 
 
 def helper(function: F) -> F:

@@ -10,7 +10,7 @@ See Walker and Ni (2011), "Anderson acceleration for fixed-point iterations".
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.kernels.jit import helper, kernel
+from shrinkpath.kernels.jit import helper, long_kernel
 
 
 @helper
@@ -47,7 +47,7 @@ def _correct(
             given[j] -= along / curvature * pair[2, j]
 
 
-@kernel
+@long_kernel
 def accept(
     live: Array,
     trials: Array,
