@@ -78,6 +78,11 @@ class SparseBlock(Sparse):
             return super().correlate(vectors, centre)
         return np.asarray(screening_product(self, vectors) - vectors.sum(axis=1, keepdims=True) * self.shift)
 
+    def gram(self, weights: Array, columns: Index | None = None, dtype: Any = np.float64) -> Array:
+        out = np.zeros((self.shape[1], self.shape[1]))
+        kernels.columns.gram(*self.columns, np.array(weights), self.shift, out)
+        return out if columns is None else out[columns]
+
 
 def working_columns(
     X: Matrix, columns: Array, centre: Array, scale: Array, ones: bool, before: Matrix | None

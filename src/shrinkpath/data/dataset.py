@@ -10,6 +10,7 @@ from typing import ClassVar, Self, TypeVar
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.data.convert import nonzeros_of, sampled_density
 from shrinkpath.data.dense import Dense
 from shrinkpath.data.matrix import Index, Matrix
 from shrinkpath.data.moments import Moments
@@ -21,6 +22,9 @@ from shrinkpath.runtime.threads import thread_map, thread_reduce
 R = TypeVar("R")
 
 _WORTH_THREADS = 50_000  # stored values; under that, threads only queue for the interpreter
+# With fewer values or columns, dense products cost less than SciPy's bookkeeping.
+_WORTH_COMPRESSING, _FEW_COLUMNS = 1_000_000, 100
+_MOMENTS_DENSITY = 0.03  # BLAS multiplies so much faster that only so few nonzeros beat it
 
 
 def is_lazy(values: object) -> bool:
@@ -131,11 +135,27 @@ class Rows(Dataset):
         self.shape, self.is_sparse, self.n_stored = self.X.shape, self.X.is_sparse, self.X.n_stored
         self.total_weight = float(len(self) if self.weights is None else self.weights.sum())
         self.has_offset, self.outcomes, self.has_moments = self.offset is not None, self.y, False
+        self._source: tuple[Rows, Index] | None = None  # of a subset
 
     @cached_property
     def shares(self) -> Array:
         """The weights, scaled to sum to 1."""
         return np.full(len(self), 1 / len(self)) if self.weights is None else self.weights / self.total_weight
+
+    def compressed(self, most_density: float) -> Self:
+        """With a large X as its nonzeros, if they are at most this share of it."""
+        is_large = self.n_stored >= _WORTH_COMPRESSING and self.shape[1] > _FEW_COLUMNS
+        if not (isinstance(self.X, Dense) and is_large and sampled_density(self.X) <= most_density):
+            return self
+        return replace(self, X=self._nonzeros)
+
+    @cached_property
+    def _nonzeros(self) -> Matrix:
+        """Found once for all folds."""
+        assert isinstance(self.X, Dense)
+        return (
+            nonzeros_of(self.X) if self._source is None else self._source[0]._nonzeros.take(self._source[1])
+        )
 
     @property
     def targets(self) -> Array:
@@ -163,6 +183,7 @@ class Rows(Dataset):
         """`moments` are the subset's, if they are known."""
         others = (None if own is None else own[index] for own in (self.weights, self.offset, self.strata))
         rows = type(self)(self.X.take(index), self.y[index], *others)
+        rows._source = self, index
         if moments is not None:
             rows._moments, rows.has_moments = moments, True
         return rows
@@ -174,7 +195,8 @@ class Rows(Dataset):
 
     def moments_by_set(self, sets: list[Array], may_compile: bool) -> list[Moments]:
         """For sets of rows that together hold every row once. That one pass gives the whole's moments too."""
-        parts = moments_by_set(self.X, self.targets, self.weights, sets, may_compile)
+        X = self.compressed(_MOMENTS_DENSITY).X
+        parts = moments_by_set(X, self.targets, self.weights, sets, may_compile)
         self._moments: Moments = parts[0] if len(parts) == 1 else Moments.merge(parts)
         self.has_moments = True
         return parts

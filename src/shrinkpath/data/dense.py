@@ -90,10 +90,10 @@ class Dense(Matrix):
         total, squares = _reduce_rows(self.array, sums, _TILE if is_even else _TILE // 4)
         return total, squares
 
-    def packed(self, row_scale: Array) -> tuple[Columns, Array]:
+    def packed(self, row_scale: Array) -> Columns:
         n, p = self.shape
         values = np.multiply(self.toarray().T, row_scale, order="C").ravel()
-        return Columns(np.arange(p + 1, dtype=np.uint64) * n, np.empty(0, np.uint32), values), np.zeros(p)
+        return Columns(np.arange(p + 1, dtype=np.uint64) * n, np.empty(0, np.uint32), values)
 
     def map_values(self, function: Any) -> "Dense":
         return Dense(function(self.toarray(), ALL))

@@ -68,8 +68,8 @@ class Matrix(ABC):
         """`weights @ X` and `weights @ X**2`."""
 
     @abstractmethod
-    def packed(self, row_scale: Array) -> tuple[Columns, Array]:
-        """The stored columns with scaled rows, and the shift still to be subtracted from each."""
+    def packed(self, row_scale: Array) -> Columns:
+        """The stored columns with scaled rows."""
 
     @abstractmethod
     def map_values(self, function: Any) -> "Matrix":

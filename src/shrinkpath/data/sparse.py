@@ -109,10 +109,8 @@ class Sparse(Matrix):
             np.require(stored.data, None, ["C", "W"]),
         )
 
-    def packed(self, row_scale: Array) -> tuple[Columns, Array]:
-        return self.columns._replace(
-            values=self.columns.values * row_scale.take(self.columns.rows)
-        ), self.shift
+    def packed(self, row_scale: Array) -> Columns:
+        return self.columns._replace(values=self.columns.values * row_scale.take(self.columns.rows))
 
     def map_values(self, function: Any) -> Self:
         copy = self._by_column.copy()

@@ -28,6 +28,15 @@ def add(A: Any, j: int, factor: Lanes, z: Array) -> None:
 
 
 @helper
+def add_weighted(A: Any, j: int, factor: Lanes, weights: Array, z: Array) -> None:
+    starts, rows, values = A
+    start, stop = starts[unsigned(j)], starts[unsigned(j + 1)]
+    for i in range(start, stop):
+        row = rows[i] if len(rows) else i - start
+        store(z, row, load(z, row) + values[i] * load(weights, row) * factor)
+
+
+@helper
 def clear(z: Array) -> None:
     for i in range(len(z)):
         store(z, i, zeros())
@@ -58,6 +67,18 @@ def correlate(
 
 
 @kernel
+def moments(starts: Array, rows: Array, values: Array, weights: Array, sums: Array, squares: Array) -> None:
+    """The weighted sums of each column and of its squares, in lanes."""
+    for j in range(len(sums)):
+        first, second = zeros(), zeros()
+        for i in range(starts[j], starts[j + 1]):
+            weighted = values[i] * load(weights, rows[i] if len(rows) else i - starts[j])
+            first, second = first + weighted, second + values[i] * weighted
+        store(sums, j, first)
+        store(squares, j, second)
+
+
+@kernel
 def times(starts: Array, rows: Array, values: Array, coefs: Array, shifts: Array, out: Array) -> None:
     """`out = coefs @ A.T - shifts[:, None]`."""
     n = out.shape[1]
@@ -72,3 +93,31 @@ def times(starts: Array, rows: Array, values: Array, coefs: Array, shifts: Array
         for lane in range(min(WIDTH, len(coefs) - top)):
             for i in range(n):
                 out[top + lane, i] = lines[i, lane] - shifts[top + lane]
+
+
+@kernel
+def gram(starts: Array, rows: Array, values: Array, weights: Array, shift: Array, out: Array) -> None:
+    """Add `(A - shift)' diag(weights) (A - shift)` to zeros, from the pairs of values that share a row."""
+    n, m = len(weights), len(shift)
+    firsts, ends, sums = np.zeros(n + 1, np.uint64), np.empty(n, np.uint64), np.zeros(m)
+    for i in range(starts[m]):
+        firsts[rows[i] + 1] += 1
+    total = 0.0
+    for row in range(n):
+        firsts[row + 1] += firsts[row]
+        ends[row], total = firsts[row], total + weights[row]
+    columns, by_row = np.empty(len(values), np.uint32), np.empty(len(values))
+    for j in range(m):  # each value joins its row, and meets those of the earlier columns there
+        for i in range(starts[j], starts[j + 1]):
+            row, weighted = rows[i], values[i] * weights[rows[i]]
+            columns[ends[row]], by_row[ends[row]] = j, values[i]
+            ends[row] += 1
+            sums[j] += weighted
+            for at in range(firsts[row], ends[row]):
+                out[unsigned(j), columns[at]] += weighted * by_row[at]
+        for k in range(j + 1):
+            out[j, k] -= sums[j] * shift[k] + shift[j] * (sums[k] - total * shift[k])
+    for top in range(0, m, WIDTH):
+        for k in range(min(top + WIDTH, m)):
+            for j in range(max(top, k), min(top + WIDTH, m)):
+                out[k, j] = out[j, k]

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.data import Dataset, Scaling
+from shrinkpath.data import Dataset, Rows, Scaling
 from shrinkpath.data.multiply import first_pass
 from shrinkpath.errors import InputError
 from shrinkpath.options import Options
 from shrinkpath.results import Schema
 from shrinkpath.runtime import memory
+from shrinkpath.solvers import thresholds
 from shrinkpath.solvers.choice import suits_moments
 from shrinkpath.solvers.problem import Problem
 
@@ -26,10 +27,18 @@ def uses_moments(data: Dataset, options: Options, n_lambdas: float) -> bool:
     return options.family.is_least_squares and suits_moments(data, is_ridge, n_lambdas)
 
 
+def _takes_moments(data: Dataset, options: Options) -> bool:
+    n_lambdas = np.inf if options.lambdas is None else len(options.lambdas)
+    return data.has_moments or uses_moments(data, options, n_lambdas)
+
+
 def standardized(data: Dataset, options: Options, schema: Schema, l1_ratio: float) -> Problem:
     """`l1_ratio` is that of the mean objective."""
     family = options.family
     family.check_fittable(data.outcomes, schema.classes)
+    if isinstance(data, Rows) and l1_ratio > 0 and not _takes_moments(data, options):
+        has_one_output = family.n_outputs(data.outcomes) == 1
+        data = data.compressed(thresholds.SPARSE_DENSITY if has_one_output else thresholds.OUTPUTS_DENSITY)
     scaling, cross = _learn_scaling(data, options, schema)
     factors = 1.0 if options.penalty_factor is None else options.penalty_factor
     problem = Problem(
@@ -58,9 +67,7 @@ def _learn_scaling(data: Dataset, options: Options, schema: Schema) -> tuple[Sca
     p, cross = schema.n_features, None
     may_compile = options.l1_ratio > 0  # ridge promises to need no compilation
     memory.require(16 * p, f"A model of {p:,} columns", "Drop the columns that are empty.")
-    if data.has_moments or uses_moments(
-        data, options, np.inf if options.lambdas is None else len(options.lambdas)
-    ):
+    if _takes_moments(data, options):
         memory.require(4 * p * p, f"The Gram matrix of {p:,} columns", "Use fewer columns.")
         weight, mean, scatter = data.moments(may_compile)
         mean, variance = mean[:p], scatter.diagonal()[:p] / weight

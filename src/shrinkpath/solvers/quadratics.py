@@ -8,13 +8,16 @@ import numpy as np
 
 from shrinkpath import kernels
 from shrinkpath.arrays import Array
-from shrinkpath.data import Matrix
+from shrinkpath.data import Matrix, Sparse
 from shrinkpath.data.matrix import Columns
-from shrinkpath.runtime.threads import checkpoint, chunks, thread_map
+from shrinkpath.data.multiply import aligned
+from shrinkpath.runtime.threads import checkpoint, chunks, split, thread_map
 from shrinkpath.solvers.inner.base import MOST_CALLS_PER_ROW, ROUNDING, Descent, DescentModel, Quadratic
 
 _LEAST_PATIENCE, _MOST_PATIENCE = 200, 5000  # sweeps over the columns
-_SWEEP_COST = 30  # of one stored value, in the multiplications of a factorization
+LANES = 8  # lambdas that one sweep over the columns serves
+_SWEEP_COST = 120  # of one stored value, in the multiplications of a factorization
+_PAIRS_PER_VALUE = 6  # a sweep spends as long on a value as a sparse Hessian on half this many pairs
 _SAME_MARK, _SAME_PULL = 1e-11, 1e-9  # relative differences that rounding alone makes between duplicates
 
 
@@ -28,6 +31,12 @@ def _run(solve: Callable[[int], int], n_rows: int) -> None:
         row = reached
         if calls > MOST_CALLS_PER_ROW:
             return  # the duality gap will show that the remaining rows are not solved
+
+
+def sweeps_per_hessian(X: Matrix) -> int:
+    """How many sweeps over these columns take as long as forming their Hessian and factoring it."""
+    n, m = X.shape
+    return m**3 // (_SWEEP_COST * X.n_stored + 1) + X.is_sparse * X.n_stored // (_PAIRS_PER_VALUE * n)
 
 
 class GramQuadratic:
@@ -96,34 +105,38 @@ class ColumnQuadratic:
         has_intercept: bool,
         residual_size: float,
         is_exact: bool,
+        origin: Array | None = None,
+        curvatures_at: Callable[[Array], Array] | None = None,
     ) -> None:
+        """`origin` is where it was made. With `curvatures_at`, each lambda gets a curvature of its own."""
         self.residual_size, self.is_exact = residual_size, is_exact
         self.gave_up = False
-        self._n, self._has_intercept = X.shape[0], has_intercept
+        self._n, self._has_intercept, self._centred = X.shape[0], has_intercept, centred
         self._total = max(float(curvature.sum()), 1e-290)
-        self._X, self._roots = X, np.sqrt(curvature)
-        self._stored: Columns | None
-        self._stored, shift = X.packed(self._roots) if X.is_sparse else (None, 0.0)
+        self._X, self._weights, self._origin, self._curvatures_at = X, curvature, origin, curvatures_at
+        self._shift = X.shift if isinstance(X, Sparse) else np.zeros(X.shape[1])
         sums, squares = X.raw_moments(curvature)
-        stored_means = sums / self._total * centred
-        self._means = stored_means - shift
-        diagonal = np.maximum(squares - sums * stored_means, 1e-12 * squares + 1e-290)
+        stored_means, diagonal = self._centring(sums, squares, self._total)
+        self._means = stored_means - self._shift
         self.norms = np.sqrt(diagonal + self._total * self._means**2)
         m = X.shape[1] - has_intercept
         self._rank_one, self._diagonal = stored_means[:m] * np.sqrt(self._total), diagonal[:m]
         self._squares = squares[:m]
         # Sweeps get about the time that factoring the Hessian would take.
-        self._patience = max(_LEAST_PATIENCE, min(m**3 // (_SWEEP_COST * X.n_stored + 1), _MOST_PATIENCE))
+        self._patience = max(_LEAST_PATIENCE, min(sweeps_per_hessian(X), _MOST_PATIENCE))
 
-    @cached_property
-    def _columns(self) -> Columns:
-        return self._stored or self._X.packed(self._roots)[0]
+    def _centring(self, sums: Array, squares: Array, total: Array | float) -> tuple[Array, Array]:
+        """The stored columns' means, and their sums of squares about those."""
+        means = sums * (self._centred / total)
+        return means, np.maximum(squares - sums * means, 1e-12 * squares + 1e-290)
 
     @cached_property
     def _by_length(self) -> tuple[Array, Columns]:
         """Sparse columns of like lengths branch alike, so they are laid out in that order."""
-        order = np.argsort(np.diff(self._columns.starts)[: len(self._diagonal)], kind="stable")
-        return order, self._columns.take(order) if self._X.is_sparse else self._columns
+        if not isinstance(self._X, Sparse):
+            return np.arange(len(self._diagonal)), self._X.packed(np.ones(self._n))
+        order = np.argsort(np.diff(self._X.columns.starts)[: len(self._diagonal)], kind="stable")
+        return order, self._X.columns.take(order)
 
     @cached_property
     def _twins(self) -> tuple[Array, Array]:
@@ -148,21 +161,58 @@ class ColumnQuadratic:
         self, coefs: Array, gradients: Array, strengths: Array, terms: Array, targets: Array, chain: bool
     ) -> None:
         terms = self._without_spares(coefs, gradients, terms)
-        (order, columns), patience = self._by_length, np.array([self._patience])
-        model = *columns, self._rank_one[order], self._diagonal[order], self._n, patience
-        with self._without_intercept(coefs, gradients, 1):
-            b, g, terms = (table.take(order, axis=1) for table in (coefs, gradients, terms))
-            problem = b, g, strengths, terms, targets.copy(), chain
-            _run(partial(kernels.coordinate_descent.solve, *model, *problem), len(coefs))
-            for line, new in zip((*coefs, *gradients), (*b, *g), strict=True):
-                line[order] = new
-        self.gave_up |= not patience[0]
+        terms, guesses = terms.take(self._by_length[0], axis=1), coefs
+        if chain and self._origin is not None:
+            # The origin is the forecast for the middle lambda, and the path is straight between its kinks.
+            ahead = np.arange(1, len(coefs) + 1)[:, None] / (len(coefs) // 2 + 1)
+            guesses = coefs + ahead * (self._origin - coefs)
+            guesses *= guesses * coefs > 0
+        settings = np.hstack([strengths, targets])
+
+        def solve(rows: slice) -> int:
+            weights = self._weights[None]
+            if self._curvatures_at is not None:
+                weights = self._curvatures_at((coefs[rows] + guesses[rows]) / 2)
+            return self._sweep(coefs[rows], gradients[rows], guesses[rows], weights, settings[rows], terms)
+
+        self._patience = min(thread_map(solve, split(len(coefs), -(-len(coefs) // LANES))))
+        self.gave_up |= self._patience < 0
+
+    def _sweep(
+        self, coefs: Array, gradients: Array, guesses: Array, weights: Array, settings: Array, terms: Array
+    ) -> int:
+        """Solve a row in each lane, in place. Returns the patience that is left."""
+        (order, columns), count, patience = self._by_length, len(coefs), np.array([self._patience])
+        totals, weights = np.maximum(weights.sum(axis=1), 1e-290), _in_lanes(weights)
+        totals = _in_lanes(totals[:, None])
+        sums, squares = aligned(len(order), LANES), aligned(len(order), LANES)
+        kernels.columns.moments(*columns, weights, sums, squares)
+        means, diagonal = self._centring(sums, squares, totals)
+        squares[:] = diagonal
+        np.multiply(means, np.sqrt(totals), out=sums)
+        b, g, first = (_in_lanes(table.take(order, axis=1)) for table in (coefs, gradients, guesses))
+        np.clip(first, terms[2, :, None], terms[3, :, None], out=first)
+        if self._has_intercept:
+            means -= self._shift[order, None]
+            pull = _in_lanes(gradients[:, -1:])
+            level = np.einsum("jl,jl->l", means, b) - pull / totals
+            g -= pull * means
+        settings = _in_lanes(settings)
+        model = *columns, weights, sums, squares, terms, settings
+        while not kernels.coordinate_descent.solve(*model, b, g, first, patience):
+            checkpoint()
+            first[:] = b
+        coefs[:, order], gradients[:, order] = b.T[:count], g.T[:count]
+        if self._has_intercept:
+            coefs[:, -1] += (level - np.einsum("jl,jl->l", means, b))[0, :count]
+            gradients[:, -1] = 0.0
+        return int(patience[0])
 
     def times(self, step: Array) -> Array:
-        return np.asarray(self._X.correlate(self._X.times(step[None]) * self._roots**2)[0])
+        return np.asarray(self._X.correlate(self._X.times(step[None]) * self._weights)[0])
 
     def among(self, coordinates: Array) -> Array:
-        return self._X.only(coordinates).gram(self._roots**2)
+        return self._X.only(coordinates).gram(self._weights)
 
     @cached_property
     def _curvature(self) -> DescentModel:
@@ -170,10 +220,10 @@ class ColumnQuadratic:
         # float32 needs sizes well within its range, and means that do not dwarf the spread.
         is_tame = (squares == 0) | ((norms > 1e-6) & (norms < 1e6) & (squares < 10 * self._diagonal))
         if not self._X.is_sparse and is_tame.all() and 1e-9 < self.residual_size < 1e9:
-            columns, n = _in_single_precision(self._X.toarray().T, self._roots)
+            columns, n = _in_single_precision(self._X.toarray().T, np.sqrt(self._weights))
         else:
-            columns, n = self._columns, self._n
-        return DescentModel(columns, self._rank_one, n, False, norms, 2 * self._patience, [])
+            columns, n = self._X.packed(np.sqrt(self._weights)), self._n
+        return DescentModel(columns, self._rank_one, n, False, norms, 4 * self._patience, [])
 
     def descend(self, solve: Descent, coefs: Array, gradients: Array, n_outputs: int = 1) -> None:
         with self._without_intercept(coefs, gradients, n_outputs):
@@ -190,6 +240,13 @@ class ColumnQuadratic:
         g -= g[:, -1:] * self._means[:, None]
         yield
         b[:, -1] += mean_before - self._means @ b
+
+
+def _in_lanes(table: Array) -> Array:
+    """Each row in a lane; the last also fills those that are left."""
+    lanes = aligned(table.shape[1], LANES)
+    lanes[:, : len(table)], lanes[:, len(table) :] = table.T, table[-1][:, None]
+    return lanes
 
 
 def _in_single_precision(lines: Array, scale: Array) -> tuple[Columns, int]:

@@ -16,14 +16,20 @@ from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce, worker
 from shrinkpath.solvers import thresholds
 from shrinkpath.solvers.inner.base import Points, Quadratic
 from shrinkpath.solvers.loss import FULL_EFFORT, Loss
-from shrinkpath.solvers.quadratics import ColumnQuadratic, GramQuadratic, SeparateQuadratics, for_each_output
+from shrinkpath.solvers.quadratics import (
+    LANES,
+    ColumnQuadratic,
+    GramQuadratic,
+    SeparateQuadratics,
+    for_each_output,
+    sweeps_per_hessian,
+)
 
 R = TypeVar("R")
 
 _PART_ROWS = 8192  # that stay in cache with their working columns
 _WORTH_PARTS, _FEWEST_ROWS = 2**19, 2000  # values and rows, under which X is one part
 _BLOCK_VALUES, _MOST_LAMBDAS = 2**21, 100  # linear predictors that a block holds at once; its lambdas
-_LANES = 8  # lambdas that one sweep over sparse columns serves
 _SPARSE_ROOM, _ROOM_VALUES, _LEAST_ROOM = 2000, 150_000, 80  # see `Loss.room`
 _WORTH_THREADS = 4e6  # multiplications
 _WORTH_SYMMETRY = 5e7  # multiplications, from which half a Gram matrix is quicker than its new rows
@@ -69,8 +75,8 @@ class RowLoss(Loss):
             1, min(_MOST_LAMBDAS, _BLOCK_VALUES // (max(runs[0].stop, p) * self._n_outputs))
         )
         if rows.X.is_sparse:
-            self.lambdas_at_once = _LANES
-            self.most_lambdas = min(self.most_lambdas, 2 * _LANES if self.is_quadratic else _LANES)
+            self.lambdas_at_once = LANES
+            self.most_lambdas = min(self.most_lambdas, LANES)
         self.is_tall = n >= thresholds.TALL * p
         self.room = _SPARSE_ROOM if rows.X.is_sparse else min(max(_ROOM_VALUES // n, _LEAST_ROOM), self.room)
         self._residual_size = float(np.sqrt(rows.shares @ rows.y**2).sum()) if self.is_quadratic else 0.0
@@ -197,18 +203,26 @@ class RowLoss(Loss):
 
     def quadratic(self, coefs: Array, effort: int = 0) -> Quadratic:
         m = len(self._columns if self.is_quadratic else coefs)
-        if (self._model is not None and self._model.gave_up) or effort >= FULL_EFFORT:
+        if effort >= FULL_EFFORT:
             self._largest_gram = max(self._largest_gram, thresholds.HESSIAN_MOST)
+        elif self._model is not None and self._model.gave_up:  # at twice the size, sweeps get another try
+            self._largest_gram = max(self._largest_gram, min(2 * m, thresholds.HESSIAN_MOST))
         elif effort >= _SECOND_RETRY:
             self._largest_gram = max(self._largest_gram, thresholds.HESSIAN_AFTER_RETRIES)
         if self.is_quadratic and isinstance(self._model, GramQuadratic):
             return self._model
         table = self._by_output(coefs[None])
-        model = self._gram_model(table, m, effort) if m <= self._largest_gram else self._column_model(table)
+        model = self._gram_model(table, m, effort) if self._suits_gram(m) else self._column_model(table)
         if not self._family.is_separable:  # rounding follows the terms that cancel, not what is left of them
             model.norms = np.maximum(model.norms, _LEAST_COX_NORM * self._column_sizes())
         self._model = model
         return model
+
+    def _suits_gram(self, m: int) -> bool:
+        if m <= self._largest_gram or not (self._rows.X.is_sparse and self._family.is_separable):
+            return m <= self._largest_gram
+        is_cheap = sweeps_per_hessian(self._block(self._parts[0])) < thresholds.HESSIAN_SWEEPS
+        return is_cheap and self._n_outputs == 1
 
     def _gram_model(self, table: Array, m: int, effort: int) -> Quadratic:
         memory.require(
@@ -266,11 +280,17 @@ class RowLoss(Loss):
         self._known_gram = self._columns, gram
         return np.asarray(gram)
 
-    def _column_model(self, table: Array) -> Quadratic:
-        def curvature(part: _Part, block: Matrix) -> list[Array]:
-            return [self._family.curvature(self._predict(part, block, table)[0], part.target)]
+    def _curvatures(self, table: Array) -> Array:
+        """Of each row's loss, (L * K, n)."""
 
-        curvatures = np.hstack(self._over_parts(curvature, operator.add))
+        def curvatures(part: _Part, block: Matrix) -> list[Array]:
+            etas = self._predict(part, block, table)
+            return [np.concatenate([self._family.curvature(eta, part.target) for eta in etas])]
+
+        return np.hstack(self._over_parts(curvatures, operator.add))
+
+    def _column_model(self, table: Array) -> Quadratic:
+        curvatures = self._curvatures(table)
         X = self._block(self._parts[0]) if len(self._parts) == 1 else self._standardized(self._rows.X)
         options = (
             self._centred,
@@ -278,7 +298,10 @@ class RowLoss(Loss):
             self._residual_size or 2 * float(curvatures.sum(axis=1).max()) ** 0.5 * self._eta_unit,
             self.is_quadratic,
         )
-        if self._n_outputs == 1 or self._ties_outputs:
+        if self._n_outputs == 1:
+            own = None if self.is_quadratic else self._curvatures
+            return ColumnQuadratic(X, curvatures[0], *options, table[0], own)
+        if self._ties_outputs:
             return for_each_output(ColumnQuadratic(X, curvatures.max(axis=0), *options), self._n_outputs)
         models: list[GramQuadratic | ColumnQuadratic] = []
         for output, own_curvature in enumerate(curvatures):

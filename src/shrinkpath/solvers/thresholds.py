@@ -10,6 +10,9 @@ GRAM_SPARSE_RIDGE = 3000  # ridge uses every column, but its decomposition grows
 FEW_LAMBDAS = 2
 TALL = 4  # rows per column, from which gradients foretell which columns will enter
 
+# Shares of nonzeros, up to which a dense X is solved as a sparse one: for one output, and for several.
+SPARSE_DENSITY, OUTPUTS_DENSITY = 0.1, 0.03
+
 # Memory. Beside an X of over SMALL_X values, copies stay a share of it; beside a smaller, some are spare.
 SMALL_X = 12_000_000
 FOLD_MOMENTS_SHARE, FOLD_MOMENTS_SPARE = 0.25, 8_000_000
@@ -29,6 +32,7 @@ SHORT_PATH = 5  # lambdas; no more than this may well stay sparse
 
 # Coefficients in a working set, up to which its Hessian is factored. Beyond, sweeps run over the columns.
 HESSIAN_SPARSE = 100
+HESSIAN_SWEEPS = 40  # or any number of sparse columns whose Hessian costs fewer sweeps than this
 HESSIAN_DENSE, HESSIAN_PER_ROW = 800, 3.5  # the larger of these: such a matrix is no larger than the columns
 HESSIAN_RENEWED = 4000  # but no more, unless it is least squares, whose Hessian is made only once
 HESSIAN_FOR_DESCENT = 200  # or one per row, if that is more: block descent sweeps over either form
