@@ -14,11 +14,18 @@ from pathlib import Path
 
 from benchmarks import ROOT, Unavailable, command_line, interfaces, large_data
 from benchmarks.process import Crashed
-from benchmarks.workloads import ROWS
+from benchmarks.workloads import ROWS, Row, simulated
 
 TIME_IMPORT = (
     "import time; start = time.perf_counter(); import shrinkpath; print(time.perf_counter() - start)"
 )
+TENFOLD = {
+    "cox": ("rows", *(simulated(n, 20, 1e-3, family="cox") for n in (50_000, 500_000))),
+    "multinomial": (
+        "classes",
+        *(simulated(5000, 20, 1e-3, family="multinomial", outputs=count) for count in (10, 100)),
+    ),
+}
 
 
 def _in_new_process(code, **variables):
@@ -75,6 +82,11 @@ def loo_over_path(name, seed, scale):
     return statistics.median(both / path - 1 for path, both in runs)
 
 
+def _time_ratio(small, large, repeats):
+    _warm_up, *runs = ([timeit.timeit(call, number=1) for call in (small, large)] for _ in range(1 + repeats))
+    return statistics.median(whole / part for part, whole in runs)
+
+
 def growth(name, axis, seed, scale):
     """The time of a path, over that on a tenth of its rows (axis 0) or columns (axis 1)."""
     import shrinkpath as shrink
@@ -88,8 +100,16 @@ def growth(name, axis, seed, scale):
         partial(shrink.fit_path, X.copy(), y, family=problem.family)
         for X, y in (tenth, (problem.X, problem.y))
     ]
-    _warm_up, *runs = ([timeit.timeit(call, number=1) for call in calls] for _ in range(6))
-    return statistics.median(whole / part for part, whole in runs)
+    return _time_ratio(*calls, repeats=5)
+
+
+def fit_growth(name, seed, scale):
+    """The time of a 10-fold fit on one core, over that on a tenth of the rows or classes."""
+    import shrinkpath as shrink
+
+    problems = (Row(workload).make(seed, scale) for workload in TENFOLD[name][1:])
+    calls = [partial(shrink.fit, each.X, each.y, family=each.family, n_jobs=1) for each in problems]
+    return _time_ratio(*calls, repeats=1)
 
 
 def memory(name, task, seed, scale):
@@ -119,6 +139,10 @@ GROUPS = {
     "growth": {
         f"growth-{name}": (partial(_probe, growth, name, axis), 11, f"x for 10x {['rows', 'columns'][axis]}")
         for name, axis in [("tall", 0), ("logit-tall", 0), ("wide", 1), ("logit-wide", 1), ("sparse", 1)]
+    }
+    | {
+        f"growth-{name}": (partial(_probe, fit_growth, name), 11, f"x for 10x {what}")
+        for name, (what, *_) in TENFOLD.items()
     },
     "approximate-loo": {
         f"approximate-loo-{name}": (partial(_probe, loo_over_path, name), 3, "paths")

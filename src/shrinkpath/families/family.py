@@ -57,6 +57,7 @@ class Family(Part):
     is_likelihood: ClassVar[bool] = False  # of an exponential family, so its null fit is y's mean
     has_dispersion: ClassVar[bool] = True  # the noise has a scale of its own, which the mean does not fix
     is_ordinal: ClassVar[bool] = False  # the loss falls to 0 wherever eta puts the rows in the right order
+    is_shift_invariant: ClassVar[bool] = False  # adding the same number to all outputs changes nothing
     scores: ClassVar[tuple[str, ...]] = ("deviance", "squared_error", "absolute_error")  # the default first
 
     # Words for the summary: what eta is, and what exp(coefficient) is if that means something.

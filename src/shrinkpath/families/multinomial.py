@@ -18,6 +18,7 @@ _MOST_CLASSES = 1000
 @dataclass(frozen=True)
 class Multinomial(ClassFamily):
     name = "multinomial"
+    is_shift_invariant = True
     title = "multinomial logistic"
     eta_words = "a class's log odds against the others"
 
