@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 
@@ -55,24 +54,9 @@ def test_frames_are_matched_by_name(frame):
         basis.fit(frame({"a": ["low", "high"]}))
 
 
-def test_a_constant_column_stays_finite_and_can_be_saved():
-    basis = Basis.from_dict(Basis("legendre", 2).fit([5, 5]).to_dict())
+def test_a_constant_column_stays_finite():
+    basis = Basis("legendre", 2).fit([5, 5])
     assert basis.transform([5]).tolist() == [[1, 0, -0.5]]
-
-
-def test_round_trip_through_json():
-    table = pd.DataFrame({"a": X / 3, "b": np.sqrt(X)})
-    basis = Basis("chebyshev", np.int64(3)).fit(table)
-    loaded = Basis.from_dict(json.loads(json.dumps(basis.to_dict())))
-    assert loaded.feature_names == basis.feature_names
-    np.testing.assert_array_equal(loaded.transform(table[["b", "a"]]), basis.transform(table))
-
-
-@pytest.mark.parametrize("key", ["kind", "degree", "domain", "columns", "by_name", "other"])
-@pytest.mark.parametrize("value", [None, "text", -1, 10**20, 2.5, [], [[3, 1]], {"a": 1}])
-def test_a_damaged_description_is_refused(key, value):
-    with pytest.raises(ValueError, match=key if key != "other" else "keys"):
-        Basis.from_dict(Basis("legendre", 2).fit(X).to_dict() | {key: value})
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,9 @@ def test_each_fold_imputes_its_own_means(tmp_path, scoring):
     streamed = shrink.fit(shrink.scan(write(frame, tmp_path)), "y", **options)
     memory = shrink.fit(frame, "y", **options)
     assert_same(streamed, memory)
-    np.testing.assert_allclose(streamed.path.schema.fill, memory.path.schema.fill, rtol=1e-12)
+    np.testing.assert_allclose(
+        streamed.path.schema.features.fill, memory.path.schema.features.fill, rtol=1e-12
+    )
     assert streamed.path.schema.n_without_target == frame["y"].null_count()
 
 

@@ -17,8 +17,8 @@ from shrinkpath.api.checker import Findings
 from shrinkpath.api.peers import unknown_option
 from shrinkpath.errors import InputError
 from shrinkpath.families import CoxFamily, Family, as_family
-from shrinkpath.features.encoding import Encoding
-from shrinkpath.features.expansion import Expansion
+from shrinkpath.features import Features
+from shrinkpath.features.basis import expanded
 from shrinkpath.io.frames import is_frame
 from shrinkpath.options import Options
 from shrinkpath.results.schema import Schema
@@ -69,18 +69,16 @@ def settle(
 ) -> tuple[Schema, Options]:
     """X is the predictors. Of a stream it need only have their shape or types, and `levels` are counted."""
     _require_rows(found)
-    encoding = None
     if not isinstance(X, np.ndarray) and is_frame(X):
         chosen = arguments.categorical
-        encoding = Encoding.learn(X, chosen) if levels is None else Encoding.from_counts(X, chosen, levels)
+        features = Features.learn(X, chosen) if levels is None else Features.from_counts(X, chosen, levels)
     elif arguments.categorical:
         raise InputError("{categorical} names columns, but {X} is not a data frame.", "Pass it as one.")
-    encoder = encoding if arguments.basis is None else Expansion.learn(arguments.basis, X, encoding)
-    n_columns = X.shape[1] if len(X.shape) == 2 else 1
+    else:
+        features = Features(X.shape[1] if len(X.shape) == 2 else 1)
     schema = Schema(
         arguments.family,
-        len(encoder.feature_names) if encoder else n_columns,
-        encoder,
+        features if arguments.basis is None else expanded(arguments.basis, X, features),
         found.classes,
         found.strata,
         has_offset=arguments.per_row["offset"] is not None,

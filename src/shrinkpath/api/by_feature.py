@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.errors import InputError
-from shrinkpath.features.encoding import Encoding
-from shrinkpath.io.names import require_names
 from shrinkpath.results.schema import Schema
 
 PER_FEATURE = ("penalty_factor", "bounds", "feature_groups")
@@ -23,16 +21,16 @@ def by_feature(options: dict[str, Any], schema: Schema) -> dict[str, Any]:
 
 def _factors_and_bounds(given: dict[str, Any], schema: Schema) -> dict[str, Any]:
     """`penalty_factor` and `bounds` with one value per feature, where they came by name or by column."""
-    encoding = schema.encoder if isinstance(schema.encoder, Encoding) else None
+    features = schema.features
 
     def spread(values: Any, default: float, argument: str) -> Any:
         if _is_by_name(values):
             values = {name: default if value is None else value for name, value in values.items()}
-        elif encoding and np.shape(values) == (len(encoding.columns),) != (schema.n_features,):
-            values = dict(zip(encoding.columns, values, strict=True))
+        elif features.levels and np.shape(values) == (features.n_columns,) != (schema.n_features,):
+            values = dict(zip(features.columns, values, strict=True))
         else:
             return values
-        return (encoding or Encoding.from_levels(schema.feature_names, {})).spread(values, default, argument)
+        return features.spread(values, default, argument)
 
     bounds = given.get("bounds")
     if _is_by_name(bounds):
@@ -52,8 +50,7 @@ def _factors_and_bounds(given: dict[str, Any], schema: Schema) -> dict[str, Any]
 
 def _group_labels(given: Any, schema: Schema) -> Any:
     """`feature_groups` with one label per feature, where it is "columns", by name or by column."""
-    names, encoder = schema.feature_names, schema.encoder
-    sources = list(getattr(encoder, "sources", names))
+    names, sources = schema.feature_names, list(schema.features.sources)
     columns = list(dict.fromkeys(sources))
     if isinstance(given, str):
         if given != "columns":
@@ -68,12 +65,9 @@ def _group_labels(given: Any, schema: Schema) -> Any:
             return given
         given = dict(zip(columns, given, strict=True))
     labels = {str(name): label for name, label in given.items()}
-    require_names(labels, dict.fromkeys(columns + names), "the predictors, though feature_groups names it")
+    named = zip(schema.features.named_by(labels, "feature_groups"), sources, strict=True)
     # A column that is not named is a group of its own.
-    keys = [
-        ("label", labels.get(name, labels.get(source))) if {name, source} & labels.keys() else ("own", source)
-        for name, source in zip(names, sources, strict=True)
-    ]
+    keys = [("own", source) if name is None else ("label", labels[name]) for name, source in named]
     codes = {key: code for code, key in enumerate(dict.fromkeys(keys))}
     return [codes[key] for key in keys]
 

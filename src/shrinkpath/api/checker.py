@@ -16,10 +16,9 @@ from shrinkpath.data.deferred import Deferred, Loader
 from shrinkpath.errors import InputError, located
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily
-from shrinkpath.features.encoding import Encoding
+from shrinkpath.features import Features
 from shrinkpath.io.frames import is_frame, missing_rows
 from shrinkpath.io.names import listing
-from shrinkpath.results.schema import Encoder
 from shrinkpath.runtime.messages import renumbering
 
 _WORTH_DEFERRING = 2**21  # values; a smaller frame is copied in no time
@@ -51,10 +50,10 @@ class CheckedBatch:
     strata: Array | None = None
     groups: Array | None = None  # for all of the user's rows
 
-    def rows(self, encoder: Encoder | None) -> Rows:
+    def rows(self, features: Features) -> Rows:
         numbers = None if self.kept is None else np.flatnonzero(self.kept)
         with renumbered(self.kept):
-            return Rows(_features(self.X, encoder), self.y, self.weights, self.offset, self.strata, numbers)
+            return Rows(_design(self.X, features), self.y, self.weights, self.offset, self.strata, numbers)
 
 
 def renumbered(kept: Array | None) -> Any:
@@ -172,13 +171,11 @@ def _groups(values: Any, n_given: int, kept: Array | None) -> Array:
     return groups[np.where(missing, kept.argmax(), np.arange(n_given))]
 
 
-def _features(X: Any, encoder: Encoder | None) -> Matrix:
+def _design(X: Any, features: Features) -> Matrix:
     """Polars keeps each column apart, so a tall frame of numbers is copied only if the fit needs that."""
-    if isinstance(encoder, Encoding) and X.implementation.is_polars():
+    if features.by_name and features.is_plain and X.implementation.is_polars():
         (n, p), frame = X.shape, X.to_native()
-        is_tall = (
-            n * p > _WORTH_DEFERRING and n > _TALL * p and encoder.number_columns == tuple(frame.columns)
-        )
+        is_tall = n * p > _WORTH_DEFERRING and n > _TALL * p and features.columns == tuple(frame.columns)
         if is_tall and all(dtype.is_float() or dtype.is_integer() for dtype in set(frame.dtypes)):
-            return Deferred(Loader(lambda rows: encoder.transform(frame[rows]), (n, p)))
-    return as_matrix(encoder.transform(X) if encoder else X)
+            return Deferred(Loader(lambda rows: features.transform(frame[rows]), (n, p)))
+    return as_matrix(features.transform(X))

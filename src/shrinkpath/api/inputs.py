@@ -106,7 +106,7 @@ def _read_in_memory(X: Any, y: Any, arguments: Arguments) -> Inputs:
     batch = check_batch(X, y, per_row, family, others=strata_columns)
     with renumbered(batch.kept):
         schema, options = settle(arguments, batch.X, batch.findings)
-    rows, imputes = batch.rows(schema.encoder), options.missing == "impute"
+    rows, imputes = batch.rows(schema.features), options.missing == "impute"
     if imputes or batch.kept is not None:  # otherwise the fit's first pass finds them, by the right row
         with renumbered(batch.kept):
             schema.refuse_not_finite(rows.X, allow_nan=imputes)

@@ -17,7 +17,7 @@ from shrinkpath.data.passes import Passes
 from shrinkpath.data.pieces import FilePieces, Pieces
 from shrinkpath.data.streamed import Stream, StreamedRows
 from shrinkpath.errors import InputError
-from shrinkpath.features.encoding import categorical_columns
+from shrinkpath.features.design import categorical_columns
 from shrinkpath.io.frames import as_frame, take_columns
 from shrinkpath.io.names import require_distinct
 from shrinkpath.io.scan import Scan

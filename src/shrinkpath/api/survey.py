@@ -131,7 +131,7 @@ class BatchReader:
         checked = self._checked(batch, schema.classes, schema.has_offset)
         if not checked.findings.n_used:
             return None
-        return Chunk(checked.rows(schema.encoder), *self._strata_and_groups(checked))
+        return Chunk(checked.rows(schema.features), *self._strata_and_groups(checked))
 
     def _checked(self, batch: Any, classes: Array | None, has_offset: bool) -> CheckedBatch:
         given = {"y": self.y} | self.per_row | (batch if isinstance(batch, dict) else {"X": batch})

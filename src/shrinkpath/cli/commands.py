@@ -18,7 +18,6 @@ from shrinkpath.cli.peers import Command
 from shrinkpath.cli.prediction_table import Predictions
 from shrinkpath.cli.roles import Roles, diabetes, readings, training_data
 from shrinkpath.cli.settings import Choice, model_options
-from shrinkpath.features.encoding import Encoding
 from shrinkpath.version import __version__
 
 _IN_MEMORY = ("stream", "scheduler")
@@ -146,6 +145,5 @@ def _read_as_in_training(files: DataFiles, fit: Fit, keep: list[str] | None) -> 
     schema = fit.path.schema
     if codes := schema.missing_values or ():
         tell(f"Note: As in training, these mean missing: {', '.join(codes)}.")
-    encoding = getattr(schema.encoder, "encoding", schema.encoder)
-    used = readings(*schema.roles.values()).union(encoding.columns if isinstance(encoding, Encoding) else ())
+    used = readings(*schema.roles.values()).union(schema.features.columns if schema.features.by_name else ())
     return replace(files, known_codes=codes, copied=readings(keep) - used)

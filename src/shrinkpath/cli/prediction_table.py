@@ -21,15 +21,12 @@ from shrinkpath.cli.data_files import DataFiles
 from shrinkpath.cli.messages import mistake, tell, working
 from shrinkpath.cli.roles import readings, resolve, resolve_one
 from shrinkpath.cli.settings import to_number
-from shrinkpath.features.encoding import Encoding
-from shrinkpath.features.expansion import Expansion
 from shrinkpath.features.levels import level_name
 from shrinkpath.io.frames import take_columns
 from shrinkpath.io.scan import Scan
 from shrinkpath.io.spelling import is_number
 from shrinkpath.report.facts import output_labels
 from shrinkpath.report.text import printable
-from shrinkpath.report.training import encoding_of
 from shrinkpath.results.streamed_predictions import predict_batches
 from shrinkpath.runtime.writing import replacing
 
@@ -93,20 +90,16 @@ def _table(
     return pl.DataFrame([*kept, *(pl.Series(name, values) for name, values in columns.items())])
 
 
-def _encoding(fit: Fit) -> Encoding | None:
-    encoder = fit.path.schema.encoder
-    return encoder.encoding if isinstance(encoder, Expansion) else encoding_of(fit)
-
-
 def _open(fit: Fit, files: DataFiles, keep: list[str] | None, roles: _Roles) -> Any:
     """A frame, a scan, or an svmlight file's matrix."""
+    features = fit.path.schema.features
     if files.is_svmlight:
-        if fit.path.schema.encoder is not None or keep or any(roles):
+        if features.by_name or not features.is_plain or keep or any(roles):
             raise mistake("An svmlight file has no named columns, which this model or these flags need.")
         return files.read_svmlight(fit.path.schema.n_features)[0]
-    if (encoding := _encoding(fit)) is None:
+    if not features.by_name:
         return files.open(text=readings(keep, roles.strata))
-    data = files.open(numbers={*encoding.number_columns, *readings(roles.offset)})
+    data = files.open(numbers={*features.number_columns, *readings(roles.offset)})
     if all(name.startswith("column_") for name in data.columns):
         tell("Note: The file has no header, so its columns must stand where they did in training.")
     return data
@@ -118,7 +111,7 @@ def _new_rows(
     """What the model takes as X, the columns to copy, and the values of the offset and strata."""
     import polars as pl
 
-    encoder, width = fit.path.schema.encoder, fit.path.schema.n_features
+    features = fit.path.schema.features
     offset = [resolve_one(roles.offset, frame.columns, "--offset")] if roles.offset else []
     strata, kept = resolve(roles.strata, frame.columns, "--strata"), resolve(keep, frame.columns, "--keep")
     per_row: dict[str, Any] = {}
@@ -128,9 +121,9 @@ def _new_rows(
         per_row["strata"] = _as_in_training(take_columns(frame, strata)[0], fit.path.schema.strata)
 
     X: Any = frame
-    if _encoding(fit) is None:
+    if not features.by_name:
         X = frame.drop({*kept, *offset, *strata})
-        if pl.String in X.dtypes or (encoder is None and X.width != width):
+        if pl.String in X.dtypes or X.width != features.n_columns:
             raise mistake(
                 "This model has no column names, so the data must hold just its columns of numbers, in "
                 "order. For an svmlight file, pass --svmlight."

@@ -76,11 +76,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.fit_: Fit = copy.deepcopy(fit)  # a copy is made as a pickle is, with no handle on the rows
         self.coef_, self.intercept_, self.lam_ = self.fit_.coef, self.fit_.intercept, self.fit_.lam
         self.l1_ratio_ = self.fit_.l1_ratio
-        encoder: Any = self.fit_.path.schema.encoder
-        if is_streamed(X) and encoder is None:
+        features = self.fit_.path.schema.features
+        if is_streamed(X) and not features.by_name:
             self.n_features_in_ = self.fit_.path.schema.n_features
         elif is_streamed(X) or is_frame(X):
-            columns = getattr(encoder, "encoding", encoder).columns
+            columns = features.columns
             self.feature_names_in_, self.n_features_in_ = np.array(columns, dtype=object), len(columns)
         return self
 

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shrinkpath.errors import InputError
 from shrinkpath.io.frames import as_frame, distinct_values
 from shrinkpath.io.names import require_names
 from shrinkpath.io.spelling import MISSING_TEXT, are_dates, are_numbers, is_number, is_word
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 MISSING_LEVEL = "(missing)"
 
 _WHOLE = re.compile(r"(-?\d+)\.0+")
-_DECIMAL = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
+DECIMAL = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
 _TRUTH = {"true": 1, "t": 1, "false": 0, "f": 0}
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _CLOCK = re.compile(r"\d\d:\d\d:\d\d")
@@ -36,6 +37,10 @@ _DURATION = re.compile(r"(-?\d+) days?(?:,? \+?(\d\d?):(\d\d):(\d\d(?:\.\d+)?))?
 _MOST_CODES = 10
 # No float32 needs more digits than this, so a longer spelling of one has passed through float64.
 _FLOAT32_DIGITS = 9
+# Text that differs in more than this share of its rows names the rows, if they are enough to tell.
+_IDENTIFIER_SHARE, _IDENTIFIER_ROWS = 0.9, 10
+
+_AS_CATEGORIES = "name it in {categorical} to give each value of {column!r} its own coefficient."
 
 
 def level_name(value: object) -> str:
@@ -90,7 +95,7 @@ def count_levels(frame: Any, names: Iterable[str]) -> dict[str, Counter[str]]:
 
 def level_order(level: str) -> tuple[int, Decimal, str]:
     """Numbers by value, then words, then the missing level."""
-    if _DECIMAL.fullmatch(level):
+    if DECIMAL.fullmatch(level):
         return 0, Decimal(level), level
     return 2 if level == MISSING_LEVEL else 1, Decimal(0), level
 
@@ -124,7 +129,7 @@ class LevelIndex:
 
     @cached_property
     def _as_float32(self) -> dict[Hashable, int]:
-        return _positions(_float32(Decimal(own)) if _DECIMAL.fullmatch(own) else own for own in self._exact)
+        return _positions(_float32(Decimal(own)) if DECIMAL.fullmatch(own) else own for own in self._exact)
 
 
 def _positions(keys: Iterable[Hashable]) -> dict[Hashable, int]:
@@ -149,7 +154,7 @@ def _is_widened(number: Decimal) -> bool:
 def _meaning(level: str) -> Hashable:
     if level in MISSING_TEXT or level in (MISSING_LEVEL, "None", "NaT"):
         return None
-    if _DECIMAL.fullmatch(level):
+    if DECIMAL.fullmatch(level):
         return Decimal(level)
     if duration := _DURATION.fullmatch(level):
         days, hours, minutes, seconds = map(float, duration.groups("0"))
@@ -176,23 +181,26 @@ def require_categories(name: str, counts: Mapping[str, int]) -> None:
     rows = sum(present.values())
     if not all(map(str.isdecimal, present)) and are_numbers(present) and not _are_codes(present):
         example = min(present, key=lambda level: (not is_word(level), level.isdecimal(), level))
-        raise ValueError(
-            f"Column {name!r} holds numbers stored as text, such as {example!r}. Convert it to numbers, "
-            f"or {_as_categories(name)}."
+        raise InputError(
+            "Column {column!r} holds numbers stored as text, such as {example!r}.",
+            "Convert it to numbers, or " + _AS_CATEGORIES,
+            column=name,
+            example=example,
         )
-    if rows >= 10 and len(present) > 0.9 * rows:
-        raise ValueError(
-            f"Column {name!r} looks like an identifier: {len(present):,} different values in {rows:,} rows. "
-            f"Drop it, or {_as_categories(name)}."
+    if rows >= _IDENTIFIER_ROWS and len(present) > _IDENTIFIER_SHARE * rows:
+        raise InputError(
+            "Column {column!r} looks like an identifier: {count:,} different values in {rows:,} rows.",
+            "Drop it, or " + _AS_CATEGORIES,
+            column=name,
+            count=len(present),
+            rows=rows,
         )
 
 
-def dates_error(name: str) -> ValueError:
-    return ValueError(
-        f"Column {name!r} holds dates or times. Replace it with what matters about them (days since a start, "
-        f"month, weekday), drop it, or {_as_categories(name)}."
+def dates_error(name: str) -> InputError:
+    return InputError(
+        "Column {column!r} holds dates or times.",
+        "Replace it with what matters about them (days since a start, month, weekday), drop it, or "
+        + _AS_CATEGORIES,
+        column=name,
     )
-
-
-def _as_categories(name: str) -> str:
-    return f"name it in categorical= (--categorical) to give each value of {name!r} its own coefficient"

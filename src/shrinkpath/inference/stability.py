@@ -9,6 +9,7 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows, Scaling
 from shrinkpath.errors import InputError
+from shrinkpath.features import Features
 from shrinkpath.inference.decoys import with_decoys
 from shrinkpath.options import Options
 from shrinkpath.path import PathFitter
@@ -65,7 +66,7 @@ def select_stable(
             if n_decoys:
                 labels = index if row_groups is None else row_groups[index]
                 half, own_options, own_units = with_decoys(half, options, units, n_decoys, labels, sample)
-            schema = replace(full.schema, n_features=len(own_units))
+            schema = replace(full.schema, features=Features(len(own_units)))
             fitter = PathFitter(half, own_options, schema, full.total_weight)
             chosen = _first_to_enter(fitter, own_units, units.max() + 1, most or n_candidates)
             progress.advance()

@@ -14,18 +14,16 @@ import numpy as np
 
 import shrinkpath
 from shrinkpath.families import CoxFamily
-from shrinkpath.features.basis import Basis
-from shrinkpath.features.encoding import Encoding
-from shrinkpath.features.expansion import Expansion
 from shrinkpath.model_file import values
 from shrinkpath.penalties import GroupNorm, Penalty
 
-_SELF_DESCRIBING = (Basis, Encoding)
+_SELF_DESCRIBING: Any = ()
 _HOMES = (
     "shrinkpath.results.",
     "shrinkpath.families.",
     "shrinkpath.penalties.",
     "shrinkpath.options",
+    "shrinkpath.features.",
     "shrinkpath.solvers.factored",
 )
 
@@ -41,7 +39,7 @@ def _types() -> dict[str, Any]:
     found = [item for module in homes for item in vars(module).values()]
     found = [item for item in found if isinstance(item, type) and item.__module__.startswith(_HOMES)]
     found += [item for item in vars(shrinkpath).values() if isinstance(item, type)]
-    kinds: list[Any] = [*filter(is_dataclass, found), Expansion, *_SELF_DESCRIBING]
+    kinds: list[Any] = [*filter(is_dataclass, found), *_SELF_DESCRIBING]
     return {kind.__name__: kind for kind in kinds} | {"Cox": CoxFamily}
 
 

@@ -40,7 +40,7 @@ class PathFitter:
         """`total_weight` is that of the full data when `data` is a fold, which keeps the per-row penalty."""
         if options.missing == "impute":
             fill = data.present_means()
-            schema, data = replace(schema, fill=fill), data.filled(fill)
+            schema, data = replace(schema, features=replace(schema.features, fill=fill)), data.filled(fill)
         self.data, self.schema, self.total_weight = data, schema, total_weight or data.total_weight
         self.lam_scale, l1_ratio = options.as_mean_objective(self.total_weight)
         problem = standardized(data, options, schema, l1_ratio)

@@ -8,7 +8,6 @@ from shrinkpath.data import Rows
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.report.facts import MOST_CLASSES
 from shrinkpath.report.text import Table, counted, number, printable
-from shrinkpath.report.training import encoding_of
 from shrinkpath.results import Fit
 
 _MOST_COLUMNS = 100
@@ -32,9 +31,8 @@ def describe_target(fit: Fit, rows: Rows) -> str:
 
 def describe_columns(fit: Fit, rows: Rows | None) -> Table:
     """A line for each of the user's columns; if they are many, for those with the largest effects."""
-    encoding = encoding_of(fit)
-    sources = fit.feature_names if encoding is None else encoding.sources
-    levels = {} if encoding is None else dict(zip(encoding.columns, encoding.levels, strict=True))
+    levels = fit.path.schema.features.levels
+    sources = fit.path.schema.features.sources if levels else fit.feature_names
     by_effect = np.argsort(-np.abs(np.atleast_2d(fit.coef_std)).max(axis=0), kind="stable")
     features: dict[str, int] = {}
     for j in by_effect.tolist():
@@ -44,7 +42,8 @@ def describe_columns(fit: Fit, rows: Rows | None) -> Table:
     for j in sorted(list(features.values())[:_MOST_COLUMNS]):
         kind, figures = "numbers", ["", "", "", ""]
         if own := levels.get(sources[j]):
-            kind = f"{counted(len(own), 'level')}: {_commonest(own, 3)}"
+            counts = list(zip(own.levels, own.rows, strict=True))
+            kind = f"{counted(len(counts), 'level')}: {_commonest(counts, 3)}"
         elif rows is not None:
             values = rows.X.toarray(np.array([j]))[:, 0]
             mean = float(rows.shares @ values)

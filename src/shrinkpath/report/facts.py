@@ -3,7 +3,6 @@
 import numpy as np
 
 from shrinkpath.report.text import Table, counted, extent, number, printable
-from shrinkpath.report.training import encoding_of
 from shrinkpath.results import Fit, Selection
 
 MOST_CLASSES = 12  # that are named
@@ -77,7 +76,7 @@ def _rows(fit: Fit) -> str:
     parts = [f"{fit.n_rows:,}"]
     if schema.n_without_target:
         parts.append(f"{schema.n_without_target:,} more left out for lack of a target")
-    if schema.fill is not None:
+    if schema.features.fill is not None:
         parts.append("missing numbers take their column's mean")
     if schema.has_offset:
         parts.append("with an offset")
@@ -88,9 +87,9 @@ def _rows(fit: Fit) -> str:
 
 def _features(fit: Fit) -> str:
     used, total = np.count_nonzero(np.atleast_2d(fit.coef).any(axis=0)), fit.coef.shape[-1]
-    text, encoding = f"{used:,} of {total:,} in the model", encoding_of(fit)
-    if encoding is not None and len(encoding.columns) != total:
-        text += f", from {counted(len(encoding.columns), 'column')}"
+    text, features = f"{used:,} of {total:,} in the model", fit.path.schema.features
+    if features.levels and features.n_columns != total:
+        text += f", from {counted(features.n_columns, 'column')}"
     if len(np.unique(groups := fit.path.options.penalty.groups(total))) < total:
         in_model = np.unique(groups[np.atleast_2d(fit.coef).any(axis=0)])
         text += f"; {len(in_model):,} of {counted(len(np.unique(groups)), 'group')}"
@@ -119,8 +118,8 @@ def _scores(selection: Selection) -> list[tuple[str, str]]:
 def coefficients(fit: Fit, limit: int | None) -> Table:
     """The intercept, then the coefficients other than 0, by falling |coef_std|."""
     coef, standard = np.atleast_2d(fit.coef), np.atleast_2d(fit.coef_std)
-    family, names, encoding = fit.path.schema.family, fit.feature_names, encoding_of(fit)
-    counts = {} if encoding is None else encoding.level_counts
+    family, names = fit.path.schema.family, fit.feature_names
+    counts = fit.path.schema.features.level_counts
     outputs = [printable(label) for label in output_labels(fit)]
     ks, js = coef.nonzero()
     order = np.argsort(-np.abs(standard[ks, js]), kind="stable")[:limit]

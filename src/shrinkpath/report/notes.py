@@ -12,7 +12,7 @@ from shrinkpath.families.family import ClassFamily, LogLinkFamily
 from shrinkpath.io.names import listing
 from shrinkpath.report import patterns
 from shrinkpath.report.bad_values import missing_codes, outliers
-from shrinkpath.report.training import Sample, encoding_of, held_out_means, residuals, training_rows
+from shrinkpath.report.training import Sample, held_out_means, residuals, training_rows
 from shrinkpath.results import Fit
 
 _IDENTIFIER = re.compile(r"(?:^|[\W_])(?i:id|key)$|[a-z]Id$|ID$")
@@ -52,9 +52,8 @@ def _no_signal(fit: Fit) -> Iterator[str]:
 def _spellings(fit: Fit) -> Iterator[str]:
     """Levels or classes that are probably one value typed in two ways."""
     labels = {} if fit.classes is None else {_target(fit): list(map(str, fit.classes.tolist()))}
-    if encoding := encoding_of(fit):
-        for name, levels in zip(encoding.columns, encoding.levels, strict=True):
-            labels[f"column {name!r}"] = [level for level, _ in levels or ()]
+    for name, term in fit.path.schema.features.levels.items():
+        labels[f"column {name!r}"] = list(term.levels)
     for owner, values in labels.items():
         first: dict[str, str] = {}
         for value in values:

@@ -8,7 +8,6 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
 from shrinkpath.families import Family
-from shrinkpath.features.encoding import Encoding
 from shrinkpath.path import PathFitter
 from shrinkpath.results import Fit
 
@@ -22,11 +21,6 @@ _RUN = 100  # neighbouring rows, so that their order shows
 def training_rows(fit: Fit) -> Rows | None:
     source = fit.path._source
     return source.rows if isinstance(source, PathFitter) and not source.data.is_streamed else None
-
-
-def encoding_of(fit: Fit) -> Encoding | None:
-    encoder = fit.path.schema.encoder
-    return encoder if isinstance(encoder, Encoding) else None
 
 
 def held_out_means(fit: Fit) -> Array | None:

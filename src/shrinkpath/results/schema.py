@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -10,40 +10,25 @@ from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix, as_matrix
 from shrinkpath.data.dataset import is_streamed
-from shrinkpath.errors import suggest
+from shrinkpath.errors import InputError, suggest
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily, CountFamily
-from shrinkpath.io.frames import column_names, is_frame, take_columns
+from shrinkpath.features.design import Features, require_width
+from shrinkpath.features.raw import codes_as_nan
+from shrinkpath.io.frames import column_names, take_columns
 
 
 class UnseenLevelWarning(UserWarning):
     """New rows hold a level that training did not have."""
 
 
-class Encoder(Protocol):
-    """Turns the user's input, such as a table, into the model's features."""
-
-    @property
-    def feature_names(self) -> tuple[str, ...]: ...
-
-    def transform(self, X: Any, /) -> Any: ...
-
-    def as_table(self, X: Any, /) -> Any: ...
-
-    def column(self, frame: Any, name: str, /) -> Array | None: ...
-
-    def unseen_levels(self, frame: Any, /) -> dict[str, dict[str, int]]: ...
-
-
 @dataclass(frozen=True, eq=False)
 class Schema:
     family: Family
-    n_features: int
-    encoder: Encoder | None = None
+    features: Features
     classes: Array | None = None
     strata: Array | None = None  # Cox's distinct labels
     has_offset: bool = False
-    fill: Array | None = None  # what stands in for a missing number in each column
     targets: tuple[str, ...] = ()  # the names of y's columns, if they had any
     n_without_target: int = 0  # rows of a table that were left out for that reason
     # The columns named as offset, strata and the like; a tuple if strata has several.
@@ -55,23 +40,26 @@ class Schema:
         return ", ".join(self.targets) or None
 
     @property
+    def n_features(self) -> int:
+        return self.features.n_features
+
+    @property
     def feature_names(self) -> list[str]:
-        return list(self.encoder.feature_names) if self.encoder else [f"x{j}" for j in range(self.n_features)]
+        return list(self.features.feature_names)
 
     def matrix(self, X: Any) -> Matrix:
-        """New rows as the model's features. A table's model takes an array as those already."""
+        """New rows as the model's features."""
         if is_streamed(X):
-            raise ValueError("A path cannot predict streamed data. Use path.at(lam).predict.")
-        if self.encoder and (table := self.encoder.as_table(X)) is not None:
-            X = self.encoder.transform(table)
-            if unseen := self.encoder.unseen_levels(table):
-                warnings.warn(_about_unseen(unseen), UnseenLevelWarning, stacklevel=3)
-        matrix = as_matrix(X)
-        if matrix.shape[1] != self.n_features:
-            if matrix.shape[0] != self.n_features or np.ndim(X) != 1:
-                raise ValueError(f"X has {matrix.shape[1]} columns, but the model has {self.n_features}.")
+            raise InputError("A path cannot predict streamed data.", "Use path.at(lam).predict.")
+        features, codes = self.features, self.missing_values or ()
+        design = features.transform(X, codes)
+        if unseen := features.unseen_levels(X, codes):
+            warnings.warn(_about_unseen(unseen), UnseenLevelWarning, stacklevel=3)
+        matrix = as_matrix(design)
+        if matrix.shape == (self.n_features, 1) and np.ndim(design) == 1:  # one row
             matrix = as_matrix(matrix.toarray().T)
-        return matrix if self.fill is None else matrix.filled(self.fill)
+        require_width(matrix.shape[1], self.n_features)
+        return matrix if features.fill is None else matrix.filled(features.fill)
 
     def offset(self, X: Any, given: Any) -> Any:
         return self.per_row(X, given, "offset")
@@ -82,20 +70,26 @@ class Schema:
             require_same_order(X, given, role)
             return given
         name = given or self.roles.get(role)
-        if name is None or self.encoder is None or (table := self.encoder.as_table(X)) is None:
+        if name is None or (table := self.features.as_table(X)) is None:
             return given
-        values = self.encoder.column(table, name)
-        if values is None and not (given and role == "strata"):  # text may also be one stratum's label
-            raise ValueError(
-                f"There is no column {name!r} in the data for the {role}. Add it, or give {role}=."
-            )
-        return given if values is None else values
+        if name in column_names(table):
+            [values], _ = take_columns(table, [name])
+            return codes_as_nan(values, self.missing_values or ()) if role == "offset" else values
+        if given and role == "strata":  # text may also be one stratum's label
+            return given
+        raise InputError(
+            "There is no column {column!r} in the data for the {role}.",
+            "Add it, or give {argument}.",
+            argument=role,
+            column=name,
+            role=role,
+        )
 
     def strata_of(self, X: Any, given: Any) -> Any:
         """As `per_row`, for strata, which may be several columns."""
         names = self.roles.get("strata") if given is None else given
-        table = self.encoder.as_table(X) if self.encoder else None
-        if is_frame(table) and isinstance(names, list | tuple) and all(isinstance(n, str) for n in names):
+        table = self.features.as_table(X)
+        if table is not None and isinstance(names, list | tuple) and all(isinstance(n, str) for n in names):
             if given is None or set(names) <= set(column_names(table)):
                 return tuple(take_columns(table, names)[0])
         elif given is None and isinstance(names, tuple):
@@ -107,17 +101,23 @@ class Schema:
         if not (found := X.first_not_finite(allow_nan)):
             return
         row, column, value = found
-        names = [repr(name) for name in self.feature_names] if self.encoder else range(X.shape[1])
-        fault = f"X is {checks.spelled(value)} at row {row}, column {names[column]}."
+        is_named = self.features.names is not None
+        names = [repr(name) for name in self.feature_names] if is_named else range(X.shape[1])
+        fault = "{X} is {value} at row {row}, column {name}."
+        place: dict[str, Any] = {"row": int(row), "name": names[column], "value": checks.spelled(value)}
+        place["column"] = self.features.sources[column] if is_named else int(column)
         if not np.isnan(value):
-            raise ValueError(f"{fault} Drop or fix that row.")
+            raise InputError(fault, "Drop or fix that row.", **place)
         counts = X.map_values(lambda values, _: np.isnan(values)).raw_moments(np.ones(X.shape[0]))[0]
-        columns = _some(
-            [f"{names[j]}" + f" ({_rows(int(counts[j]))})" * is_whole for j in np.flatnonzero(counts)], 50
-        )
-        raise ValueError(
-            f"{fault} Columns with missing numbers: {columns}. Drop those rows or columns, "
-            'or fit with missing="impute" to use each column\'s mean.'
+        gaps = [
+            f"{names[j]} ({_rows(int(counts[j]))})" if is_whole else str(names[j])
+            for j in counts.nonzero()[0]
+        ]
+        raise InputError(
+            fault + " Columns with missing numbers: {gaps}.",
+            'Drop those rows or columns, or fit with {missing:"impute"} to use each column\'s mean.',
+            gaps=_some(gaps, 50),
+            **place,
         )
 
     def respond(self, eta: Array, offset: Any, kind: str, is_path: bool) -> Array:
@@ -128,21 +128,26 @@ class Schema:
             checks.finite_floats(np.where(has_no_exposure, 0, offset), "offset")
             shape = (len(eta), *eta.shape[1 + is_path :])
             if offset.shape not in ((), shape[:1], shape):
-                raise ValueError(f"offset must have shape {shape}, one value per row, not {offset.shape}.")
+                raise InputError(
+                    f"{{offset}} must have shape {shape}, one value per row, not {offset.shape}."
+                )
             along = (*offset.shape[:1], *[1] * (eta.ndim - offset.ndim), *offset.shape[1:])
             eta = eta + offset.reshape(along)
         elif self.has_offset:
-            raise ValueError(
-                "This model was fitted with an offset, so predict needs offset= too (0 for none)."
+            raise InputError(
+                "This model was fitted with an offset, so predict needs {offset} too (0 for none)."
             )
         if kind == "mean":
             return self.family.mean(eta)
         if kind == "link":
             return eta
         if kind != "label":
-            raise ValueError(f"kind={kind!r} is not known. {suggest(kind, ['mean', 'link', 'label'])}")
+            hint = suggest(kind, ["mean", "link", "label"])
+            raise InputError("{kind:{given!r}} is not known.", "{hint}", given=str(kind), hint=hint)
         if not isinstance(self.family, ClassFamily) or self.classes is None:
-            raise ValueError(f'kind="label" needs classes, and the {self.family.name} family has none.')
+            raise InputError(
+                '{kind:"label"} needs classes, and the {name} family has none.', name=self.family.name
+            )
         return np.asarray(self.classes[self.family.classify(eta)])
 
 
@@ -154,9 +159,11 @@ def require_same_order(X: Any, values: Any, name: str) -> None:
     if ours.equals(theirs) or ours.nlevels != theirs.nlevels:
         return
     if theirs.isin(ours).all() and ours.isin(theirs).all():
-        raise ValueError(
-            f"{name} has the row labels of X in another order. To pair rows by label pass "
-            f"{name}.loc[X.index], and to pair them by position {name}.to_numpy()."
+        raise InputError(
+            "{name} has the row labels of X in another order.",
+            "To pair rows by label pass {name}.loc[X.index], and to pair them by position {name}.to_numpy().",
+            argument=name,
+            name=name,
         )
 
 

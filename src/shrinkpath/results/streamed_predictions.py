@@ -13,7 +13,6 @@ from shrinkpath.data import partitions
 from shrinkpath.data.pairing import paired
 from shrinkpath.data.passes import visit_batches
 from shrinkpath.errors import InputError
-from shrinkpath.features.encoding import Encoding
 from shrinkpath.io.scan import Scan
 from shrinkpath.results.schema import Schema, UnseenLevelWarning
 from shrinkpath.runtime.messages import renumbering
@@ -23,19 +22,19 @@ def predict_streamed(predict: Callable[..., Array], schema: Schema, X: Any, offs
     """An array for a scan; for a Dask collection, a Dask array. `empty` is the answer for no rows."""
     if not isinstance(X, Scan):
         is_one_row = (
-            schema.encoder is None and not partitions.is_dask_frame(X) and X.shape == (schema.n_features,)
+            schema.features.is_plain and not partitions.is_dask_frame(X) and X.shape == (schema.n_features,)
         )
         return _lazily(predict, X[None] if is_one_row else X, offset, empty)
     if not np.isscalar(0 if offset is None else offset):
         raise InputError("With a scan, {offset} must be a column's name or one number.")
-    encoding, column = (
-        getattr(schema.encoder, "encoding", schema.encoder),
+    features, column = (
+        schema.features,
         offset or schema.roles.get("offset"),
     )
     X = X.with_codes(schema.missing_values or ())
-    if isinstance(encoding, Encoding):  # the types of training, whichever rows come first
+    if features.by_name:  # the types of training, whichever rows come first
         offsets = [column] if isinstance(column, str) else []
-        X = replace(X.with_index([*encoding.columns, *offsets]), numbers={*encoding.number_columns, *offsets})
+        X = replace(X.with_index([*features.columns, *offsets]), numbers={*features.number_columns, *offsets})
     parts = [empty]
     predict_batches(X, lambda batch: parts.append(predict(batch, offset=offset)))
     return np.concatenate(parts)

@@ -81,7 +81,7 @@ class HeldOut:
 
     def score(self, path: Path, train: Dataset, fold: int) -> Array:
         """The null model's score, then the path's."""
-        test, fill = self.tests[fold], path.schema.fill
+        test, fill = self.tests[fold], path.schema.features.fill
         if self.scores_by_moments and len(path.null_intercept) == 1:
             values = np.vstack([np.zeros(self.schema.n_features), path.coefs])
             moments = (test if fill is None else test.filled(fill)).moments()
@@ -141,4 +141,4 @@ def _scores(path: Path, scorer: Scorer, rows: Rows) -> Array:
 
 
 def _linear(path: Path, rows: Rows) -> Array:
-    return path.linear(rows if path.schema.fill is None else rows.filled(path.schema.fill))
+    return path.linear(rows if path.schema.features.fill is None else rows.filled(path.schema.features.fill))

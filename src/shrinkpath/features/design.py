@@ -1,0 +1,245 @@
+"""The map from raw columns to the design."""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from shrinkpath import checks
+from shrinkpath.arrays import Array
+from shrinkpath.errors import InputError
+from shrinkpath.features.levels import count_levels, dates_error, level_order, require_categories
+from shrinkpath.features.raw import RawColumns, codes_as_nan
+from shrinkpath.features.terms import Levels, Number, Term
+from shrinkpath.io.frames import as_frame, column_kinds, column_names, is_frame, sparse_share, to_matrix
+from shrinkpath.io.names import require_names
+from shrinkpath.runtime import memory
+
+_FEW_FEATURES = 100  # up to here a dense array is the faster, however many zeros it holds
+_SPARSE_DENSITY = 0.1  # below this share of values other than 0, a sparse array is the faster
+
+
+@dataclass(frozen=True, repr=False)
+class Features:
+    """The terms' features, side by side. `Features(p)` is that of an array of p columns."""
+
+    n_columns: int
+    names: tuple[str, ...] | None = None  # of the columns, if not x0, x1, ...
+    by_name: bool = False  # training had a frame, so the columns of new frames are matched by name
+    own_terms: tuple[Term, ...] | None = None  # None for a `Number` per column, which may be millions
+    fill: Array | None = field(default=None, compare=False)  # stands in for a missing number, by feature
+
+    @classmethod
+    def learn(cls, frame: Any, categorical: Iterable[Hashable] | str = ()) -> Self:
+        """From a frame of predictors. Columns in `categorical` get levels, whatever they hold."""
+        table = as_frame(frame)
+        if not all(table.shape):
+            raise InputError(f"The data has no {'rows' if table.columns else 'columns to predict from'}.")
+        chosen = [categorical] if isinstance(categorical, str) else [str(name) for name in categorical]
+        if not (names := categorical_columns(table, chosen)):
+            return cls(table.shape[1], tuple(table.columns), by_name=True)
+        return cls.from_counts(table, chosen, count_levels(table, names))
+
+    @classmethod
+    def from_counts(cls, table: Any, chosen: Sequence[str], counts: Mapping[str, Mapping[str, int]]) -> Self:
+        """As `learn`, with the levels of the table's `categorical_columns` counted already."""
+        kinds, terms = column_kinds(table), dict[str, Term]()
+        for name, rows in counts.items():
+            if kinds[name] == "text" and name not in chosen:
+                require_categories(name, rows)
+            levels = tuple(sorted(rows, key=level_order))
+            terms[name] = Levels(name, levels, tuple(int(rows[level]) for level in levels))
+        own_terms = tuple(terms.get(name) or Number(name) for name in kinds) if terms else None
+        return cls(len(kinds), tuple(kinds), by_name=True, own_terms=own_terms)
+
+    def __repr__(self) -> str:
+        return f"Features({self.n_columns} columns, {self.n_features} features)"
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the features are the columns as they are."""
+        return self.own_terms is None
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return self.names or tuple(f"x{j}" for j in range(self.n_columns))
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        return self.own_terms or tuple(map(Number, self.columns))
+
+    @cached_property
+    def levels(self) -> dict[str, Levels]:
+        return {term.column: term for term in self.own_terms or () if isinstance(term, Levels)}
+
+    @property
+    def number_columns(self) -> tuple[str, ...]:
+        return tuple(name for name in self.columns if name not in self.levels)
+
+    @cached_property
+    def n_features(self) -> int:
+        return self.n_columns if self.is_plain else sum(len(term.feature_names) for term in self.terms)
+
+    @cached_property
+    def sources(self) -> tuple[str, ...]:
+        """The column that each feature comes from."""
+        if self.is_plain:
+            return self.columns
+        return tuple(term.column for term in self.terms for _ in term.feature_names)
+
+    @cached_property
+    def feature_names(self) -> tuple[str, ...]:
+        """A level whose name is taken gets a suffix such as " (2)"."""
+        if self.is_plain:
+            return self.columns
+        taken, names = set(self.columns), []
+        for term in self.terms:
+            for wanted in term.feature_names:
+                name, copies = wanted, 1
+                while name in taken and isinstance(term, Levels):
+                    copies += 1
+                    name = f"{wanted} ({copies})"
+                taken.add(name)
+                names.append(name)
+        return tuple(names)
+
+    @property
+    def level_counts(self) -> dict[str, int]:
+        """The training rows of each feature that stands for a level."""
+        counts = {column: iter(term.rows) for column, term in self.levels.items()}
+        features = zip(self.feature_names, self.sources, strict=True)
+        return {name: next(counts[source]) for name, source in features if source in counts}
+
+    def as_table(self, X: Any) -> Any:
+        """A frame as it is, and a Series as a frame of one row or one column. None for anything else."""
+        if not isinstance(X, np.ndarray) and is_frame(X):
+            return X
+        if not (self.by_name and hasattr(X, "to_frame")):
+            return None
+        if hasattr(X, "iloc") and (self.n_columns > 1 or self.columns[0] in X.index):
+            return X.to_frame().T
+        return X.to_frame(self.columns[0]) if self.n_columns == 1 else None
+
+    def transform(self, X: Any, missing_values: Sequence[str] = ()) -> Any:
+        """The design, with NaN for missing numbers. It may be X itself, or share its memory.
+
+        An array cannot hold levels, so where there are some it is taken for the design already.
+        """
+        if (table := self._matched(X)) is not None:
+            if self.is_plain and (numbers := to_matrix(table, self.columns)) is not None:
+                return codes_as_nan(numbers, missing_values)
+            is_sparse = self.n_features > _FEW_FEATURES and self._density(table) < _SPARSE_DENSITY
+            return self._design(RawColumns(table, missing_values), len(table), is_sparse)
+        if self.levels:
+            return X
+        if self.is_plain:
+            has_codes = missing_values and not hasattr(X, "nnz")
+            return codes_as_nan(checks.floats(X, "X"), missing_values) if has_codes else X
+        values = dense_columns(X)
+        require_width(values.shape[1], self.n_columns)
+        raw = RawColumns(dict(zip(self.columns, values.T, strict=True)), missing_values)
+        return self._design(raw, len(values), is_sparse=False)
+
+    def unseen_levels(self, X: Any, missing_values: Sequence[str] = ()) -> dict[str, dict[str, int]]:
+        """For each column that has any, the levels that training did not have, with their row counts."""
+        if not self.levels or (table := self._matched(X)) is None:
+            return {}
+        raw = RawColumns(table, missing_values)
+        return {column: unseen for column, term in self.levels.items() if (unseen := term.unseen(raw))}
+
+    def named_by(self, names: Collection[str], argument: str) -> list[str | None]:
+        """For each feature, which of these names is its own or else its column's; None if neither is."""
+        known = dict.fromkeys(self.columns + self.feature_names)
+        require_names(names, known, f"the predictors, though {argument} names it")
+        columns = set(names) - set(self.feature_names)  # among monomials, "x" is the first power alone
+        return [
+            name if name in names else source if source in columns else None
+            for name, source in zip(self.feature_names, self.sources, strict=True)
+        ]
+
+    def spread(self, values: Mapping[Any, float], default: float, argument: str) -> Array:
+        """One number for each feature, from `argument`'s mapping by column or feature name."""
+        given = {}
+        for name, value in values.items():
+            try:
+                given[str(name)] = float(value)
+            except (TypeError, ValueError):
+                raise InputError(
+                    "{argument}[{column!r}] must be a number, not {value!r}.",
+                    argument=argument,
+                    column=name,
+                    value=value,
+                ) from None
+        return np.array([default if key is None else given[key] for key in self.named_by(given, argument)])
+
+    def _matched(self, X: Any) -> Any:
+        """X in narwhals, if its columns are to be found by name."""
+        if (table := self.as_table(X)) is None:
+            return None
+        if not self.by_name and (self.is_plain or not set(self.columns) <= set(column_names(table))):
+            return None
+        table = as_frame(table)
+        if (columns := tuple(table.columns)) != self.columns:
+            require_names(self.columns, columns, "the data, though the model was fitted with it")
+        return table
+
+    def _density(self, table: Any) -> float:
+        """The share of the design that is not known to be 0."""
+        n_zeros = sum(len(term.levels) - 1 for term in self.levels.values())
+        stored = 1 - sparse_share(table) if self.is_plain or self.levels else 1
+        return min(1 - n_zeros / self.n_features, stored)
+
+    def _design(self, raw: RawColumns, n_rows: int, is_sparse: bool) -> Any:
+        if is_sparse:
+            from scipy import sparse
+
+            return sparse.hstack([term.sparse(raw, n_rows) for term in self.terms], format="csc")
+        if not (self.is_plain or self.levels):  # a few columns can make any number of features
+            memory.require(
+                2 * n_rows * self.n_features, "The expansion", "Use a lower degree or fewer columns."
+            )
+        design, start = np.zeros((n_rows, self.n_features), order="F"), 0
+        for term in self.terms:
+            stop = start + len(term.feature_names)
+            term.write(raw, design[:, start:stop])
+            start = stop
+        return design
+
+
+def categorical_columns(table: Any, chosen: Sequence[str]) -> list[str]:
+    """The predictors that get a feature for each level: those that are chosen, or hold no numbers."""
+    kinds = column_kinds(table)
+    if not chosen and set(kinds.values()) == {"number"}:
+        return []
+    require_names(chosen, kinds, "the predictors, though categorical names it")
+    for name, kind in kinds.items():
+        if kind == "other":
+            raise InputError(
+                "Column {column!r} holds neither numbers nor text.", "Convert or drop it.", column=name
+            )
+        if kind == "date" and name not in chosen:
+            raise dates_error(name)
+    return [name for name in kinds if kinds[name] != "number" or name in chosen]
+
+
+def dense_columns(X: Any) -> Array:
+    """An array that terms are to expand, as (rows, columns)."""
+    if hasattr(X, "nnz"):
+        raise InputError("{X} is sparse, and its expansion would be dense.", "Pass X.toarray().")
+    if getattr(getattr(X, "dtype", None), "kind", "") == "c":
+        raise InputError("Complex data not supported: {X} must hold real numbers.")
+    values = checks.finite_floats(X, "X")
+    if values.ndim not in (1, 2):
+        raise InputError(
+            "{X} must be a vector, a matrix or a frame, but its shape is {shape}.", shape=values.shape
+        )
+    return values if values.ndim == 2 else values[:, None]
+
+
+def require_width(found: int, expected: int) -> None:
+    if found != expected:
+        raise InputError(
+            "{X} has {found} columns, but the model has {expected}.", found=found, expected=expected
+        )
