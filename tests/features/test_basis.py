@@ -109,7 +109,7 @@ def test_a_search_finds_the_degree():
 
 def test_heavy_libraries_stay_unloaded():
     script = (
-        "import sys, shrinkpath.plots; from shrinkpath.features.basis import Basis;"
+        "import sys; from shrinkpath.features.basis import Basis;"
         "Basis('legendre', 2).fit_transform([1, 2]);"
         "assert not {'sklearn', 'matplotlib', 'polars'} & set(sys.modules)"
     )

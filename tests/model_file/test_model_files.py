@@ -1,6 +1,7 @@
 import dataclasses
 import datetime
 import json
+import math
 import os
 import pickle
 import tracemalloc
@@ -10,52 +11,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from model_file.plain_scorer import score, survival
+from model_file.saved_models import KINDS, answers, fit_kind, new_rows, record, table
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import shrinkpath as shrink
-from shrinkpath import Basis, MaxFeatures, load
-from shrinkpath.model_file import _checksum
+from shrinkpath import MaxFeatures, load
+from shrinkpath.families import Gaussian
+from shrinkpath.model_file import _checksum, version_1
+from shrinkpath.penalties import L1
 
-KEPT = Path(__file__).parent / "version_1"
-
-
-def table(n=60):
-    """Made without a random generator, whose stream could change under the kept files."""
-    i = np.arange(n)
-    a, b, noise = np.sin(i * 1.7), np.cos(i * 0.61) * 10, np.sin(i**2.0)
-    town = np.array(["p", "q", "é"])[i % 3]
-    return pd.DataFrame({"a": a, "town": town, "b": b, "y": 2 * a + (town == "q") + noise})
-
-
-def counts(t):
-    return t.assign(y=np.exp(t.y).round(), exposure=np.arange(len(t)) / 100)
-
-
-# name: the data from the table, the target and the options
-KINDS = {
-    "lasso": (lambda t: t, "y", {"bounds": {"a": (0, None)}, "penalty_factor": {"b": np.inf}}),
-    "imputed": (lambda t: t.assign(a=t.a.mask(t.index % 7 == 0)), "y", {"missing": "impute", "lam": "1se"}),
-    "targets": (lambda t: t, ["y", "b"], {"penalty": "ridge", "lam": 0.1}),
-    "basis": (lambda t: t[["a", "y"]], "y", {"basis": Basis("legendre", 4), "penalty": "enet"}),
-    "binomial": (lambda t: t.assign(y=t.y > 0), "y", {"family": "binomial"}),
-    "multinomial": (lambda t: t, "town", {"family": "multinomial", "lam": 0.01}),
-    "tweedie": (counts, "y", {"family": shrink.Tweedie(1.3), "offset": "exposure"}),
-    "cox": (
-        lambda t: t.assign(y=np.exp(t.y).round(1), event=t.index % 4 > 0),
-        ["y", "event"],
-        {"family": "cox", "ties": "breslow", "strata": "town"},
-    ),
-}
-
-
-def fit_kind(kind):
-    prepare, y, options = KINDS[kind]
-    return shrink.fit(prepare(table()), y, n_lambdas=8, **options)
-
-
-def answers(fit, X):
-    return fit.survival(X, [0.5, 2]) if fit.baseline else fit.predict(X)
+HERE = Path(__file__).parent
+KEPT = HERE / "version_2"
 
 
 def assert_same(ours, theirs):
@@ -69,8 +37,6 @@ def assert_same(ours, theirs):
             assert_same(*pair)
     elif isinstance(ours, np.ndarray):
         assert_array_equal(ours, theirs, strict=True)
-    elif isinstance(ours, Basis):
-        assert ours.to_dict() == theirs.to_dict()
     else:
         assert ours == theirs
 
@@ -102,9 +68,99 @@ def test_a_loaded_fit_is_whole(kind, file):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_files_of_version_1_keep_their_predictions(kind):
-    expected = json.loads((KEPT / "predictions.json").read_text())[kind]
-    assert_allclose(answers(load(KEPT / f"{kind}.json"), KINDS[kind][0](table(4))), expected, rtol=1e-12)
+@pytest.mark.parametrize("version", ["version_1", "version_2"])
+def test_kept_files_open_as_in_the_release_that_wrote_them(version, kind, file):
+    expected = json.loads((HERE / version / "expected.json").read_text())[kind]
+    fit = load(HERE / version / f"{kind}.json")
+    for key, found in record(fit, new_rows(kind)).items():
+        if key in ("answers", "link", "last_on_path", "hazard") and found is not None:
+            assert_allclose(found, expected[key], rtol=1e-12)
+        else:
+            assert found == expected[key]
+    assert_same(fit, reloaded(fit, file))
+
+
+@pytest.mark.parametrize("kind", ["cox", "per_target", "l1_ratios", "max_features", "groups", "array_basis"])
+def test_a_migrated_fit_gives_a_report(kind, tmp_path):
+    load(HERE / "version_1" / f"{kind}.json").report(tmp_path / "report.html")
+    assert "regression" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_migration_is_from_json_to_json():
+    for kind in KINDS:
+        parts = json.loads((HERE / "version_1" / f"{kind}.json").read_text())["parts"]
+        before, migrated = json.dumps(parts), version_1.migrated(parts)
+        assert json.dumps(parts) == before
+        assert json.loads(json.dumps(migrated, allow_nan=False)) == migrated
+
+
+def test_version_1_keeps_its_options_and_its_literal_concavity():
+    def options(kind):
+        return load(HERE / "version_1" / f"{kind}.json").path.options
+
+    assert (options("mcp").penalty.shape, options("scad").penalty.shape) == ((3, 0), (4.5, 1))
+    assert len(set(options("groups").penalty.labels[1:4])) == 1
+    assert (options("relaxed").relax, options("relaxed").adaptive) == (True, True)
+    assert (options("tweedie").family.power, options("cox").family.ties) == (1.3, "breslow")
+    assert options("lasso").bounds[0, 0] == 0
+    assert options("lasso").penalty_factor[-1] == np.inf
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_another_program_can_score_from_the_file(kind):
+    model = json.loads((KEPT / f"{kind}.json").read_text())["parts"]["model"]
+    X, fit = new_rows(kind), load(KEPT / f"{kind}.json")
+    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=fit.path.schema.features.columns)
+    rows = [
+        {name: None if isinstance(cell, float) and math.isnan(cell) else cell for name, cell in row.items()}
+        for row in frame.to_dict("records")
+    ]
+    assert_allclose([score(model, row) for row in rows], fit.predict(X).reshape(4, -1), rtol=1e-10)
+    if fit.baseline:
+        assert_allclose([[survival(model, row, t) for t in (0.5, 2)] for row in rows], answers(fit, X))
+
+
+def test_users_own_parts_are_found_by_name(file, monkeypatch):
+    monkeypatch.setattr(shrink.Family, "registry", dict(shrink.Family.registry))
+    monkeypatch.setattr(shrink.Penalty, "registry", dict(shrink.Penalty.registry))
+
+    @dataclasses.dataclass(frozen=True)
+    class OwnFamily(Gaussian):
+        knots: tuple = (1.0, np.inf)
+        name = "own {family}"
+
+    @dataclasses.dataclass(frozen=True)
+    class OwnPenalty(L1):
+        share: float = 0.5
+        name = "own"
+
+    fit = shrink.fit(table(), "y", 0.1, family=OwnFamily(), penalty=OwnPenalty(0.25))
+    assert_same(fit, reloaded(fit, file))
+    first = file.read_text()
+
+    del shrink.Penalty.registry["own"]
+    loaded = load(file)
+    assert_array_equal(loaded.predict(table()), fit.predict(table()))
+    assert "own (share 0.25)" in str(loaded.summary())
+    loaded.save(file)
+    assert file.read_text() == first
+
+    del shrink.Family.registry["own {family}"]
+    with pytest.raises(shrink.InputError, match=r"'own \{family\}'.*Define or import it first"):
+        load(file)
+
+
+@pytest.mark.parametrize(("argument", "base"), [("family", Gaussian), ("penalty", L1)])
+def test_a_subclass_without_a_name_is_not_saved(argument, base, file):
+    fit = shrink.fit(table(), "y", 0.1, **{argument: type("Nameless", (base,), {})()})
+    with pytest.raises(shrink.InputError, match="Nameless has no name of its own"):
+        fit.save(file)
+    assert not file.exists()
+
+
+def test_a_column_that_is_all_missing_is_saved(file):
+    fit = shrink.fit(table().assign(a=np.nan), "y", 0.1, missing="impute")
+    assert_same(fit, reloaded(fit, file))
 
 
 def test_notes_outlive_the_data(file):
@@ -180,21 +236,24 @@ def edited(file, edit, signed=False):
 
 def test_reformatting_is_harmless_and_absent_fields_take_defaults(file):
     assert_same(load(KEPT / "lasso.json"), load(edited(file, lambda document: None)))
-    older = edited(file, lambda document: document["parts"]["Options"].pop("tol"), signed=True)
+    older = edited(file, lambda document: document["parts"]["paths"][0]["options"].pop("tol"), signed=True)
     assert load(older).path.options.tol == 1e-6
 
 
 @pytest.mark.parametrize(
     ("edit", "signed", "message"),
     [
-        (lambda d: d.update(version=2), False, "newer shrinkpath"),
+        (lambda d: d.update(version=3), False, "newer shrinkpath"),
         (lambda d: d.pop("version"), False, "damaged"),
         (lambda d: d.pop("parts"), False, "damaged"),
-        (lambda d: d["parts"]["Fit"].update(intercept=1.5), False, "content has changed"),
-        (lambda d: d["parts"]["Options"].update(novelty=1), True, "newer.*Options.novelty"),
-        (lambda d: d["parts"].update(Popen={}, Fit={"path": {"part": "Popen"}}), True, "does not know"),
-        (lambda d: d["parts"]["Fit"].update(path={"part": "Fit"}), True, "damaged"),
-        (lambda d: d["parts"]["Fit"].pop("coef"), True, "damaged"),
+        (lambda d: d["parts"]["model"].update(intercept=1.5), False, "content has changed"),
+        (lambda d: d["parts"]["paths"][0]["options"].update(novelty=1), True, "newer.*options.novelty"),
+        (lambda d: d["parts"]["model"].update(novelty=1), True, "newer.*model.novelty"),
+        (lambda d: d["parts"]["model"]["terms"][0].update(kind="novelty"), True, "newer.*term 'novelty'"),
+        (lambda d: d["parts"]["model"]["family"]["parameters"].update(link="log"), True, "newer.*link"),
+        (lambda d: d["parts"]["model"]["coefficients"].pop(), True, "damaged"),
+        (lambda d: d["parts"]["model"].pop("coefficients"), True, "damaged"),
+        (lambda d: d.update(version=1), True, "damaged"),
     ],
 )
 def test_edited_files(file, edit, signed, message):

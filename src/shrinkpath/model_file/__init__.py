@@ -6,32 +6,30 @@ import os
 import zlib
 from typing import Any
 
-import shrinkpath
-from shrinkpath.model_file.parts import Reader, UnknownPartError, Writer
+from shrinkpath.errors import InputError
+from shrinkpath.model_file import version_1, version_2
 from shrinkpath.results import Fit
 from shrinkpath.runtime.writing import replacing
+from shrinkpath.version import __version__
 
 __all__ = ["load", "save"]
 
 _FORMAT = "shrinkpath model"
-_VERSION = 1
+_VERSION = 2
 _HEAD = 2**16  # bytes in which a model file shows its format or its parts, in whatever order its keys are
 
 
 def save(fit: Fit, file: str | os.PathLike[str]) -> None:
     """Write the fit, whole or not at all."""
-    writer = Writer()
-    writer.write(fit)
+    parts = version_2.write(fit)
     header = {
         "format": _FORMAT,
         "version": _VERSION,
-        "written_by": f"shrinkpath {shrinkpath.__version__}",
-        "checksum": _checksum(writer.parts),
+        "written_by": f"shrinkpath {__version__}",
+        "checksum": _checksum(parts),
     }
     # A line for each part: indenting would give each number a line of its own.
-    lines = [
-        f"{json.dumps(name)}: {json.dumps(part, allow_nan=False)}" for name, part in writer.parts.items()
-    ]
+    lines = [f"{json.dumps(name)}: {json.dumps(part, allow_nan=False)}" for name, part in parts.items()]
     text = json.dumps(header).removesuffix("}") + ', "parts": {\n' + ",\n".join(lines) + "\n}}\n"
     with replacing(file) as draft:
         draft.write_text(text, encoding="ascii")
@@ -40,7 +38,9 @@ def save(fit: Fit, file: str | os.PathLike[str]) -> None:
 def load(file: str | os.PathLike[str]) -> Fit:
     """The fit that `Fit.save` wrote. It predicts as before, but cannot solve at a new lambda."""
     name = os.fspath(file)
-    foreign = ValueError(f"{name} is not a shrinkpath model file. Give a file that a fit was saved to.")
+    foreign = InputError(
+        "{name} is not a shrinkpath model file.", "Give a file that a fit was saved to.", name=name
+    )
     with open(file, "rb") as stream:
         content = stream.read(_HEAD)
         head = content.decode(json.detect_encoding(content), "ignore").lstrip()
@@ -55,7 +55,7 @@ def load(file: str | os.PathLike[str]) -> Fit:
         raise _damaged(name, "it is cut short, or no longer valid JSON") from None
     if not isinstance(document, dict) or document.get("format") != _FORMAT:
         raise foreign
-    version, parts = document.get("version"), document.get("parts")
+    version, parts = document.get("version"), document.get("parts", {})
     if type(version) is not int or version < 1:
         raise _damaged(name, "it has no format version")
     if version > _VERSION:
@@ -63,14 +63,18 @@ def load(file: str | os.PathLike[str]) -> Fit:
     if document.get("checksum") != _checksum(parts):
         raise _damaged(name, "its content has changed since it was saved")
     try:
-        fit = Reader(parts).part("Fit")
-    except UnknownPartError as error:
+        return version_2.read(version_1.migrated(parts) if version == 1 else parts)
+    except version_2.UnknownKeyError as error:
         raise _newer(name, f"holds {error}, which this one does not know") from None
+    except version_2.UnknownFamilyError as error:
+        raise InputError(
+            "The model file {name} uses the family {missing!r}, which is not defined.",
+            "Define or import it first, in Python. If a newer shrinkpath has it, upgrade shrinkpath.",
+            name=name,
+            missing=error.args[0],
+        ) from None
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError, zlib.error):
-        fit = None
-    if not isinstance(fit, Fit):
-        raise _damaged(name, "its parts do not make a model")
-    return fit
+        raise _damaged(name, "its parts do not make a model") from None
 
 
 def _checksum(parts: Any) -> str:
@@ -79,9 +83,11 @@ def _checksum(parts: Any) -> str:
     return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
 
 
-def _damaged(name: str, why: str) -> ValueError:
-    return ValueError(f"The model file {name} is damaged: {why}. Use another copy, or fit and save it again.")
+def _damaged(name: str, why: str) -> InputError:
+    way_out = "Use another copy, or fit and save it again."
+    return InputError("The model file {name} is damaged: {why}.", way_out, name=name, why=why)
 
 
-def _newer(name: str, why: str) -> ValueError:
-    return ValueError(f"The model file {name} is from a newer shrinkpath: it {why}. Upgrade shrinkpath.")
+def _newer(name: str, why: str) -> InputError:
+    cause = "The model file {name} is from a newer shrinkpath: it {why}."
+    return InputError(cause, "Upgrade shrinkpath.", name=name, why=why)

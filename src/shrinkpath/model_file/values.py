@@ -1,4 +1,4 @@
-"""Arrays and single values as strict JSON, exact to the bit."""
+"""Arrays and single values as strict JSON, exact to the bit. An object's one key says what it stands for."""
 
 import base64
 import datetime
@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.errors import InputError
 
 _MOST_LISTED = 1000  # longer arrays of numbers are compressed, which also removes a sparse path's zeros
 
 
 def _interval(left: Any, right: Any, closed: str) -> Any:
-    return importlib.import_module("pandas").Interval(read_scalar(left), read_scalar(right), closed)
+    return importlib.import_module("pandas").Interval(read(left), read(right), closed)
 
 
 # What JSON lacks, by its key in the file: the type, the way to plain values, and the way back.
@@ -38,7 +39,15 @@ _SPELLED: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
 }
 
 
-def write_scalar(value: Any) -> Any:
+def write(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return {"array": _write_array(value)}
+    if isinstance(value, list):
+        return [write(item) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": write(list(value))}
+    if isinstance(value, dict):
+        return {"pairs": [[write(key), write(item)] for key, item in value.items()]}
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, str | bool):
@@ -49,36 +58,64 @@ def write_scalar(value: Any) -> Any:
         if issubclass(type(value), kind):
             return {key: spell(value)}
     if type(value) is getattr(sys.modules.get("pandas"), "Interval", None):  # the labels of pandas.cut
-        return {"interval": [write_scalar(value.left), write_scalar(value.right), value.closed]}
-    raise ValueError(
-        f"A model file cannot hold {value!r}, of type {type(value).__name__}. "
-        "If it is a label, fit with labels that are text or numbers."
+        return {"interval": [write(value.left), write(value.right), value.closed]}
+    raise InputError(
+        "A model file cannot hold {value!r}, of type {kind}.",
+        "If it is a label, fit with labels that are text or numbers.",
+        value=value,
+        kind=type(value).__name__,
     )
 
 
-def read_scalar(value: Any) -> Any:
+def read(value: Any) -> Any:
+    if isinstance(value, list):
+        return [read(item) for item in value]
     if not isinstance(value, dict):
         return value
     [(key, spelled)] = value.items()
-    return _interval(*spelled) if key == "interval" else _SPELLED[key][2](spelled)
+    match key:
+        case "array":
+            return _read_array(spelled)
+        case "tuple":
+            return tuple(read(spelled))
+        case "pairs":
+            return dict(read(spelled))
+        case "interval":
+            return _interval(*spelled)
+    return _SPELLED[key][2](spelled)
 
 
-def write_array(array: Array, write: Callable[[Any], Any]) -> dict[str, Any]:
+def write_labels(labels: Array) -> dict[str, Any]:
+    """A vector, value by value. NumPy's dates and durations are counts of the unit that their dtype names."""
+    labels = _portable(labels)
+    listed = labels.view("<i8") if labels.dtype.kind in "Mm" else labels
+    return {"dtype": labels.dtype.str, "values": write(listed.tolist())}
+
+
+def read_labels(saved: dict[str, Any]) -> Array:
+    dtype = np.dtype(saved["dtype"])
+    return np.fromiter(read(saved["values"]), "<i8" if dtype.kind in "Mm" else dtype).astype(dtype)
+
+
+def _portable(array: Array) -> Array:
+    return array.astype(object if array.dtype.kind == "T" else array.dtype.newbyteorder("<"), copy=False)
+
+
+def _write_array(array: Array) -> dict[str, Any]:
     """The order is kept because it decides how a matrix product rounds."""
     order: Any = "F" if np.isfortran(array) else "C"
-    flat = array.ravel(order)
-    flat = flat.astype(object if flat.dtype.kind == "T" else flat.dtype.newbyteorder("<"), copy=False)
-    layout = {"dtype": flat.dtype.str, "shape": list(array.shape), "order": order}
-    if flat.dtype.kind in "fiub" and flat.size > _MOST_LISTED:
-        return layout | {"packed": base64.b64encode(zlib.compress(flat.tobytes(), 1)).decode()}
-    return layout | {"values": write((flat.view("<i8") if flat.dtype.kind in "Mm" else flat).tolist())}
+    flat, layout = _portable(array.ravel(order)), {"shape": list(array.shape), "order": order}
+    if flat.dtype.kind not in "fiub" or flat.size <= _MOST_LISTED:
+        return layout | write_labels(flat)
+    packed = base64.b64encode(zlib.compress(flat.tobytes(), 1)).decode()
+    return layout | {"dtype": flat.dtype.str, "packed": packed}
 
 
-def read_array(saved: dict[str, Any], read: Callable[[Any], Any]) -> Array:
-    dtype = np.dtype(saved["dtype"])
+def _read_array(saved: dict[str, Any]) -> Array:
     if "packed" in saved:
-        size = math.prod(saved["shape"]) * dtype.itemsize
-        flat = np.frombuffer(zlib.decompressobj().decompress(base64.b64decode(saved["packed"]), size), dtype)
+        size = math.prod(saved["shape"]) * np.dtype(saved["dtype"]).itemsize
+        content = zlib.decompressobj().decompress(base64.b64decode(saved["packed"]), size)
+        flat = np.frombuffer(content, saved["dtype"]).copy()
     else:
-        flat = np.fromiter(read(saved["values"]), "<i8" if dtype.kind in "Mm" else dtype)
-    return flat.astype(dtype).reshape(saved["shape"], order=saved["order"])
+        flat = read_labels(saved)
+    return flat.reshape(saved["shape"], order=saved["order"])
