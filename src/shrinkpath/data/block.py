@@ -11,6 +11,7 @@ from shrinkpath.data.matrix import ALL, Index, Matrix
 from shrinkpath.data.multiply import (
     GATHER_COST,
     aligned,
+    blas_product,
     combine_rows,
     dot_rows,
     gather,
@@ -47,16 +48,17 @@ class Block(Dense):
         self._lines.flags.writeable = False
 
     def times(self, coefs: Array, columns: Index = ALL) -> Array:
-        if columns is not ALL or suits_blas(coefs):
+        if columns is not ALL:
             return super().times(coefs, columns)
+        if suits_blas(coefs, self._lines):
+            return blas_product(coefs, self.array.T)
         return combine_rows(coefs, self._lines, self.shape[0])
 
     def correlate(self, vectors: Array, centre: Array | None = None) -> Array:
         if centre is not None:
             return super().correlate(vectors, centre)
-        if suits_blas(vectors):
-            lines, shares = self.array.T, thread_shares(self.shape[1], len(vectors) * self.n_stored)
-            return np.hstack(thread_map(lambda share: vectors @ lines[share].T, shares))
+        if suits_blas(vectors, self._lines):
+            return blas_product(vectors, self.array)
         return dot_rows(vectors, self._lines, self.shape[1])
 
     def gram(self, weights: Array, columns: Index | None = None, dtype: Any = np.float64) -> Array:

@@ -16,7 +16,9 @@ from shrinkpath.runtime.threads import split, thread_map, thread_reduce, workers
 _WORTH_A_THREAD = 4_000_000  # multiplications
 GATHER_COST = 40  # of fetching one scattered value, in multiplications
 _LINE = 8  # float64 values in a cache line
-_FEW_VECTORS = 8  # with narrow registers, BLAS's copying pays for more than this
+_WORTH_COMPILING = 2**16  # values; with fewer NumPy is about as quick, and spares a first fit seconds
+# With narrow registers, BLAS's copying pays for more vectors than this, and in a Gram matrix of more lines.
+_FEW_VECTORS, _FEW_LINES = 8, 128
 _LEAST_SCALE = 1e-10  # of the largest; smaller ones would give subnormal products in float32, which are slow
 _MOST_GATHERED = 2**20  # values in a tile, which should stay in cache
 _LINES_WORTH_ALIGNING = 50  # with fewer, copying the vectors costs more than their aligned loads save
@@ -30,8 +32,11 @@ def screening_product(X: Matrix, vectors: Array) -> Array:
         shares = thread_shares(X.shape[1], GATHER_COST * X.n_stored * -(-len(vectors) // 8))
         thread_map(lambda share: kernels.columns.correlate(*arguments, share.start, share.stop, out), shares)
         return out
-    if not isinstance(X, Dense) or suits_blas(vectors):
+    if not isinstance(X, Dense):
         return X.correlate(vectors)
+    if suits_blas(vectors, X.array):
+        is_in_place = X.array.dtype == np.float64 and X.array.flags.forc
+        return blas_product(X.spread(vectors), X.array) if is_in_place else X.correlate(vectors)
     if _suits_kernels(X.array) and X.shape[1] >= kernels.products.TILE:
         return combine_rows(X.spread(vectors), X.array, X.shape[1])
     if _suits_kernels(X.array.T) and X.array.dtype == np.float64:
@@ -41,7 +46,8 @@ def screening_product(X: Matrix, vectors: Array) -> Array:
 
 def first_pass(X: Matrix, weights: Array, y: Array | None) -> tuple[tuple[Array, Array], Array | None]:
     """`X.raw_moments(weights)`; and `(weights * y) @ X`, where one kernel gives it in the same pass."""
-    if not (isinstance(X, Dense) and (_suits_kernels(X.array) or _suits_kernels(X.array.T))):
+    is_large = X.n_stored >= _WORTH_COMPILING
+    if not (isinstance(X, Dense) and is_large and (_suits_kernels(X.array) or _suits_kernels(X.array.T))):
         return X.raw_moments(weights), None
     vectors = X.spread(np.array([weights, weights if y is None else y], np.float64))
     by_row = X.array.flags.c_contiguous
@@ -66,19 +72,20 @@ def line_products(lines: Array, scale: Array | None, dtype: Any) -> Array:
         scale = np.where(scale > _LEAST_SCALE * size, scale / size, 0.0)
     lines = _frozen(np.ascontiguousarray(lines))
 
-    def product(share: slice) -> Array:
-        if not kernels.jit.HAS_WIDE_VECTORS:
-            scaled = np.multiply(lines[:, share], scale[share], dtype=dtype, casting="same_kind")
-            return np.asarray(scaled @ scaled.T, np.float64)
-        out, tile = (
-            np.zeros((padded(m, 4), padded(m, 4))),
-            aligned(m, kernels.products.RUN // 8 + 8).view(dtype),
-        )
-        kernels.products.add_scaled_products(lines, scale, share.start, share.stop, tile, out)
+    shares = thread_shares(n, m * m * n // 4)
+
+    def by_blas(share: slice) -> Array:
+        scaled = np.multiply(lines[:, share], scale[share], dtype=dtype, casting="same_kind")
+        return np.multiply(scaled @ scaled.T, size**2, dtype=np.float64)
+
+    def by_kernel(share: slice) -> Array:
+        out, tile = np.zeros((padded(m, 4), padded(m, 4))), aligned(m, kernels.products.RUN // 8 + 8)
+        kernels.products.add_scaled_products(lines, scale, share.start, share.stop, tile.view(dtype), out)
         return out
 
-    upper = thread_reduce(product, operator.iadd, thread_shares(n, m * m * n // 4))
-    return np.asarray(kernels.products.mirrored(upper, m, size**2))
+    if not suits_gram_kernel(n, m):
+        return thread_reduce(by_blas, operator.iadd, shares)
+    return np.asarray(kernels.products.mirrored(thread_reduce(by_kernel, operator.iadd, shares), m, size**2))
 
 
 def add_products(
@@ -110,8 +117,8 @@ def add_products(
 
 def gather(X: Dense, columns: Array, centre: Array, scale: Array, places: Array, lines: Array) -> None:
     """Write standardized columns to `lines[places]`."""
-    if not _is_addressable(X.array):
-        lines[places, : X.shape[0]] = X.standardized(columns, centre, scale).array.T
+    if X.n_stored < _WORTH_COMPILING or not _is_addressable(X.array):
+        lines[places, : X.shape[0]] = (X.toarray(columns) - centre).T * (1 / scale[:, None])
         return
     flat, rows, across, by_row = _addresses(X)
     kernels.products.gather_columns(flat, rows, columns * across, centre, scale, places, by_row, lines)
@@ -130,6 +137,16 @@ def _addresses(X: Dense) -> tuple[Array, Array, int, bool]:
     extent = (n - 1) * down + (p - 1) * across + 1
     flat = np.lib.stride_tricks.as_strided(array, (extent,), (array.itemsize,), writeable=False)
     return flat, (np.arange(n) if X.rows is None else X.rows) * down, across, across == 1
+
+
+def blas_product(vectors: Array, matrix: Array) -> Array:
+    out = np.empty((len(vectors), matrix.shape[1]))
+
+    def fill(start: int, stop: int) -> None:
+        np.matmul(vectors, matrix[:, start:stop], out=out[:, start:stop])
+
+    _share_out(fill, matrix.shape[1], out, matrix)
+    return out
 
 
 def combine_rows(vectors: Array, lines: Array, width: int) -> Array:
@@ -167,8 +184,15 @@ def thread_shares(length: int, work: int) -> list[slice]:
     return split(length, min(work // _WORTH_A_THREAD, workers()))
 
 
-def suits_blas(vectors: Array) -> bool:
-    return len(vectors) > _FEW_VECTORS and not kernels.jit.HAS_WIDE_VECTORS
+def suits_blas(vectors: Array, matrix: Array) -> bool:
+    """For one vector BLAS makes no copy, and the kernels would do the work of four."""
+    suits_tiles = kernels.jit.HAS_WIDE_VECTORS or 1 < len(vectors) <= _FEW_VECTORS
+    is_read_in_place = len(vectors) > 1 or matrix.dtype == np.float64
+    return matrix.size < _WORTH_COMPILING or (not suits_tiles and is_read_in_place)
+
+
+def suits_gram_kernel(n: int, m: int) -> bool:
+    return n * m >= _WORTH_COMPILING and (kernels.jit.HAS_WIDE_VECTORS or m <= _FEW_LINES)
 
 
 def _suits_kernels(array: Array) -> bool:

@@ -7,13 +7,12 @@ import operator
 
 import numpy as np
 
-from shrinkpath import kernels
 from shrinkpath.arrays import Array
 from shrinkpath.data.deferred import Deferred
 from shrinkpath.data.dense import Dense
 from shrinkpath.data.matrix import Matrix
 from shrinkpath.data.moments import Moments, add_shifted_sums, blas_height, typical_values
-from shrinkpath.data.multiply import padded
+from shrinkpath.data.multiply import padded, suits_gram_kernel
 from shrinkpath.runtime.threads import checkpoint, chunks, split, thread_reduce, workers
 
 _SMALL = 2**17  # values that fit in cache, where a centred copy costs nothing
@@ -49,7 +48,7 @@ def moments_by_set(
     if not isinstance(X, Dense) or X.n_stored < _SMALL:
         return list(map(centred, sets))
     sets = [np.sort(own, kind="stable") for own in sets]
-    sums, shift = _shifted_sums(X, targets, weights, sets, may_compile and kernels.jit.HAS_WIDE_VECTORS)
+    sums, shift = _shifted_sums(X, targets, weights, sets, may_compile and suits_gram_kernel(*X.shape))
     return [
         Moments.from_sums(own_sums, shift) or centred(own) for own_sums, own in zip(sums, sets, strict=True)
     ]

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.kernels.jit import helper, kernel, read_only, unsigned
+from shrinkpath.kernels.jit import HAS_WIDE_VECTORS, helper, kernel, read_only, unsigned
 from shrinkpath.kernels.lanes import load_at, prefetch, store_at, zeros, zip_first, zip_last
 
-TILE = 32  # columns that `combine_rows` holds in registers
+# With narrow registers only a part of each tile is stored, and LLVM drops the work on the rest.
+TILE = 32 if HAS_WIDE_VECTORS else 8  # columns that `combine_rows` holds in registers
+_ACROSS = 4 if HAS_WIDE_VECTORS else 2  # lines of X in a tile of dot products
 _DEPTH = 16  # rows that it reads side by side
 _STRIP = 4096  # columns whose sums stay in cache meanwhile
 _AHEAD = 128  # columns
@@ -27,9 +29,10 @@ def _load_tile(array: Array, at: int) -> Any:
 @helper
 def _store_tile(array: Array, at: int, tile: Any) -> None:
     store_at(array, at, tile[0])
-    store_at(array, at + 8, tile[1])
-    store_at(array, at + 16, tile[2])
-    store_at(array, at + 24, tile[3])
+    if TILE == 32:
+        store_at(array, at + 8, tile[1])
+        store_at(array, at + 16, tile[2])
+        store_at(array, at + 24, tile[3])
 
 
 @helper
@@ -101,12 +104,12 @@ def dot_rows(
     for left in range(first, first + n, length):
         run = range(unsigned(left), unsigned(min(left + length, first + n)))
         for top in range(0, len(vectors), _PANEL):
-            for a in range(max(start, top * upper), stop, 4):
+            for a in range(max(start, top * upper), stop, _ACROSS):
                 b, c, d = min(a + 1, stop - 1), min(a + 2, stop - 1), min(a + 3, stop - 1)
                 for p in range(top, min(top + _PANEL, a + 1 if upper else len(vectors)), 4):
                     q, r, s = min(p + 1, last), min(p + 2, last), min(p + 3, last)
                     # Unless X is a tile in the cache, each turn fetches its share of the next four lines.
-                    for line in range(a + 4 + p // 4, 0 if upper else a + 8, (len(vectors) + 3) // 4):
+                    for line in range(a + _ACROSS + p // 4, 0 if upper else a + 2 * _ACROSS, (len(vectors) + 3) // 4):
                         for i in range(0, len(run), 8):
                             prefetch(X, line * X.shape[1] + left + i)
                     pa = pb = pc = pd = qa = qb = qc = qd = ra = rb = rc = rd = sa = sb = sc = sd = zero
@@ -126,7 +129,9 @@ def dot_rows(
 @helper
 def _add_four(out: Array, line: int, at: int, a: float, b: float, c: float, d: float) -> None:
     own = out[unsigned(line), unsigned(at) :]
-    own[0], own[1], own[2], own[3] = own[0] + a, own[1] + b, own[2] + c, own[3] + d
+    own[0], own[1] = own[0] + a, own[1] + b
+    if _ACROSS == 4:
+        own[2], own[3] = own[2] + c, own[3] + d
 
 
 @kernel

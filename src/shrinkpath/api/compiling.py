@@ -1,0 +1,57 @@
+"""Compiling every kernel ahead of its first use, by small fits that reach them all."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from shrinkpath.api.calls import cross_validate, fit_path
+from shrinkpath.arrays import Array
+
+_TALL, _WIDE = (3000, 80), (80, 3000)  # large enough that no product is left to NumPy
+_FAMILIES = "gaussian", "binomial", "poisson", "multinomial", "cox"
+_SHORT: dict[str, Any] = {"n_lambdas": 12, "n_jobs": 1}
+
+
+def compile_kernels() -> None:
+    for fit in _fits():
+        fit()
+
+
+def _fits() -> Iterator[Callable[[], object]]:
+    """Each kind of X has kernels of its own, and so have each family and each penalty."""
+    rng = np.random.default_rng(0)
+    tall, wide = rng.normal(size=_TALL), rng.normal(size=_WIDE)
+    scattered = sparse.csc_array(wide * (np.abs(wide) > 1.5))
+    for X in (tall, wide):
+        for dtype in (np.float64, np.float32):
+            for order in ("C", "F"):
+                yield _path(np.asarray(X, dtype, order), _target(X, "gaussian"))
+    for family in _FAMILIES:
+        for X in (tall, scattered):
+            yield _path(X, _target(tall if X is tall else wide, family), family=family)
+        yield partial(cross_validate, tall[:99, :4], _target(tall[:99], family), family=family, cv=2, **_SHORT)
+    for X in (wide[:, :60], wide, scattered):
+        y, groups = _target(wide, "gaussian"), np.arange(X.shape[1]) // 3
+        yield _path(X, y, feature_groups=groups)
+        yield _path(X, y, penalty="mcp")
+    y = _target(tall[:99], "cox")
+    yield partial(cross_validate, tall[:99, :4], y, family="cox", scoring="concordance", cv=2, **_SHORT)
+
+
+def _path(X: Any, y: Array, **options: Any) -> Callable[[], object]:
+    return partial(fit_path, X, y, **_SHORT, **options)
+
+
+def _target(X: Array, family: str) -> Array:
+    signal = X[:, :3].sum(axis=1) + np.random.default_rng(1).normal(size=len(X))
+    targets = {
+        "gaussian": signal,
+        "binomial": signal > 0,
+        "poisson": np.floor(np.exp(signal / 2)),
+        "multinomial": np.digitize(signal, [-1, 1]),
+        "cox": np.column_stack([np.exp(-signal), X[:, 3] < 1]),
+    }
+    return np.asarray(targets[family])
