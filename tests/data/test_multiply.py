@@ -1,11 +1,16 @@
 """The tiled products against NumPy, at sizes that leave every kind of edge."""
 
+import runpy
+from functools import cache
+from types import SimpleNamespace
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from shrinkpath import kernels
-from shrinkpath.data import Rows
+from shrinkpath.data import Rows, multiply
 from shrinkpath.data.dense import Dense
 from shrinkpath.data.multiply import first_pass, line_products, screening_product
 
@@ -24,6 +29,7 @@ LAYOUTS = {
 @pytest.fixture(params=[True, False], ids=["wide registers", "narrow registers"], autouse=True)
 def registers(request, monkeypatch):
     monkeypatch.setattr(kernels.jit, "HAS_WIDE_VECTORS", request.param)
+    monkeypatch.setattr(multiply, "_WORTH_COMPILING", 0)
 
 
 def whole_numbers(*shape):
@@ -63,3 +69,20 @@ def test_moments_of_sets(layout, n, p, n_sets):
         assert_allclose(
             moments.scatter / moments.weight, np.cov(table.T, aweights=weights[own], ddof=0), atol=1e-11
         )
+
+
+@cache
+def other_processors_kernels():
+    """Compiled for this processor, with the other size of tile, and kept out of the cache."""
+    other = 16 if kernels.jit.REGISTERS == 32 else 32
+    with patch.multiple(kernels.jit, REGISTERS=other, enable_caching=lambda _: None):
+        return SimpleNamespace(**runpy.run_path(kernels.products.__file__, run_name=__name__))
+
+
+@pytest.mark.parametrize(("n", "p", "count"), [(17, 33, 5), (35, 4201, 2), (1301, 71, 8)])
+def test_the_other_size_of_tile(monkeypatch, n, p, count):
+    X, vectors = whole_numbers(n, p), whole_numbers(count, n)
+    monkeypatch.setattr(kernels, "products", other_processors_kernels())
+    for stored in (X, np.asfortranarray(X)):
+        assert np.array_equal(screening_product(Dense(stored), vectors), vectors @ X)
+    assert np.array_equal(line_products(X, None, np.float64), X @ X.T)

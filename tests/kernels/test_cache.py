@@ -12,6 +12,7 @@ import numba
 import pytest
 
 import shrinkpath
+from shrinkpath.api.compiling import compile_kernels
 from shrinkpath.kernels import cache
 from shrinkpath.kernels.jit import kernel
 
@@ -74,6 +75,25 @@ def test_kernels_run_where_no_folder_can_be_written(folder, monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", failing(errno.EROFS))  # which is how Numba finds out
     assert not is_reused()
     assert not list(folder.rglob("*.nbi"))
+
+
+@pytest.mark.parametrize("has_own_folder", [False, True])
+def test_code_that_another_user_compiled_is_read(folder, tmp_path_factory, monkeypatch, has_own_folder):
+    assert not is_reused()
+    own, make = tmp_path_factory.mktemp("own"), tempfile.TemporaryFile
+    monkeypatch.setenv("XDG_CACHE_HOME", str(own))
+
+    def only_own(dir):
+        return make(dir=dir) if has_own_folder and Path(dir).is_relative_to(own) else failing(errno.EACCES)()
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", only_own)
+    assert is_reused()
+
+
+def test_compiling_ahead_refuses_to_do_so_in_vain(monkeypatch):
+    monkeypatch.setattr(tempfile, "TemporaryFile", failing(errno.EROFS))
+    with pytest.raises(ValueError, match="NUMBA_CACHE_DIR"):
+        compile_kernels()
 
 
 def test_disabled_compilation_is_named(monkeypatch):

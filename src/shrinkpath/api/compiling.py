@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from shrinkpath import kernels
 from shrinkpath.api.calls import cross_validate, fit_path
 from shrinkpath.arrays import Array
+from shrinkpath.errors import InputError
 
 _TALL, _WIDE = (3000, 80), (80, 3000)  # large enough that no product is left to NumPy
 _FAMILIES = "gaussian", "binomial", "poisson", "multinomial", "cox"
@@ -16,6 +18,13 @@ _SHORT: dict[str, Any] = {"n_lambdas": 12, "n_jobs": 1}
 
 
 def compile_kernels() -> None:
+    try:
+        kernels.cache.require_writable(kernels.active_set.solve)
+    except OSError:
+        raise InputError(
+            "There is no folder in which to keep compiled code.",
+            "Set NUMBA_CACHE_DIR to one that can be written to, now and when fitting.",
+        ) from None
     for fit in _fits():
         fit()
 
@@ -32,7 +41,11 @@ def _fits() -> Iterator[Callable[[], object]]:
     for family in _FAMILIES:
         for X in (tall, scattered):
             yield _path(X, _target(tall if X is tall else wide, family), family=family)
-        yield partial(cross_validate, tall[:99, :4], _target(tall[:99], family), family=family, cv=2, **_SHORT)
+        yield partial(
+            cross_validate, tall[:99, :4], _target(tall[:99], family), family=family, cv=2, **_SHORT
+        )
+    yield _path(tall[:, :30], _target(tall, "binomial"), family="binomial")  # its Hessian is in float64
+    yield partial(cross_validate, wide[:, :200], _target(wide, "gaussian"), cv=2, **_SHORT)
     for X in (wide[:, :60], wide, scattered):
         y, groups = _target(wide, "gaussian"), np.arange(X.shape[1]) // 3
         yield _path(X, y, feature_groups=groups)

@@ -7,6 +7,7 @@ import typer
 
 from shrinkpath import api
 from shrinkpath.api.assess import assess as assess_fit
+from shrinkpath.api.compiling import compile_kernels
 from shrinkpath.api.public import Fit, load
 from shrinkpath.api.stability import stability as count_selections
 from shrinkpath.cli import flags
@@ -126,6 +127,14 @@ def demo(outputs: Outputs) -> None:
     """Fit a cross-validated lasso to the diabetes data of Efron, Hastie, Johnstone and Tibshirani (2004)."""
     outputs.check([])
     outputs.deliver(api.fit(diabetes(), "progression"))
+
+
+@app.command("compile", cls=Command)
+def compile_ahead() -> None:
+    """Compile every solver now, so that no fit waits for that. For images: run it once, after installing."""
+    with working("Compiling"):
+        compile_kernels()
+    tell("Compiled. Fits will use the cached code on processors of this kind.")
 
 
 def _read(files: DataFiles, roles: Roles, model: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:

@@ -76,7 +76,7 @@ def line_products(lines: Array, scale: Array | None, dtype: Any) -> Array:
 
     def by_blas(share: slice) -> Array:
         scaled = np.multiply(lines[:, share], scale[share], dtype=dtype, casting="same_kind")
-        return np.multiply(scaled @ scaled.T, size**2, dtype=np.float64)
+        return np.asarray(np.multiply(scaled @ scaled.T, size**2, dtype=np.float64))
 
     def by_kernel(share: slice) -> Array:
         out, tile = np.zeros((padded(m, 4), padded(m, 4))), aligned(m, kernels.products.RUN // 8 + 8)

@@ -41,6 +41,8 @@ class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
     sound code for another signature or older source, so the checksum covers those too.
     """
 
+    prebuilt: "_CheckedFiles | None" = None  # is only read, after a miss
+
     def save(self, key: Any, compiled: Any) -> None:
         code = serialize.dumps(compiled)
         super().save(key, (_checksum(key, code), code))
@@ -50,7 +52,7 @@ class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
             checksum, code = super().load(key)
             if checksum == _checksum(key, code):
                 return pickle.loads(code)
-        return None
+        return self.prebuilt.load(key) if self.prebuilt else None
 
     def _load_index(self) -> Any:
         with suppress(Exception):
@@ -58,10 +60,31 @@ class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
         return {}
 
 
+class _FirstChoice:
+    """NUMBA_CACHE_DIR, or else the folder beside the package, even if it cannot be written to.
+
+    Numba passes over such a folder, but an image is often built by one user and run by another.
+    """
+
+    @staticmethod
+    def from_function(function: Callable[..., Any], file: str) -> Any:
+        given, beside, *_ = caching.CacheImpl._locator_classes
+        return (given if numba.config.CACHE_DIR else beside)(function, file)
+
+
+class _Locations(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (*caching.CacheImpl._locator_classes, _FirstChoice)
+
+
 class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _Locations
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, _SOURCE_DIGEST)
+        folder = _FirstChoice.from_function(function, function.__code__.co_filename).get_cache_path()
+        if folder != self.cache_path:
+            self._cache_file.prebuilt = _CheckedFiles(folder, self._impl.filename_base, _SOURCE_DIGEST)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # such as a full disk; the next process compiles again
@@ -69,5 +92,10 @@ class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
 
 
 def enable_caching(dispatcher: Any) -> None:
-    with suppress(RuntimeError, OSError):  # no folder can be written to, so each process compiles for itself
+    with suppress(OSError):  # an application that ships no source compiles in each process
         dispatcher._cache = _KernelCache(dispatcher.py_func)
+
+
+def require_writable(dispatcher: Any) -> None:
+    """Raise an OSError unless this kernel's code can be kept."""
+    dispatcher._cache._impl.locator.ensure_cache_path()

@@ -30,7 +30,8 @@ _OPTIONS = {
 _CPU_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 
 # With 32 vector registers of 512 bits, a kernel's tiles fit in registers and outrun a general BLAS call.
-HAS_WIDE_VECTORS = "+avx512f" in _CPU_FEATURES.split(",")
+REGISTERS = 32 if "+avx512f" in _CPU_FEATURES.split(",") else 16
+HAS_WIDE_VECTORS = REGISTERS == 32
 
 # A loop over unsigned indices needs no check for negative ones, which lets it vectorize.
 unsigned: Callable[[Any], int] = numba.uint64

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from shrinkpath.arrays import Array
-from shrinkpath.kernels.jit import HAS_WIDE_VECTORS, helper, kernel, read_only, unsigned
+from shrinkpath.kernels.jit import REGISTERS, helper, kernel, read_only, unsigned
 from shrinkpath.kernels.lanes import load_at, prefetch, store_at, zeros, zip_first, zip_last
 
 # With narrow registers only a part of each tile is stored, and LLVM drops the work on the rest.
-TILE = 32 if HAS_WIDE_VECTORS else 8  # columns that `combine_rows` holds in registers
-_ACROSS = 4 if HAS_WIDE_VECTORS else 2  # lines of X in a tile of dot products
+TILE = 32 if REGISTERS == 32 else 8  # columns that `combine_rows` holds in registers
+_ACROSS = 4 if REGISTERS == 32 else 2  # lines of X in a tile of dot products
 _DEPTH = 16  # rows that it reads side by side
 _STRIP = 4096  # columns whose sums stay in cache meanwhile
 _AHEAD = 128  # columns
@@ -109,7 +109,9 @@ def dot_rows(
                 for p in range(top, min(top + _PANEL, a + 1 if upper else len(vectors)), 4):
                     q, r, s = min(p + 1, last), min(p + 2, last), min(p + 3, last)
                     # Unless X is a tile in the cache, each turn fetches its share of the next four lines.
-                    for line in range(a + _ACROSS + p // 4, 0 if upper else a + 2 * _ACROSS, (len(vectors) + 3) // 4):
+                    for line in range(
+                        a + _ACROSS + p // 4, 0 if upper else a + 2 * _ACROSS, (len(vectors) + 3) // 4
+                    ):
                         for i in range(0, len(run), 8):
                             prefetch(X, line * X.shape[1] + left + i)
                     pa = pb = pc = pd = qa = qb = qc = qd = ra = rb = rc = rd = sa = sb = sc = sd = zero
