@@ -13,9 +13,9 @@ import numpy as np
 from shrinkpath.api.public import Assessment, Fit, Stability
 from shrinkpath.arrays import Array
 from shrinkpath.cli import flags
-from shrinkpath.cli.messages import mistake, tell, working
+from shrinkpath.cli.messages import COMMAND_LINE, mistake, tell, working
 from shrinkpath.report.facts import output_labels
-from shrinkpath.report.summary import Summary
+from shrinkpath.report.summary import MOST_COEFFICIENTS, Summary
 from shrinkpath.runtime.writing import descriptor
 
 _STDOUT = 1  # its descriptor
@@ -38,7 +38,7 @@ class Outputs:
         if self.report is not None:
             with working("Writing the report"):
                 fit.report(os.path.expanduser(self.report))
-        summary = Summary(fit, fit.notes, None) if self.show_all else fit.summary()
+        summary = Summary(fit, fit.notes, None if self.show_all else MOST_COEFFICIENTS, COMMAND_LINE)
         text = json.dumps(as_json(fit), indent=2) if self.as_json else summary.text(with_notes=False)
         files = [file for file in (self.out, self.report) if file is not None]
         is_stdout_taken = any(descriptor(file) == _STDOUT for file in files)

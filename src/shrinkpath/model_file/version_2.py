@@ -4,11 +4,12 @@ What is unset is left out, so that an earlier release reads each model that uses
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from typing import Any, NoReturn
 
 import numpy as np
 
+from shrinkpath.decisions import Decision
 from shrinkpath.errors import InputError
 from shrinkpath.families import Family
 from shrinkpath.features import Features
@@ -29,7 +30,7 @@ def _keys(same: str, **others: str) -> dict[str, str]:
 _PARTS = ("model", "fit", "paths", "selection", "notes")
 _MODEL = _keys(
     "family n_columns columns by_name terms fill missing_values coefficients intercept has_offset roles "
-    "targets n_without_target classes strata baseline_hazard"
+    "targets n_without_target classes strata baseline_hazard decisions"
 )
 _FIT = _keys("lam gap df deviance")
 _PATH = _keys(
@@ -115,6 +116,7 @@ def _write_model(fit: Fit) -> dict[str, Any]:
         missing_values=schema.missing_values,
         coefficients=fit.coef.tolist(),
         intercept=np.asarray(fit.intercept).tolist(),
+        decisions=list(map(asdict, schema.decisions)) or None,
         has_offset=schema.has_offset,
         roles=schema.roles,
         targets=schema.targets,
@@ -150,6 +152,7 @@ def _read_schema(model: dict[str, Any]) -> Schema:
         n_without_target=model["n_without_target"],
         roles={role: _frozen(columns) for role, columns in model["roles"].items()},
         missing_values=_frozen(model.get("missing_values")),
+        decisions=tuple(Decision(**saved) for saved in model.get("decisions", ())),
     )
 
 

@@ -4,26 +4,32 @@ import textwrap
 
 from rich.cells import cell_len
 
+from shrinkpath.errors import PYTHON, Wording
 from shrinkpath.report import facts
 from shrinkpath.report.text import Table, printable
 from shrinkpath.results import Fit
 
 _WIDTH = 100
+MOST_COEFFICIENTS = 30
 
 
 class Summary:
     """Shows the `limit` largest coefficients, or all with None. It keeps text only, and no data."""
 
-    def __init__(self, fit: Fit, notes: list[str], limit: int | None = 30) -> None:
+    def __init__(
+        self, fit: Fit, notes: list[str], limit: int | None = MOST_COEFFICIENTS, wording: Wording = PYTHON
+    ) -> None:
         self.title = facts.title(fit)
         self.facts = facts.facts(fit)
         self.coefficients = facts.coefficients(fit, limit)
+        self.decisions = [printable(own.worded(wording)) for own in fit.path.schema.decisions]
         self.notes = [printable(note) for note in notes]
 
     def text(self, with_notes: bool = True) -> str:
         parts = [
             self.title,
             labelled(self.facts),
+            _wrapped("Decided: ", self.decisions),
             aligned(self.coefficients),
             self.coefficients.footer,
             self.notes_text() if with_notes else "",
@@ -31,10 +37,7 @@ class Summary:
         return "\n\n".join(filter(None, parts))
 
     def notes_text(self) -> str:
-        wrapper = textwrap.TextWrapper(
-            _WIDTH, "Note: ", " " * 6, break_on_hyphens=False, break_long_words=False
-        )
-        return "\n".join(map(wrapper.fill, self.notes))
+        return _wrapped("Note: ", self.notes)
 
     def __repr__(self) -> str:
         return self.text()
@@ -43,6 +46,13 @@ class Summary:
         from shrinkpath.report.html import render
 
         return render("summary.html", summary=self)
+
+
+def _wrapped(label: str, texts: list[str]) -> str:
+    wrapper = textwrap.TextWrapper(
+        _WIDTH, label, " " * len(label), break_on_hyphens=False, break_long_words=False
+    )
+    return "\n".join(map(wrapper.fill, texts))
 
 
 def labelled(lines: list[tuple[str, str]]) -> str:

@@ -10,6 +10,7 @@ from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix, as_matrix
 from shrinkpath.data.dataset import is_streamed
+from shrinkpath.decisions import Decision
 from shrinkpath.errors import InputError, suggest
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily, CountFamily
@@ -34,6 +35,7 @@ class Schema:
     # The columns named as offset, strata and the like; a tuple if strata has several.
     roles: dict[str, Any] = field(default_factory=dict)
     missing_values: tuple[str, ...] | None = None  # the codes for missing in the training files
+    decisions: tuple[Decision, ...] = ()
 
     @property
     def target(self) -> str | None:
