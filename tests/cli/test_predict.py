@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import shrinkpath as shrink
+from shrinkpath import load
 from shrinkpath.features.basis import Basis
-from shrinkpath.model_file import load
 from shrinkpath.tables import read_table
 
 

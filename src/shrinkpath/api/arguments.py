@@ -7,7 +7,7 @@ settles in `Arguments`, and those that need the rows in `settle`.
 import inspect
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,12 +21,13 @@ from shrinkpath.features import Features
 from shrinkpath.features.basis import expanded
 from shrinkpath.io.frames import is_frame
 from shrinkpath.options import Options
+from shrinkpath.results.coefficients import reference_levels
 from shrinkpath.results.schema import Schema
 
 _ROW_ARGUMENTS = ("sample_weight", "offset", "strata")
 OPTION_NAMES = frozenset(
     [*inspect.signature(Options.checked).parameters, *_ROW_ARGUMENTS, "ties", "categorical", "basis"]
-) - {"n_features"}
+) - {"n_features"} | {"reference"}
 
 
 @dataclass(eq=False)
@@ -89,7 +90,9 @@ def settle(
     )
     if schema.n_features == 0:
         raise InputError("{X} has no columns to predict from.")
-    return schema, Options.checked(schema.n_features, **by_feature(arguments.options, schema))
+    options = dict(arguments.options)
+    schema = replace(schema, reference=reference_levels(options.pop("reference", None), schema.features))
+    return schema, Options.checked(schema.n_features, **by_feature(options, schema))
 
 
 def _require_rows(found: Findings) -> None:

@@ -44,6 +44,7 @@ def fit_path(X: Any, y: Any, **options: Any) -> Path:
         penalty_factor: v, one per column; 0 is unpenalized and inf is excluded.
         bounds: (lower, upper) on the coefficients, each a number, one per column, or None.
         missing: "error", or "impute" to fill in missing numbers with their column's mean.
+        reference: by column, the level that `Fit.coefficients` measures the others from.
         strata, ties: for Cox, a label per row; and "efron" (the default) or "breslow".
         tol: the largest duality gap, relative to the objective. Default 1e-6.
         n_jobs: threads; -1, the default, is all cores.

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
@@ -18,11 +19,16 @@ from shrinkpath import checks, model_file, results
 from shrinkpath.api.unchanged import Watch
 from shrinkpath.arrays import Array
 from shrinkpath.data.dataset import is_streamed
+from shrinkpath.errors import InputError
+from shrinkpath.results.coefficients import coefficient_table
+from shrinkpath.results.contributions import contribution_table
 from shrinkpath.results.fit import solved_at
+from shrinkpath.results.outputs import checked_threshold, labels_at
 from shrinkpath.results.streamed_predictions import predict_streamed
 from shrinkpath.selection.events import Event, path_events
 
 if TYPE_CHECKING:
+    import polars as pl
     from matplotlib.axes import Axes
 
     from shrinkpath.report.summary import Summary
@@ -70,19 +76,46 @@ class Fit(results.Fit):
         """A pickle or a copy leaves the training rows behind, so the notes are drawn from them first."""
         return vars(self) | {"_notes": self.notes}
 
-    def predict(self, X: Any, *, offset: Any = None, kind: str = "mean") -> Array:
+    def predict(
+        self, X: Any, *, offset: Any = None, kind: str = "mean", threshold: float | None = None
+    ) -> Array:
         """The mean for each row: a value, a probability, a rate or a relative risk.
 
         For two classes it is the probability of `classes[1]`, and Cox's risk is relative to the mean
         training row. `kind="link"` gives the linear predictor instead, and `kind="label"` the most likely
         class. A frame's columns are matched by name, the offset's too if training named it. A scan is
-        read in batches, and a Dask collection gives a Dask array.
+        read in batches, and a Dask collection gives a Dask array. A dict holds one row, or a list for
+        each column. With a `threshold` the result is labels: `classes[1]` where its probability is above it.
         """
         schema = self.path.schema
+        if threshold is not None:
+            if kind not in ("mean", "label"):
+                raise InputError("{threshold} gives labels, so it cannot go with {kind}.", "Leave one out.")
+            label = partial(labels_at, self, threshold=checked_threshold(self, threshold))
+            chances: Any = self.predict(X, offset=offset)
+            if isinstance(chances, np.ndarray):
+                return label(chances)
+            return cast(Array, chances.map_blocks(label, meta=label(np.empty(0))))
         if is_streamed(X):
             empty = schema.respond(np.zeros((0, *self.coef.shape[:-1])), 0.0, kind, is_path=False)
             return cast(Array, predict_streamed(partial(self.predict, kind=kind), schema, X, offset, empty))
         return schema.respond(self.linear(schema.matrix(X)), schema.offset(X, offset), kind, is_path=False)
+
+    def coefficients(self, reference: Mapping[str, Any] | None = None) -> pl.DataFrame:
+        """The intercept, then every feature in order: feature, column, level, coef, coef_std, rows, ratio.
+
+        `ratio` is exp(coef), for log and logit links. A column's reference level, chosen here or in `fit`,
+        has 0, and the intercept takes up the difference. Several classes or targets follow one another.
+        """
+        return coefficient_table(self, reference)
+
+    def contributions(self, X: Any, *, offset: Any = None) -> pl.DataFrame:
+        """Why each row gets its prediction: numbers that sum to its linear predictor.
+
+        `baseline` is that of the mean training row, and each predictor's column holds what it adds to that.
+        With several classes or targets, each row of X gives a row for each, which a first column names.
+        """
+        return contribution_table(self, X, offset)
 
     def survival(self, X: Any, times: Any, *, strata: Any = None, offset: Any = None) -> Array:
         """Cox only: each row's chance of being free of the event at each time, (n, times).

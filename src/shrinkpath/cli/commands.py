@@ -13,6 +13,7 @@ from shrinkpath.api.stability import stability as count_selections
 from shrinkpath.cli import flags
 from shrinkpath.cli.data_files import DataFiles
 from shrinkpath.cli.delivery import Outputs, check_outputs, print_assessment, print_stability
+from shrinkpath.cli.export import export
 from shrinkpath.cli.groups import with_flags
 from shrinkpath.cli.messages import mistake, tell, worded, working
 from shrinkpath.cli.peers import Command
@@ -75,6 +76,9 @@ def predict(
     except ValueError as error:
         raise mistake(f"{worded(error)} The model comes first: shrinkpath predict MODEL DATA.") from None
     wanted.write(fitted, _read_as_in_training(files, fitted, wanted.keep), out)
+
+
+app.command(cls=Command, epilog="Example: shrinkpath export model.json --sql sqlite --table houses")(export)
 
 
 @app.command(cls=Command, epilog="Example: shrinkpath assess houses.csv --target price --drop id --lam 1se")

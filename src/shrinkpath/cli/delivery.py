@@ -14,8 +14,8 @@ from shrinkpath.api.public import Assessment, Fit, Stability
 from shrinkpath.arrays import Array
 from shrinkpath.cli import flags
 from shrinkpath.cli.messages import COMMAND_LINE, mistake, tell, working
-from shrinkpath.report.facts import output_labels
 from shrinkpath.report.summary import MOST_COEFFICIENTS, Summary
+from shrinkpath.results.outputs import output_labels
 from shrinkpath.runtime.writing import descriptor
 
 _STDOUT = 1  # its descriptor

@@ -51,6 +51,10 @@ Event = Annotated[
     list[str] | None,
     _flag("--event", "A,B", _COLUMNS, "Cox: the values that mean an event; others are censored. Default 1."),
 ]
+Reference = Annotated[
+    list[str] | None,
+    _flag("--reference", "COL=LEVEL", _COLUMNS, "The level that a column's others are measured from."),
+]
 Missing = Annotated[
     str | None,
     _flag("--missing", "HOW", _COLUMNS, "Missing numbers: error (default), or impute their column's mean."),
@@ -181,6 +185,20 @@ All = Annotated[
 ]
 Keep = Annotated[list[str] | None, _flag("--keep", "A,B", _OUTPUT, "Columns to copy beside the predictions.")]
 Link = Annotated[bool, _flag("--link", " ", _OUTPUT, "Write the linear predictor instead of the mean.")]
+LabelThreshold = Annotated[
+    float | None,
+    _flag("--threshold", "P", _OUTPUT, "Two classes: the probability that the label turns at. Default 0.5."),
+]
+Explain = Annotated[
+    bool, _flag("--explain", " ", _OUTPUT, "Add what each column contributes to the linear predictor.")
+]
+Csv = Annotated[bool, _flag("--csv", " ", _OUTPUT, "Write the coefficients, with every level.")]
+Sql = Annotated[
+    str | None,
+    _flag("--sql", "DIALECT", _OUTPUT, "Write a query that predicts: sqlite, duckdb, postgres, ..."),
+]
+SqlTable = Annotated[str | None, _flag("--table", "NAME", _OUTPUT, "The query's table. Default data.")]
+OutExport = Annotated[str | None, _flag("--out", "FILE", _OUTPUT, "Write here, not to stdout.")]
 SurvivalAt = Annotated[
     list[str] | None,
     _flag("--survival-at", "T,U", _OUTPUT, "Cox: add the chance of no event by these times."),

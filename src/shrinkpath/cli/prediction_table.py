@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import os
-import re
-import stat
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
-from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from shrinkpath.api.public import Fit
 from shrinkpath.arrays import Array
 from shrinkpath.cli import flags
+from shrinkpath.cli.csv_output import csv_writer
 from shrinkpath.cli.data_files import DataFiles
 from shrinkpath.cli.messages import mistake, tell, working
 from shrinkpath.cli.roles import readings, resolve, resolve_one
@@ -24,16 +19,12 @@ from shrinkpath.cli.settings import to_number
 from shrinkpath.features.levels import level_name
 from shrinkpath.io.frames import take_columns
 from shrinkpath.io.scan import Scan
-from shrinkpath.io.spelling import is_number
-from shrinkpath.report.facts import output_labels
-from shrinkpath.report.text import printable
+from shrinkpath.results.contributions import contributions
+from shrinkpath.results.outputs import by_output, checked_threshold, labels_at, prediction_names
 from shrinkpath.results.streamed_predictions import predict_batches
-from shrinkpath.runtime.writing import replacing
 
 if TYPE_CHECKING:
     import polars as pl
-
-_ROWS_PER_WRITE = 100_000  # bounds the text that is held in memory
 
 
 class _Roles(NamedTuple):
@@ -49,6 +40,8 @@ class Predictions:
 
     keep: flags.Keep = None
     link: flags.Link = False
+    threshold: flags.LabelThreshold = None
+    explain: flags.Explain = False
     survival_at: flags.SurvivalAt = None
     offset: flags.Offset = None
     strata: flags.Strata = None
@@ -63,11 +56,11 @@ class Predictions:
         roles = _Roles(offset, list(strata) if isinstance(strata, tuple) else strata)
         with working("Reading the data"):
             data = _open(fit, files, self.keep, roles)
-        with _csv_writer(out) as write:
+        with csv_writer(out, "predictions") as write:
 
             def predict(batch: Any) -> None:
                 rows = (batch, [], {}) if files.is_svmlight else _new_rows(fit, batch, self.keep, roles)
-                write(_table(fit, *rows, self.link, times))
+                write(_table(fit, *rows, self, times))
 
             if isinstance(data, Scan):
                 predict_batches(data, predict)
@@ -76,15 +69,32 @@ class Predictions:
 
 
 def _table(
-    fit: Fit, X: Any, kept: list[pl.Series], per_row: dict[str, Any], link: bool, times: dict[str, float]
+    fit: Fit,
+    X: Any,
+    kept: list[pl.Series],
+    per_row: dict[str, Any],
+    wanted: Predictions,
+    times: dict[str, float],
 ) -> pl.DataFrame:
     import polars as pl
 
     eta = fit.predict(X, offset=per_row.get("offset"), kind="link")
-    columns = _named(fit, eta, link)
+    schema = fit.path.schema
+    values = eta if wanted.link else schema.family.mean(eta)
+    columns: dict[str, Any] = dict(
+        zip(prediction_names(fit, wanted.link), np.atleast_2d(values.T), strict=True)
+    )
+    if wanted.threshold is not None:
+        threshold = checked_threshold(fit, wanted.threshold)
+        columns["label"] = labels_at(fit, schema.family.mean(eta), threshold).astype(str).tolist()
+    elif fit.classes is not None:
+        columns["label"] = schema.respond(eta, 0.0, "label", is_path=False).astype(str).tolist()
     if times:
         chances = fit.survival(X, list(times.values()), **per_row)
         columns |= {f"survival_{time}": values for time, values in zip(times, chances.T, strict=True)}
+    if wanted.explain:
+        for name, part in contributions(fit, X, per_row.get("offset")).items():
+            columns |= zip(by_output(fit, f"contribution_{name}"), part, strict=True)
     if clash := [column.name for column in kept if column.name in columns]:
         raise mistake(f"--keep cannot copy {clash[0]!r}: the predictions have a column of that name.")
     return pl.DataFrame([*kept, *(pl.Series(name, values) for name, values in columns.items())])
@@ -146,73 +156,3 @@ def _as_in_training(columns: Sequence[Any], known: Array | None) -> Any:
         by_name = {level_name(label): label for label in labels}
         matched.append(np.array([by_name.get(level_name(cell), cell) for cell in cells], object))
     return tuple(matched) if len(matched) > 1 else matched[0]
-
-
-def _named(fit: Fit, eta: Any, link: bool) -> dict[str, Any]:
-    """The columns to write, from the linear predictor."""
-    schema, classes = fit.path.schema, fit.classes
-    values = eta if link else schema.family.mean(eta)
-    name = "probability" if classes is not None else "relative_risk" if fit.baseline else "prediction"
-    name = "link" if link else name
-    if values.ndim == 2:
-        columns = {f"{name}_{label}": own for label, own in zip(output_labels(fit), values.T, strict=True)}
-    else:
-        columns = {name if classes is None else f"{name}_{classes[1]}": values}
-    if classes is not None:
-        columns["label"] = schema.respond(eta, 0.0, "label", is_path=False).astype(str).tolist()
-    return columns
-
-
-@contextmanager
-def _csv_writer(file: str | None) -> Iterator[Callable[[pl.DataFrame], None]]:
-    """Appends tables to the file, or to standard output."""
-    headers = chain([True], repeat(False))
-
-    def write(table: pl.DataFrame, stream: TextIO, may_be_shown: bool) -> None:
-        for part in table.iter_slices(_ROWS_PER_WRITE) if len(table) else [table]:
-            part = _with_text(part, _for_terminal if may_be_shown else _no_formula)
-            stream.write(part.write_csv(include_header=next(headers)))
-        stream.flush()
-
-    if file is None:
-        yield lambda table: write(table, sys.stdout, not _is_file(sys.stdout))  # a pipe may end in `head`
-        return
-    with (
-        replacing(os.path.expanduser(file)) as draft,
-        draft.open("w", encoding="utf-8", newline="") as stream,
-        working("Predicting"),
-    ):
-        yield lambda table: write(table, stream, stream.isatty())
-    tell(f"Wrote the predictions to {file}")
-
-
-def _is_file(stream: TextIO) -> bool:
-    with suppress(OSError):
-        return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
-    return False
-
-
-def _for_terminal(cell: str) -> str:
-    """Control characters are spelt out, except tabs and line breaks, which do no harm."""
-    return re.sub(r"(?:(?!\r\n)[^\t\n])+", lambda run: printable(run[0]), _no_formula(cell))
-
-
-def _no_formula(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from running text that starts like a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) and not is_number(cell) else cell
-
-
-def _with_text(table: pl.DataFrame, change: Callable[[str], str]) -> pl.DataFrame:
-    import polars as pl
-
-    columns = []
-    for column in table:
-        if column.dtype.is_nested() or column.dtype == pl.Binary:
-            raise mistake(f"--keep cannot copy {column.name!r}: a CSV cannot hold its {column.dtype}.")
-        if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-            column = column.cast(pl.String)
-            cells = column.drop_nulls().unique()
-            if changes := {cell: changed for cell in cells if (changed := change(cell)) != cell}:
-                column = column.replace(changes)
-        columns.append(column.rename(change(column.name)))
-    return pl.DataFrame(columns)

@@ -17,6 +17,7 @@ from shrinkpath.selection.rules import RULES, FoldRule
 
 def model_options(
     missing: flags.Missing = None,
+    reference: flags.Reference = None,
     family: flags.Family = "gaussian",
     power: flags.Power = None,
     ties: flags.Ties = None,
@@ -48,7 +49,16 @@ def model_options(
     if l1_ratio is not None:
         ratios = [to_number(part, "--l1-ratio") for part in l1_ratio.split(",")]
         same["l1_ratio"] = ratios[0] if len(ratios) == 1 else ratios
-    return _given(same)
+    return _given(same) | reference_option(reference)
+
+
+def reference_option(typed: list[str] | None) -> dict[str, Any]:
+    """From COL=LEVEL, once for each column. A level may hold = too."""
+    for pair in typed or []:
+        if "=" not in pair:
+            raise mistake(f"--reference takes COL=LEVEL, such as town=Ayr, not {pair!r}.")
+    pairs = (pair.partition("=") for pair in typed or [])
+    return _given({"reference": {column.strip(): level for column, _, level in pairs} or None})
 
 
 def _family(typed: str, power: float | None) -> Family:

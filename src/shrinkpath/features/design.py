@@ -1,6 +1,6 @@
 """The map from raw columns to the design."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -13,6 +13,7 @@ from shrinkpath.errors import InputError
 from shrinkpath.features.levels import count_levels, dates_error, level_order, require_categories
 from shrinkpath.features.raw import RawColumns, codes_as_nan
 from shrinkpath.features.terms import Levels, Number, Term
+from shrinkpath.io.dicts import frame_of, is_dict
 from shrinkpath.io.frames import as_frame, column_kinds, column_names, is_frame, sparse_share, to_matrix
 from shrinkpath.io.names import require_names
 from shrinkpath.runtime import memory
@@ -105,7 +106,14 @@ class Features:
                 names.append(name)
         return tuple(names)
 
-    @property
+    def spans(self) -> Iterator[tuple[Term, slice]]:
+        """Each term, with the positions of its features."""
+        stop = 0
+        for term in self.terms:
+            start, stop = stop, stop + len(term.feature_names)
+            yield term, slice(start, stop)
+
+    @cached_property
     def level_counts(self) -> dict[str, int]:
         """The training rows of each feature that stands for a level."""
         counts = {column: iter(term.rows) for column, term in self.levels.items()}
@@ -113,7 +121,9 @@ class Features:
         return {name: next(counts[source]) for name, source in features if source in counts}
 
     def as_table(self, X: Any) -> Any:
-        """A frame as it is, and a Series as a frame of one row or one column. None for anything else."""
+        """A frame as it is, a dict as a frame, and a Series as one row or one column. Otherwise None."""
+        if is_dict(X):
+            return frame_of(X, () if self.by_name else self.columns)
         if not isinstance(X, np.ndarray) and is_frame(X):
             return X
         if not (self.by_name and hasattr(X, "to_frame")):
@@ -127,6 +137,7 @@ class Features:
 
         An array cannot hold levels, so where there are some it is taken for the design already.
         """
+        X = self.as_table(X) if is_dict(X) else X
         if (table := self._matched(X)) is not None:
             if self.is_plain and (numbers := to_matrix(table, self.columns)) is not None:
                 return codes_as_nan(numbers, missing_values)
@@ -200,11 +211,9 @@ class Features:
             memory.require(
                 2 * n_rows * self.n_features, "The expansion", "Use a lower degree or fewer columns."
             )
-        design, start = np.zeros((n_rows, self.n_features), order="F"), 0
-        for term in self.terms:
-            stop = start + len(term.feature_names)
-            term.write(raw, design[:, start:stop])
-            start = stop
+        design = np.zeros((n_rows, self.n_features), order="F")
+        for term, own in self.spans():
+            term.write(raw, design[:, own])
         return design
 
 

@@ -30,7 +30,7 @@ def _keys(same: str, **others: str) -> dict[str, str]:
 _PARTS = ("model", "fit", "paths", "selection", "notes")
 _MODEL = _keys(
     "family n_columns columns by_name terms fill missing_values coefficients intercept has_offset roles "
-    "targets n_without_target classes strata baseline_hazard decisions"
+    "targets n_without_target classes strata baseline_hazard decisions reference centres"
 )
 _FIT = _keys("lam gap df deviance")
 _PATH = _keys(
@@ -99,6 +99,7 @@ def read(parts: dict[str, Any]) -> Fit:
         path=paths[0],
         selection=_read_selection(parts["selection"], paths) if "selection" in parts else None,
         baseline=_read_hazard(model["baseline_hazard"], schema) if "baseline_hazard" in model else None,
+        centres=np.array(model["centres"], float) if "centres" in model else None,
         _notes=parts.get("notes"),
         **_read(parts["fit"], _FIT, "fit"),
     )
@@ -117,8 +118,10 @@ def _write_model(fit: Fit) -> dict[str, Any]:
         coefficients=fit.coef.tolist(),
         intercept=np.asarray(fit.intercept).tolist(),
         decisions=list(map(asdict, schema.decisions)) or None,
+        centres=None if fit.centres is None else fit.centres.tolist(),
         has_offset=schema.has_offset,
         roles=schema.roles,
+        reference=schema.reference or None,
         targets=schema.targets,
         n_without_target=int(schema.n_without_target),
         classes=None if schema.classes is None else values.write_labels(schema.classes),
@@ -148,6 +151,7 @@ def _read_schema(model: dict[str, Any]) -> Schema:
         classes=values.read_labels(model["classes"]) if "classes" in model else None,
         strata=values.read_labels(model["strata"]) if "strata" in model else None,
         has_offset=model["has_offset"],
+        reference=dict(model.get("reference", {})),
         targets=tuple(model["targets"]),
         n_without_target=model["n_without_target"],
         roles={role: _frozen(columns) for role, columns in model["roles"].items()},

@@ -203,6 +203,7 @@ class PathFitter:
         intercept = own.intercepts[i].copy() if own.intercepts.ndim > 1 else float(own.intercepts[i])
         figures = float(own.gaps[i]), float(own.df[i]), float(own.deviances[i])
         fit = Fit(float(lam), own.widened(own.values[i]), intercept, *figures, path)
+        fit.centres = self.problem.scaling.centre[np.atleast_2d(fit.coef).any(axis=0)]
         if isinstance(family := self.options.family, CoxFamily):
             eta = own.take(slice(i, i + 1)).linear(self.rows)[0, 0]
             fit.baseline = BaselineHazard.estimate(family, self.rows, eta, self.schema.strata)

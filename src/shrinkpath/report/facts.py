@@ -4,6 +4,7 @@ import numpy as np
 
 from shrinkpath.report.text import Table, counted, extent, number, printable
 from shrinkpath.results import Fit, Selection
+from shrinkpath.results.outputs import output_labels
 
 MOST_CLASSES = 12  # that are named
 _NEAR_ZERO = 0.005  # a coefficient whose ratio would read as 1 with four digits
@@ -152,10 +153,3 @@ def _ratio(coef: float) -> str:
     """exp(coef), with enough digits to tell it from 1."""
     with np.errstate(over="ignore"):
         return f"{np.exp(coef):.6f}" if abs(coef) < _NEAR_ZERO else number(np.exp(coef))
-
-
-def output_labels(fit: Fit) -> list[str]:
-    """A name for each row of `coef`: its class, or its target's name or position."""
-    labels = fit.path.schema.targets if fit.classes is None else fit.classes.tolist()
-    count = len(np.atleast_2d(fit.coef))
-    return [str(label) for label in (labels if len(labels) == count else range(count))]

@@ -26,6 +26,7 @@ class Fit:
     path: Path
     selection: Selection | None = None
     baseline: BaselineHazard | None = None  # Cox only
+    centres: Array | None = None  # the training means of the features in use; 0 without an intercept
     _notes: list[str] | None = None
 
     def __repr__(self) -> str:

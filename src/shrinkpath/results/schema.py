@@ -32,6 +32,7 @@ class Schema:
     has_offset: bool = False
     targets: tuple[str, ...] = ()  # the names of y's columns, if they had any
     n_without_target: int = 0  # rows of a table that were left out for that reason
+    reference: dict[str, str] = field(default_factory=dict)  # by column: the level that is shown as 0
     # The columns named as offset, strata and the like; a tuple if strata has several.
     roles: dict[str, Any] = field(default_factory=dict)
     missing_values: tuple[str, ...] | None = None  # the codes for missing in the training files

@@ -49,11 +49,11 @@ def fit_per_target(fitter: PathFitter, shared: Selection) -> Fit:
     lost = (1 - spectrum.kept(path.lambdas[best] * fitter.lam_scale)) * spectrum.projections
     lam = path.lambdas[best]
     stored: object = path.values
+    coef = path.widened(stored.one_each(best) if isinstance(stored, Factored) else path.values[best, targets])
     return Fit(
         lam=lam,
-        coef=path.widened(
-            stored.one_each(best) if isinstance(stored, Factored) else path.values[best, targets]
-        ),
+        coef=coef,
+        centres=fitter.problem.scaling.centre[coef.any(axis=0)],
         intercept=path.intercepts[best, targets],
         gap=float(path.gaps[best].max()),
         df=float(path.df[best].mean()),

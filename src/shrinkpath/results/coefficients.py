@@ -1,0 +1,88 @@
+"""The coefficients as a table, with levels measured from a reference."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.errors import InputError
+from shrinkpath.features import Features
+from shrinkpath.features.levels import LevelIndex, level_name
+from shrinkpath.io.names import listing, require_names
+from shrinkpath.results.fit import Fit
+from shrinkpath.results.outputs import output_labels, output_word
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def reference_levels(given: Any, features: Features) -> dict[str, str]:
+    """The user's `reference`, with each level as the model names it."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise InputError("{reference} must map columns to levels, not be {given!r}.", given=given)
+    require_names(map(str, given), features.columns, "the predictors, though {reference} names it")
+    found = {}
+    for column, level in ((str(key), value) for key, value in given.items()):
+        if column not in features.levels:
+            raise InputError(
+                "{reference} names {column!r}, which has no levels.",
+                "To give each of its values a coefficient, name it in {categorical}.",
+                column=column,
+            )
+        levels = features.levels[column].levels
+        if (position := LevelIndex(levels).find(level)) < 0:
+            raise InputError(
+                "{reference} names the level {level!r}, which column {column!r} did not have in training.",
+                "It had {known}.",
+                column=column,
+                level=level_name(level),
+                known=listing(levels),
+            )
+        found[column] = levels[position]
+    return found
+
+
+def from_reference(fit: Fit, reference: Any = None) -> tuple[Array, Array]:
+    """Coefficients (K, p) and intercepts (K,) of the same model, in which each reference level has 0."""
+    schema, features = fit.path.schema, fit.path.schema.features
+    coef, intercepts = np.array(fit.coef, ndmin=2), np.array(fit.intercept, float, ndmin=1)
+    if chosen := schema.reference | reference_levels(reference, features):
+        for term, own in features.spans():
+            if term is features.levels.get(term.column) and term.column in chosen:
+                shift = coef[:, own.start + features.levels[term.column].levels.index(chosen[term.column])]
+                intercepts += shift
+                coef[:, own] = coef[:, own] - shift[:, None]
+    return coef, intercepts
+
+
+def coefficient_table(fit: Fit, reference: Any = None) -> pl.DataFrame:
+    import polars as pl
+
+    features, family = fit.path.schema.features, fit.path.schema.family
+    coef, intercepts = from_reference(fit, reference)
+    levels = {column: iter(term.levels) for column, term in features.levels.items()}
+    names = pl.DataFrame(
+        {
+            "feature": features.feature_names,
+            "column": features.sources,
+            "level": [next(levels[source]) if source in levels else None for source in features.sources],
+        },
+        dict.fromkeys(("feature", "column", "level"), pl.String),
+    )
+    rows = pl.Series(list(map(features.level_counts.get, features.feature_names)), dtype=pl.Int64)
+    ratio = pl.col("coef").exp() if family.ratio_words else pl.lit(None, pl.Float64)
+    tables = []
+    for label, own, intercept in zip(output_labels(fit), coef, intercepts, strict=True):
+        table = names.with_columns(coef=own, coef_std=own * fit.path.spreads, rows=rows)
+        if family.has_intercept and (fit.path.options.fit_intercept or intercepts.any()):
+            first = pl.DataFrame({"feature": ["(intercept)"], "coef": [intercept]})
+            table = pl.concat([first, table], how="diagonal").select(table.columns)
+        if fit.coef.ndim == 2:
+            table = table.select(pl.lit(label).alias(output_word(fit)), pl.all())
+        tables.append(table)
+    return pl.concat(tables).with_columns(ratio=ratio)
