@@ -22,6 +22,7 @@ from shrinkpath.runtime.threads import thread_map, thread_reduce
 R = TypeVar("R")
 
 _WORTH_THREADS = 50_000  # stored values; under that, threads only queue for the interpreter
+_LARGE, _SHARE_FOR_SUBSETS = 12_000_000, 0.5  # values in X, from which subsets' moments stay this share of it
 # With fewer values or columns, dense products cost less than SciPy's bookkeeping.
 _WORTH_COMPRESSING, _FEW_COLUMNS = 1_000_000, 100
 _MOMENTS_DENSITY = 0.03  # BLAS multiplies so much faster that only so few nonzeros beat it
@@ -177,7 +178,10 @@ class Rows(Dataset):
         return function(self)
 
     def side_by_side(self, function: Callable[[int], R], count: int) -> list[R]:
-        return thread_map(function, range(count), None if self.n_stored > _WORTH_THREADS else 1)
+        most = None if self.n_stored > _WORTH_THREADS else 1
+        if self.has_moments and self.n_stored > _LARGE:  # each then holds three matrices of their size
+            most = max(int(_SHARE_FOR_SUBSETS * self.n_stored / (3 * self._moments.scatter.size)), 1)
+        return thread_map(function, range(count), most)
 
     def subset(self, index: Index, moments: Moments | None = None) -> Self:
         """`moments` are the subset's, if they are known."""
@@ -187,6 +191,12 @@ class Rows(Dataset):
         if moments is not None:
             rows._moments, rows.has_moments = moments, True
         return rows
+
+    def without(self, rest: Array, others: Self) -> Self:
+        """The subset `rest`, given all `others`. Their moments are subtracted, where that is quicker."""
+        if not (self.has_moments and len(others) < len(rest) and self.n_stored > _LARGE):
+            return self.subset(rest)
+        return self.subset(rest, self._moments.without(replace(others).moments()))  # a copy keeps none
 
     def moments(self, may_compile: bool = False) -> Moments:
         if not self.has_moments:

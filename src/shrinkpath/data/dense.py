@@ -113,6 +113,11 @@ def _take(array: Array, index: Array, axis: int) -> Array:
         return array.take(index, axis)
     if array.flags.f_contiguous:
         return array.T.take(index, 1 - axis).T
+    if axis == 0 and array.strides[0] == array.itemsize and len(index) > _LEAST_HEIGHT:  # a run of a frame
+        taken = np.empty((len(index), array.shape[1]), array.dtype, "F")
+        for column, out in zip(array.T, taken.T, strict=True):
+            out[:] = column.take(index)
+        return taken
     return array[:, index] if axis else array[index]
 
 

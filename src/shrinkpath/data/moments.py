@@ -14,6 +14,7 @@ from shrinkpath.runtime.threads import chunks
 _MOST_CANCELLATION = 30  # a sum of squares over its centred value; this loses under two digits
 _STRIP = 64  # rows of a matrix that are updated at once, so that the temporaries stay in cache
 _CACHED = 2**18  # values that stay in cache
+_WIDEST_PRODUCT = 1024  # columns; a wider product goes by strips, so that it needs no second matrix
 _ENOUGH_ROWS = 1024  # for BLAS to run well, however many the columns
 
 
@@ -85,6 +86,21 @@ class Moments(NamedTuple):
                 scatter += part.scatter
             return cls(weight, parts[0].mean + step, scatter)
 
+    def without(self, part: Self) -> Self | None:
+        """The moments of the other rows, in the memory of `part`; None if too many digits would cancel."""
+        weight, step, scatter = self.weight - part.weight, part.mean - self.mean, part.scatter
+        if not _MOST_CANCELLATION * weight > self.weight:
+            return None
+        np.subtract(self.scatter, scatter, out=scatter)
+        between = step * np.sqrt(part.weight * self.weight / weight)
+        for strip in chunks(len(step), _STRIP):
+            scatter[strip] -= between[strip, None] * between
+        # The step between the means has their rounding, which counts where they are far from 0.
+        sizes = self.scatter.diagonal() + self.weight * np.abs(step * self.mean)
+        if not (sizes <= _MOST_CANCELLATION * scatter.diagonal()).all():
+            return None
+        return type(self)(weight, self.mean - step * (part.weight / weight), scatter)
+
     def of_the_others(self) -> Self:
         """For a stack of parts: the stack of each one's `merge` of the others, 4 to 7 times as fast."""
         count = len(self.mean)
@@ -112,10 +128,8 @@ class Moments(NamedTuple):
         if not centred:
             scatter = scatter + weight * mean[..., None] * mean[..., None, :]
         units = weight * scale[..., None, :]
-        gram, squares = (
-            scatter[..., :p, :p] / (units * scale[..., None]),
-            scatter.diagonal(0, -2, -1)[..., p:],
-        )
+        gram, squares = units * scale[..., None], scatter.diagonal(0, -2, -1)[..., p:]
+        np.divide(scatter[..., :p, :p], gram, out=gram)
         return gram, scatter[..., p:, :p] / units, squares / weight[..., 0]
 
 
@@ -150,6 +164,16 @@ def add_shifted_sums(
             own_weights = None if weights is None else weights[rows]
             add_products(X.take(rows), list(map(len, sets)), others(rows), shift[:p], own_weights, sums)
             return
+        if (
+            len(sets) > 1 and X.array.strides[0] < X.array.strides[1]
+        ):  # one read of each column serves all sets
+            rows, ends = np.concatenate(sets), np.cumsum(list(map(len, sets)))
+            X, targets, sets = (
+                Dense(X.take(rows).toarray()),
+                targets[rows],
+                np.split(np.arange(len(rows)), ends[:-1]),
+            )
+            weights = None if weights is None else weights[rows]
         for own, total in zip(sets, sums, strict=True):
             for part in chunks(len(own), 2 * blas_height(p)) if len(own) else ():
                 rows, lines = own[part], others(own[part])
@@ -158,7 +182,9 @@ def add_shifted_sums(
                 array = array - shift[:p] if shift[:p].any() else array
                 if weights is not None:
                     array, lines = array * np.sqrt(weights[rows])[:, None], lines * np.sqrt(weights[rows])
-                total[:p, :p] += array.T @ array
+                for strip in chunks(p, _WIDEST_PRODUCT):
+                    total[strip, strip] += array[:, strip].T @ array[:, strip]
+                    total[strip, strip.stop : p] += array[:, strip].T @ array[:, strip.stop :]
                 total[:p, p:m] += (lines @ array).T
                 total[p:m, p:m] += lines @ lines.T
 
