@@ -7,7 +7,7 @@ from shrinkpath import tables
 from shrinkpath.api import cross_validate, fit, fit_path
 from shrinkpath.api.assess import assess
 from shrinkpath.api.bias_variance import bias_variance
-from shrinkpath.api.public import Assessment, BiasVariance, Fit, Path, Selection, Stability, load
+from shrinkpath.api.public import Assessment, BiasVariance, Evaluation, Fit, Path, Selection, Stability, load
 from shrinkpath.api.stability import stability
 from shrinkpath.errors import ConvergenceError, InputError, SeparationError
 from shrinkpath.families import Family, Tweedie
@@ -32,6 +32,7 @@ __all__ = [
     "ConvergenceError",
     "Cox",
     "ElasticNet",
+    "Evaluation",
     "Event",
     "Family",
     "Fit",

@@ -16,13 +16,16 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from shrinkpath import checks, model_file, results
+from shrinkpath.api.evaluate import NewRows
 from shrinkpath.api.unchanged import Watch
 from shrinkpath.arrays import Array
 from shrinkpath.data.dataset import is_streamed
 from shrinkpath.errors import InputError
+from shrinkpath.evaluation import result as evaluation
 from shrinkpath.results.coefficients import coefficient_table
 from shrinkpath.results.contributions import contribution_table
 from shrinkpath.results.fit import solved_at
+from shrinkpath.results.hazard import checked_times
 from shrinkpath.results.outputs import checked_threshold, labels_at
 from shrinkpath.results.streamed_predictions import predict_streamed
 from shrinkpath.selection.events import Event, path_events
@@ -125,6 +128,31 @@ class Fit(results.Fit):
         baseline, eta = self._require_baseline(), self.predict(X, offset=offset, kind="link")
         return baseline.survival(eta, times, self.path.schema.strata_of(X, strata))
 
+    def evaluate(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        offset: Any = None,
+        strata: Any = None,
+        threshold: float | None = None,
+        times: Any = None,
+    ) -> Evaluation:
+        """Score the model on new rows, beside training's null model.
+
+        y, the weights, the offset and the strata default to the columns that training named. With two
+        classes, `classes[1]` is predicted where its chance is over `threshold`, by default 0.5. `times`
+        are those of Cox's Brier score.
+        """
+        if times is not None and self.baseline is None:
+            raise InputError('{times} applies only to {family:"cox"}.')
+        threshold = 0.5 if threshold is None else checked_threshold(self, threshold)
+        rows = NewRows(self, X, {"y": y, "sample_weight": sample_weight, "offset": offset, "strata": strata})
+        outcomes, n_left_out = rows.read()
+        times = None if times is None else checked_times(times)
+        return Evaluation(self, outcomes, rows.column, threshold, times, n_left_out)
+
     @property
     def notes(self) -> list[str]:
         """What deserves a second look in the data or the fit, in plain words."""
@@ -184,6 +212,27 @@ class Stability(_ShownAsOverview, results.Stability):
         from shrinkpath import plots
 
         return plots.stability(self, ax=ax, top=top)
+
+
+class Evaluation(_ShownAsOverview, evaluation.Evaluation):
+    __doc__ = evaluation.Evaluation.__doc__
+
+    def _overview(self) -> Overview:
+        from shrinkpath.report.evaluation import describe_evaluation
+
+        return describe_evaluation(self)
+
+    def plot(self, ax: Axes | None = None, *, kind: str | None = None, column: str | None = None) -> Axes:
+        """Draw the most telling picture, another `kind`, or actual against expected by a `column`."""
+        from shrinkpath.report.evaluation import plot_evaluation
+
+        return plot_evaluation(self, ax, kind, column)
+
+    def report(self, file: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page with the scores and all the pictures."""
+        from shrinkpath.report.evaluation import write_evaluation
+
+        write_evaluation(self, file)
 
 
 class BiasVariance(results.BiasVariance):

@@ -13,6 +13,7 @@ from shrinkpath.api.stability import stability as count_selections
 from shrinkpath.cli import flags
 from shrinkpath.cli.data_files import DataFiles
 from shrinkpath.cli.delivery import Outputs, check_outputs, print_assessment, print_stability
+from shrinkpath.cli.evaluate import Scoring, with_events
 from shrinkpath.cli.export import export
 from shrinkpath.cli.groups import with_flags
 from shrinkpath.cli.messages import mistake, tell, worded, working
@@ -58,7 +59,9 @@ def fit(roles: Roles, outputs: Outputs, model: dict[str, Any], choice: Choice, f
     options = model | choice.options(roles)
     X, y, columns = _read(files, roles, model)
     with files.on_cluster(X) as X:
-        outputs.deliver(_with_codes(api.fit(X, y, **options, **columns), files.codes))
+        outputs.deliver(
+            with_events(_with_codes(api.fit(X, y, **options, **columns), files.codes), roles.event)
+        )
 
 
 @app.command(
@@ -71,14 +74,20 @@ def predict(
     """Predict each row of a file, as CSV. Columns are matched by name, and others are ignored."""
     out = None if out == "-" else out
     check_outputs({"--out": out}, [model, *files.names])
-    try:
-        fitted = load(model)
-    except ValueError as error:
-        raise mistake(f"{worded(error)} The model comes first: shrinkpath predict MODEL DATA.") from None
+    fitted = _load_first(model, "predict")
     wanted.write(fitted, _read_as_in_training(files, fitted, wanted.keep), out)
 
 
 app.command(cls=Command, epilog="Example: shrinkpath export model.json --sql sqlite --table houses")(export)
+
+
+@app.command(cls=Command, epilog="Example: shrinkpath evaluate model.json new.csv --report scores.html")
+@with_flags(["scheduler"], files=DataFiles, scoring=Scoring)
+def evaluate(model: flags.Model, scoring: Scoring, files: DataFiles) -> None:
+    """Score a model on new rows, beside the null model. Columns default to those of training."""
+    check_outputs({"--report": scoring.report}, [model, *files.names])
+    fitted = _load_first(model, "evaluate")
+    scoring.deliver(fitted, _read_as_in_training(files, fitted, None))
 
 
 @app.command(cls=Command, epilog="Example: shrinkpath assess houses.csv --target price --drop id --lam 1se")
@@ -139,6 +148,13 @@ def compile_ahead() -> None:
     with working("Compiling"):
         compile_kernels()
     tell("Compiled. Fits will use the cached code on processors of this kind.")
+
+
+def _load_first(model: str, command: str) -> Fit:
+    try:
+        return load(model)
+    except ValueError as error:
+        raise mistake(f"{worded(error)} The model comes first: shrinkpath {command} MODEL DATA.") from None
 
 
 def _read(files: DataFiles, roles: Roles, model: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:

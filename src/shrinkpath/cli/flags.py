@@ -179,6 +179,9 @@ Scheduler = Annotated[
 OutModel = Annotated[str | None, _flag("--out", "FILE", _OUTPUT, "Save the model, as JSON.")]
 OutPredictions = Annotated[str | None, _flag("--out", "FILE", _OUTPUT, "Write the CSV here, not to stdout.")]
 Report = Annotated[str | None, _flag("--report", "FILE", _OUTPUT, "Write a report, as one HTML page.")]
+BrierTimes = Annotated[
+    list[str] | None, _flag("--times", "T,U", _OUTPUT, "Cox: the times of the Brier score.")
+]
 Json = Annotated[bool, _flag("--json", " ", _OUTPUT, "Print one JSON object instead of the summary.")]
 All = Annotated[
     bool, _flag("--all", " ", _OUTPUT, "List every coefficient other than 0, not the largest 30.")

@@ -131,7 +131,8 @@ def _write_model(fit: Fit) -> dict[str, Any]:
             "times": hazard.times.tolist(),
             "log_steps": hazard.log_steps.tolist(),
             "strata": hazard.codes.tolist(),
-        },
+        }
+        | ({} if hazard.null_log_steps is None else {"null_log_steps": hazard.null_log_steps.tolist()}),
     )
 
 
@@ -167,9 +168,12 @@ def _read_term(saved: dict[str, Any]) -> Any:
 
 
 def _read_hazard(saved: dict[str, Any], schema: Schema) -> BaselineHazard:
-    _require_known(saved, ("times", "log_steps", "strata"), "baseline_hazard")
+    _require_known(saved, ("times", "log_steps", "null_log_steps", "strata"), "baseline_hazard")
     times, log_steps = np.array([saved["times"], saved["log_steps"]], float)
-    return BaselineHazard(times, log_steps, np.array(saved["strata"], np.intp), schema.strata)
+    null = (
+        np.array(saved["null_log_steps"], float).reshape(times.shape) if "null_log_steps" in saved else None
+    )
+    return BaselineHazard(times, log_steps, np.array(saved["strata"], np.intp), schema.strata, null)
 
 
 def _write_path(path: Path) -> dict[str, Any]:

@@ -22,9 +22,12 @@ class Overview(NamedTuple):
     title: str
     facts: list[tuple[str, str]]
     table: Table | None = None
+    second_table: Table | None = None
 
     def text(self) -> str:
-        table = [] if self.table is None else [aligned(self.table), self.table.footer]
+        table = [
+            part for own in (self.table, self.second_table) if own for part in (aligned(own), own.footer)
+        ]
         return "\n\n".join(filter(None, [self.title, labelled(self.facts), *table]))
 
     def html(self) -> str:

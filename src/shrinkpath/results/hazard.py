@@ -1,6 +1,6 @@
 """The baseline hazard of a Cox model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,17 +23,22 @@ class BaselineHazard:
     log_steps: Array
     codes: Array  # each step's position in `strata`
     strata: Array | None
+    null_log_steps: Array | None = None  # of the model without features; files of version 1 lack them
 
     @classmethod
     def estimate(cls, family: CoxFamily, rows: Rows, eta: Array, strata: Array | None) -> Self:
         """Breslow's estimator, or Efron's if the fit treats ties that way."""
         sets = family.target(rows.y, rows.shares, rows.strata)
-        shifted = eta.copy()
-        denominators = sets.hazards(shifted[None])[1][0]
-        steps = np.add.reduceat(sets.tie_weights / denominators, sets.tie_starts)[::-1]
+        etas = np.array([eta, rows.with_offset(np.zeros(len(eta)))])
+        shifted = etas.copy()
+        steps = np.add.reduceat(sets.tie_weights / sets.hazards(shifted)[1], sets.tie_starts, axis=1)[:, ::-1]
         firsts = sets.events[sets.tie_starts][::-1]
         codes = np.zeros(len(firsts), np.intp) if rows.strata is None else rows.strata[firsts]
-        return cls(rows.y[firsts, 0], np.log(steps) - (eta - shifted)[firsts], codes, strata)
+        own, null = np.log(steps) - (etas - shifted)[:, firsts]
+        return cls(rows.y[firsts, 0], own, codes, strata, null)
+
+    def of_null_model(self) -> Self | None:
+        return None if self.null_log_steps is None else replace(self, log_steps=self.null_log_steps)
 
     def stratum_codes(self, strata: Any, n_rows: int) -> Array:
         if self.strata is None:
@@ -67,16 +72,22 @@ class BaselineHazard:
         own = self.codes == code
         return self.times[own], np.logaddexp.accumulate(self.log_steps[own])
 
+    def log_hazards(self, code: int, times: Array) -> Array:
+        """The log of one stratum's cumulative hazard at any times."""
+        own_times, own = self.curve(code)
+        steps = np.searchsorted(
+            own_times - rounding_errors(own_times), times + rounding_errors(times), "right"
+        )
+        return np.asarray(np.append(-np.inf, own)[steps])
+
     def survival(self, eta: Array, times: Any, strata: Any) -> Array:
-        times = np.atleast_1d(checks.finite_floats(checks.in_days(times, "times"), "times")).ravel()
-        times = times + rounding_errors(times)
-        codes = self.stratum_codes(strata, len(eta))
+        times, codes = checked_times(times), self.stratum_codes(strata, len(eta))
         log_hazard = np.empty((len(eta), len(times)))
         for code in np.unique(codes):
-            own_times, own = self.curve(code)
-            own_times = own_times - rounding_errors(own_times)
-            log_hazard[codes == code] = np.append(-np.inf, own)[
-                np.searchsorted(own_times, times, side="right")
-            ]
+            log_hazard[codes == code] = self.log_hazards(code, times)
         with np.errstate(over="ignore"):
             return np.exp(-np.exp(log_hazard + eta[:, None]))
+
+
+def checked_times(times: Any) -> Array:
+    return np.atleast_1d(checks.finite_floats(checks.in_days(times, "times"), "times")).ravel()

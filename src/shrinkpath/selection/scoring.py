@@ -65,7 +65,7 @@ def misclassification(eta: Array, rows: Rows, family: ClassFamily) -> Array:
     return np.asarray((wrong * rows.shares).sum(axis=1))  # summed alike in each row, so that ties stay ties
 
 
-def _ordered_pairs(risks: Array, time: Array, event: Array, weights: Array, strata: Array | None) -> Array:
+def ordered_pairs(risks: Array, time: Array, event: Array, weights: Array, strata: Array | None) -> Array:
     """Of the pairs in which one row has its event first, the weighted share that rank it as riskier."""
     strata = np.zeros(len(time), np.intp) if strata is None else strata
     agreeing, comparable = np.zeros(len(risks)), 0.0
@@ -82,7 +82,7 @@ def auc(eta: Array, rows: Rows, family: ClassFamily) -> Array:
     """With more than two classes, the mean of each class's area against the rest."""
     chances = eta if eta.shape[1] == 1 else family.mean(_by_row(eta)).transpose(0, 2, 1)
     areas = [
-        _ordered_pairs(chances[:, k], np.zeros(len(rows)), truth, rows.shares, None)
+        ordered_pairs(chances[:, k], np.zeros(len(rows)), truth, rows.shares, None)
         for k, truth in enumerate(rows.y.reshape(len(rows), -1).T)
         if 0 < truth.sum() < len(rows)
     ]
@@ -91,7 +91,7 @@ def auc(eta: Array, rows: Rows, family: ClassFamily) -> Array:
 
 def concordance(eta: Array, rows: Rows, family: Family) -> Array:
     """Harrell's C, within strata."""
-    return _ordered_pairs(eta[:, 0], rows.y[:, 0], rows.y[:, 1], rows.shares, rows.strata)
+    return ordered_pairs(eta[:, 0], rows.y[:, 0], rows.y[:, 1], rows.shares, rows.strata)
 
 
 _SCORERS = {

@@ -1,0 +1,1 @@
+"""Judging predictions against what happened: the scores, and the curves behind the pictures."""

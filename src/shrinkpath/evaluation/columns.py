@@ -1,0 +1,69 @@
+"""Which of the user's columns matter, and the rows grouped by one of them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.evaluation.curves import N_BINS, equal_bins
+from shrinkpath.features.levels import MISSING_LEVEL, factorize, level_name, level_order
+from shrinkpath.results import Fit
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_FEW_VALUES = 2 * N_BINS  # each of so few gets a group of its own
+
+
+def importances(fit: Fit) -> dict[str, float]:
+    """How far each column in the model moves the linear predictor, as a standard deviation; largest first.
+
+    It is exact for a number and for levels. Other features of one column count as if uncorrelated. With
+    several outputs it is the largest of theirs.
+    """
+    features, coef = fit.path.schema.features, np.atleast_2d(fit.coef)
+    standard, sources = np.atleast_2d(fit.coef_std), features.sources
+    used: dict[str, list[int]] = {}
+    for j in np.flatnonzero(coef.any(axis=0)).tolist():
+        used.setdefault(sources[j], []).append(j)
+    sizes, counts = {}, features.level_counts
+    for column, own in used.items():
+        spreads = np.hypot.reduce(standard[:, own], axis=1, initial=0.0)
+        if term := features.levels.get(column):
+            shares = np.array([counts[features.feature_names[j]] for j in own]) / sum(term.rows)
+            spreads = np.sqrt(np.maximum(coef[:, own] ** 2 @ shares - (coef[:, own] @ shares) ** 2, 0))
+        if spreads.any():
+            sizes[column] = float(spreads.max())
+    return dict(sorted(sizes.items(), key=lambda pair: -pair[1]))
+
+
+def column_groups(column: pl.Series, weights: Array, has_levels: bool) -> tuple[Array, list[str]]:
+    """Each row's group, and the groups' names in order: levels, or bins of equal weight."""
+    import narwhals as nw
+
+    is_ordered = column.dtype.is_numeric() or column.dtype.is_temporal()
+    if has_levels or not is_ordered or column.n_unique() <= _FEW_VALUES:
+        codes, names = factorize(nw.from_native(column, series_only=True))
+        labels = sorted(set(names), key=level_order)
+        positions = {label: position for position, label in enumerate(labels)}
+        return np.array([positions[name] for name in names])[codes], labels
+    values = (
+        column.to_physical().cast(float).to_numpy()
+        if column.dtype.is_temporal()
+        else column.cast(float).to_numpy()
+    )
+    known = ~np.isnan(values)
+    codes, labels = np.full(len(values), N_BINS), [MISSING_LEVEL] * (N_BINS + 1)
+    codes[known] = equal_bins(values[known], weights[known])
+    for code in np.unique(codes[known]):
+        own = column.filter(codes == code)
+        labels[code] = " to ".join(dict.fromkeys(map(_short, (own.min(), own.max()))))
+    return codes, labels
+
+
+def _short(value: object) -> str:
+    if not isinstance(value, float):
+        return level_name(value)
+    return f"{value:.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"

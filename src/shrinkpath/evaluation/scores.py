@@ -1,0 +1,99 @@
+"""The scores that suit each family. One that the rows do not define is NaN."""
+
+import numpy as np
+
+from shrinkpath.arrays import Array
+from shrinkpath.evaluation.curves import N_BINS, area_under_roc, gains
+from shrinkpath.evaluation.outcomes import Outcomes
+from shrinkpath.evaluation.survival import calibration_slope
+from shrinkpath.families.family import ClassFamily, LogLinkFamily
+from shrinkpath.selection.scoring import ordered_pairs
+
+
+def scores_of(outcomes: Outcomes, threshold: float = 0.5) -> dict[str, float]:
+    family = outcomes.schema.family
+    with np.errstate(all="ignore"):
+        if family.is_survival:
+            scores = _of_survival(outcomes)
+        elif isinstance(family, ClassFamily):
+            scores = _of_classes(outcomes, threshold)
+        elif family.is_least_squares:
+            scores = _of_quantities(outcomes)
+        else:
+            scores = {"deviance": _deviance(outcomes)} | _of_quantities(outcomes)
+            if isinstance(family, LogLinkFamily):
+                scores |= _of_amounts(outcomes)
+    return {name: float(score) for name, score in scores.items()}
+
+
+def _deviance(outcomes: Outcomes) -> float:
+    family = outcomes.schema.family
+    eta = outcomes.eta.reshape(len(outcomes), -1).T.copy()
+    target = family.target(outcomes.y, outcomes.shares, outcomes.strata)
+    return 2 * float(family.evaluate(eta[None], target).losses[0])
+
+
+def _of_quantities(outcomes: Outcomes) -> dict[str, float]:
+    """With several targets, each score is the mean of theirs."""
+    from sklearn import config_context, metrics
+
+    pair, weights = (outcomes.y, outcomes.means), outcomes.weights
+    with config_context(assume_finite=True):  # a prediction that overflows is an infinite error
+        return {
+            "rmse": metrics.root_mean_squared_error(*pair, sample_weight=weights),
+            "mae": metrics.mean_absolute_error(*pair, sample_weight=weights),
+            "r2": metrics.r2_score(*pair, sample_weight=weights)
+            if (outcomes.y != outcomes.y[0]).any()
+            else np.nan,
+        }
+
+
+def _of_amounts(outcomes: Outcomes) -> dict[str, float]:
+    total = outcomes.shares @ outcomes.y
+    exposure, amount = gains(outcomes)
+    return {
+        "gini": 2 * float(np.trapezoid(amount, exposure)) - 1 if total else np.nan,
+        "lift": N_BINS * float(np.interp(1 / N_BINS, exposure, amount)) if total else np.nan,
+        "actual_to_expected": total / (outcomes.shares @ outcomes.means),
+    }
+
+
+def _of_classes(outcomes: Outcomes, threshold: float) -> dict[str, float]:
+    y, shares, named = outcomes.y, outcomes.shares, predicted_classes(outcomes, threshold)
+    log_loss = _deviance(outcomes) / 2
+    if y.ndim == 2:
+        areas = [
+            area_under_roc(chances, truth, outcomes.weights)
+            for chances, truth in zip(outcomes.means.T, y.T, strict=True)
+            if 0 < truth.sum() < len(truth)
+        ]
+        auc = float(np.mean(areas)) if areas else np.nan
+        return {"auc": auc, "log_loss": log_loss, "accuracy": shares @ (named == y.argmax(axis=1))}
+    of_named = shares * named
+    found = of_named @ y
+    return {
+        "auc": area_under_roc(outcomes.eta, y, outcomes.weights),
+        "log_loss": log_loss,
+        "accuracy": shares @ (named == y),
+        "precision": found / of_named.sum(),
+        "recall": found / (shares @ y),
+    }
+
+
+def predicted_classes(outcomes: Outcomes, threshold: float) -> Array:
+    """The second of two classes where its chance is above the threshold; of more, the most likely."""
+    if outcomes.eta.ndim == 2:
+        return np.asarray(outcomes.eta.argmax(axis=1))
+    return outcomes.means > threshold
+
+
+def _of_survival(outcomes: Outcomes) -> dict[str, float]:
+    time, event = outcomes.y.T
+    if not event.any():
+        return dict.fromkeys(("concordance", "calibration_slope", "deviance"), np.nan)
+    pairs = ordered_pairs(outcomes.eta[None], time, event, outcomes.shares, outcomes.strata)
+    return {
+        "concordance": pairs[0],
+        "calibration_slope": calibration_slope(outcomes),
+        "deviance": _deviance(outcomes),
+    }

@@ -1,0 +1,124 @@
+"""An evaluation as text, as pictures and as a page."""
+
+from __future__ import annotations
+
+import math
+import os
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shrinkpath.errors import InputError, suggest
+from shrinkpath.evaluation.columns import importances
+from shrinkpath.evaluation.result import Evaluation
+from shrinkpath.report import facts
+from shrinkpath.report.scores import WORDS, headline
+from shrinkpath.report.text import Table, number, printable
+from shrinkpath.report.trust import Overview
+from shrinkpath.runtime.writing import replacing
+from shrinkpath.version import __version__
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.axes import Axes
+
+    from shrinkpath.report.pictures import Picture
+
+_MOST_COLUMNS = 4  # that get a picture in the report
+_MOST_LEVELS = 25  # in one picture; the commonest
+
+
+def describe_evaluation(result: Evaluation) -> Overview:
+    fit, outcomes = result.fit, result.outcomes
+    rows = [f"{result.n_rows:,}"]
+    if result.n_left_out:
+        rows.append(f"{result.n_left_out:,} more left out for lack of a target or a weight")
+    if outcomes.weights is not None:
+        rows.append("weighted")
+    elif column := outcomes.schema.roles.get("sample_weight"):
+        rows.append(f"not weighted, since the data has no column {column!r}")
+    lines = [("Result", headline(result.scores) or "these rows define no score"), ("Rows", "; ".join(rows))]
+    if fit.classes is not None and len(fit.classes) == 2:
+        lines.append(
+            ("Positive", f"{fit.classes.tolist()[1]!r}, named if its chance is over {result.threshold:g}")
+        )
+    cells = [
+        [words[0], words[1], _figure(result.scores[name]), _figure(result.null_scores[name])]
+        for name, words in WORDS.items()
+        if name in result.scores
+    ]
+    footer = "The null model has no features, and was fitted to the training rows."
+    return Overview(
+        f"{facts.title(fit)}, on new rows",
+        [(label, printable(text)) for label, text in lines],
+        Table(["score", "meaning", "model", "null model"], cells, 2, footer),
+        _confusion(result) if fit.classes is not None and len(fit.classes) <= facts.MOST_CLASSES else None,
+    )
+
+
+def _figure(score: float) -> str:
+    return "-" if math.isnan(score) else number(score)
+
+
+def _confusion(result: Evaluation) -> Table:
+    assert result.fit.classes is not None
+    labels = [printable(label) for label in result.fit.classes.tolist()]
+    rows = [[label, *map(number, own)] for label, own in zip(labels, result.confusion(), strict=True)]
+    return Table(["actual \\ predicted", *labels], rows)
+
+
+def _pictures(result: Evaluation) -> dict[str, Picture]:
+    from shrinkpath.plots import outcomes as plots
+    from shrinkpath.report.pictures import Picture, pictures
+
+    found = pictures(result.outcomes)
+    if result.fit.baseline is not None and not np.isnan((brier := result.brier())["brier"].to_numpy()).all():
+        text = "The squared error of the predicted chance of lasting to each time, allowing for censoring."
+        found["brier"] = Picture("Brier score over time", text, partial(plots.brier, *brier.to_numpy().T))
+    return found
+
+
+def plot_evaluation(result: Evaluation, ax: Axes | None, kind: str | None, column: str | None) -> Axes:
+    if column is not None:
+        if kind is not None:
+            raise InputError("Give only one of {kind} and column.")
+        return _draw_column(result, column, result.by_column(column), ax)
+    found = _pictures(result)
+    if kind is not None and kind not in found:
+        raise InputError(
+            "These rows have no picture {given!r}.", "{hint}", given=kind, hint=suggest(kind, found)
+        )
+    return found[kind or next(iter(found))].draw(ax)
+
+
+def _draw_column(result: Evaluation, name: str, table: pl.DataFrame, ax: Axes | None) -> Axes:
+    from shrinkpath.plots import outcomes as plots
+
+    shown = table[np.sort(np.argsort(-table["rows"].to_numpy(), kind="stable")[:_MOST_LEVELS])]
+    means = shown["actual"].to_numpy(), shown["expected"].to_numpy()
+    ax = plots.by_column(result.outcomes, name, shown["group"].to_list(), *means, ax)
+    if len(shown) < len(table):
+        ax.set_xlabel(f"{ax.get_xlabel()} (the commonest {len(shown)} of {len(table):,} levels)")
+    return ax
+
+
+def write_evaluation(result: Evaluation, file: str | os.PathLike[str]) -> None:
+    from shrinkpath.report.html import render
+    from shrinkpath.report.images import image
+
+    columns = []
+    for name in list(importances(result.fit))[:_MOST_COLUMNS] if result.outcomes.linear.ndim == 1 else []:
+        table = result.by_column(name)
+        cells = [[printable(group), f"{rows:,}", *map(number, means)] for group, rows, *means in table.rows()]
+        plot = image(partial(_draw_column, result, name, table))
+        columns.append((printable(name), plot, Table(table.columns, cells)))
+    page = render(
+        "evaluation.html",
+        overview=describe_evaluation(result),
+        pictures=[(own.title, own.text, image(own.draw)) for own in _pictures(result).values()],
+        columns=columns,
+        version=__version__,
+    )
+    with replacing(file) as draft:
+        draft.write_text(page, encoding="utf-8")
