@@ -6,6 +6,8 @@ from oracle import Objective
 from samples import public, sample
 
 import shrinkpath as shrink
+from shrinkpath.data import Dense
+from shrinkpath.families import CoxFamily
 
 
 def test_baseline_hazard_and_survival_agree_with_statsmodels(data):
@@ -111,3 +113,17 @@ def test_the_mean_row_takes_in_weights_and_offsets(options):
     fit = shrink.fit(X + 2000, y, 0.02, **given, **options)
     assert fit.coef.any()
     assert_allclose(weights @ fit.predict(X + 2000, offset=offset, kind="link"), 0, atol=1e-8)
+
+
+@pytest.mark.parametrize("spread", [1, 200])
+@pytest.mark.parametrize("n_times", [5, 10**6])
+def test_the_rough_hessian_bounds_the_exact_one_closely(n_times, spread):
+    rng, n, family = np.random.default_rng(0), 2000, CoxFamily()
+    X = np.column_stack([rng.normal(size=(n, 3)), rng.random(n) < 0.01])
+    y = np.column_stack([rng.integers(1, 1 + n_times, n), rng.random(n) < 0.7])
+    target = family.target(y, np.full(n, 1 / n), rng.integers(0, 2, n))
+    given = spread * rng.normal(size=(1, n)), target, Dense(X), np.arange(4), np.zeros(4, int)
+    exact, rough = family.hessian(*given, np.float64), family.hessian(*given, np.float32)
+    excess = np.linalg.eigvalsh(rough - exact)
+    assert excess.min() > -1e-6
+    assert excess.max() < 0.01 * exact.trace()

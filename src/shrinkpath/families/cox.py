@@ -20,6 +20,9 @@ from shrinkpath.families.family import CompiledLoss, LogLinkFamily
 from shrinkpath.families.survival import time_and_event
 from shrinkpath.runtime.threads import chunks, thread_map
 
+_SAME_RISK = 0.05  # risk sets whose totals are within this share have nearly the same means
+_VALUES_AT_ONCE = 2**17  # of X, which stay in cache
+
 
 def _moments(time: Array, strata: Array | None) -> tuple[Array, Array]:
     """Each row's rank by stratum and then from the last time to the first; and each rank's stratum."""
@@ -61,11 +64,24 @@ class RiskSets:
         rows = np.flatnonzero(self._bins % 2)
         return np.asarray(rows[self._bins[rows].argsort(kind="stable")])
 
-    def sums(self, values: Array, decay: Array) -> Array:
-        """A applied to each row of `values`: (L, n) to (L, events)."""
-        result = np.empty((len(values), len(decay)))
-        kernels.risk_sets.sums(values, self.loss.table, self.loss.indices, decay, result)
-        return result
+    def means(self, lines: Array, risk: Array, denominators: Array, decay: Array, is_rough: bool) -> Array:
+        """Each line's mean over each risk set, times the root of that event's weight.
+
+        If `is_rough`, a run of events whose risk sets are nearly the same gets one mean for them all. That
+        only understates the means' spread, so the Hessian stays positive.
+        """
+        is_first = np.ones(len(decay) + 1, bool)
+        if is_rough:
+            is_first[1:-1] = (np.diff(np.floor(np.log(denominators) / _SAME_RISK)) != 0) | (decay[1:] != 1)
+        runs = np.flatnonzero(is_first)
+        means, scale = np.empty((len(lines), len(runs) - 1)), self.tie_weights / denominators
+        layout = risk, self.loss.table, self.loss.indices, decay, scale, runs
+
+        def add_up(part: slice) -> None:
+            kernels.risk_sets.sums(np.require(lines[part], np.float64, ["C", "W"]), *layout, means[part])
+
+        thread_map(add_up, chunks(len(lines), _VALUES_AT_ONCE // len(risk)))
+        return np.asarray(means / np.sqrt(np.add.reduceat(self.tie_weights, runs[:-1])))
 
     def hazards(self, eta: Array) -> tuple[Array, Array, Array, Array]:
         """r, A r, each row's expected events and the decay, for predictors that this shifts in place."""
@@ -123,14 +139,8 @@ class CoxFamily(LogLinkFamily):
         self, eta: Array, target: RiskSets, X: Matrix, columns: Array, outputs: Array, dtype: Any
     ) -> Array:
         # The sum over events of the covariance of x in the risk set.
-        risk, denominators, expected, decay = target.hazards(eta.copy())
-        lines, scale = X.toarray().T, np.sqrt(target.tie_weights) / denominators[0]
-        means = np.empty((len(lines), len(scale)), dtype)
-
-        def average(part: slice) -> None:
-            means[part] = target.sums(np.multiply(lines[part], risk, order="C"), decay[0]) * scale
-
-        thread_map(average, chunks(len(lines), 2**17 // X.shape[0]))
-        second_moments = X.gram(expected[0], dtype=dtype)
+        risk, denominators, expected, decay = (part[0] for part in target.hazards(eta.copy()))
+        means = target.means(X.toarray().T, risk, denominators, decay, is_rough=dtype == np.float32)
+        second_moments = X.gram(expected, dtype=dtype)
         np.einsum("ii->i", second_moments)[:] *= 1 + 16 * float(np.finfo(dtype).eps)  # outweighs what cancels
         return second_moments - line_products(means, None, dtype)

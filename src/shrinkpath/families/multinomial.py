@@ -13,6 +13,13 @@ from shrinkpath.errors import InputError
 from shrinkpath.families.family import ClassFamily, CompiledLoss
 
 _MOST_CLASSES = 1000
+_LEAST_ROOT = 1e-10  # of the largest; smaller ones would give subnormal products in float32, which are slow
+
+
+def _variances(chances: Array) -> Array:
+    """p (1 - p) for chances (K, n). Near 1, the sum of the others has the digits that 1 - p has lost."""
+    is_most = chances > 0.5
+    return np.asarray(chances * np.where(is_most, (chances * ~is_most).sum(axis=0), 1 - chances))
 
 
 @dataclass(frozen=True)
@@ -44,23 +51,24 @@ class Multinomial(ClassFamily):
         return CompiledLoss(kernels.losses.multinomial, np.array([weights]), self.codes(y))
 
     def curvature(self, eta: Array, target: CompiledLoss) -> Array:
-        chances = self.mean(eta.T).T
-        small = chances * (chances <= 0.5)
-        return np.asarray(target.table[0] * chances * np.where(chances > 0.5, small.sum(axis=0), 1 - chances))
+        return np.asarray(_variances(self.mean(eta.T).T) * target.table)
 
     def hessian(
         self, eta: Array, target: CompiledLoss, X: Matrix, columns: Array, outputs: Array, dtype: Any
     ) -> Array:
         # Between classes k and l it is -X' diag(w p_k p_l) X, so one product gives all those blocks.
-        lines = X.toarray().T
-        roots = np.ascontiguousarray(self.mean(eta.T).T * np.sqrt(target.table[0]))
-        owns = [np.flatnonzero(outputs == output) for output in range(len(eta))]
-        scaled = np.empty((len(columns), X.shape[0]), dtype)
-        for own, root in zip(owns, roots, strict=True):
-            scaled[own] = lines[columns[own]] * np.where(root > 1e-10 * roots.max(), root, 0.0)
+        lines, chances = X.toarray().T.astype(dtype, copy=False), self.mean(eta.T).T
+        roots, own_roots = chances * np.sqrt(target.table), np.sqrt(_variances(chances) * target.table)
+        roots = np.where(roots > _LEAST_ROOT * roots.max(), roots, 0.0).astype(dtype)
+        scaled, blocks = np.empty((len(columns), X.shape[0]), dtype), []
+        for output in range(len(eta)):
+            own = np.flatnonzero(outputs == output)
+            own_lines = lines[columns[own]]
+            blocks.append((own, line_products(own_lines, own_roots[output], dtype)))
+            scaled[own] = np.multiply(own_lines, roots[output], out=own_lines)
         hessian = -line_products(scaled, None, dtype)
-        for own, curvature in zip(owns, self.curvature(eta, target), strict=True):
-            hessian[own[:, None], own] = line_products(lines[columns[own]], np.sqrt(curvature), dtype)
+        for own, block in blocks:
+            hessian[own[:, None], own] = block
         return hessian
 
     def link(self, mean: Array) -> Array:

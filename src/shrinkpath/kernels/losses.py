@@ -4,7 +4,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.kernels.elementary import exp, log_of_sum
-from shrinkpath.kernels.jit import formula, kernel, unsigned
+from shrinkpath.kernels.jit import formula, kernel, routine, unsigned
 
 _LARGEST_EXPONENT = 700.0
 _LEAST_MEAN = 1e-300  # in Pearson's statistic, which divides by it
@@ -78,42 +78,44 @@ def _multinomial_row(own: float, others: float) -> tuple[float, float, float]:
     return log_of_sum(1.0, excess) - own, 1 + excess, others / (odds + _LEAST_MEAN)
 
 
+@routine
+def _multinomial_run(
+    eta: Array, weights: Array, classes: Array, start: int, work: Array
+) -> tuple[float, float]:
+    """One minus a chance is always taken as the sum of the others, which keeps its digits near 0."""
+    largest, own, others, scale = work[0], work[1], work[2], work[3]
+    count, first, loss, pearson = unsigned(min(_RUN, len(classes) - start)), unsigned(start), 0.0, 0.0
+    for i in range(count):
+        largest[i], others[i] = -np.inf, 0.0
+    for k in range(len(eta)):
+        for i in range(count):
+            largest[i] = max(largest[i], eta[k, first + i])
+    for i in range(count):
+        own[i] = eta[unsigned(classes[first + i]), first + i] - largest[i]
+    for k in range(len(eta)):
+        for i in range(count):
+            eta[k, first + i] = odds = exp(eta[k, first + i] - largest[i])
+            others[i] += 0.0 if classes[first + i] == k else odds
+    for i in range(count):
+        own_loss, all_odds, own_pearson = _multinomial_row(own[i], others[i])
+        loss += weights[first + i] * own_loss
+        pearson += weights[first + i] * own_pearson
+        scale[i] = weights[first + i] / all_odds
+    for i in range(count):
+        eta[unsigned(classes[first + i]), first + i] = -others[i]
+    for k in range(len(eta)):
+        for i in range(count):
+            eta[k, first + i] *= scale[i]
+    return loss, pearson
+
+
 @kernel
 def multinomial(eta: Array, table: Array, indices: Array, figures: Array) -> None:
-    """`table` holds the weights, and `indices` each row's class.
-
-    One minus a chance is always taken as the sum of the others, which keeps its digits near 0.
-    """
-    n_lines, n_classes, n = eta.shape
+    """`table` holds the weights, and `indices` each row's class."""
     work = np.empty((4, _RUN))
-    largest, own, others, scale = work[0], work[1], work[2], work[3]
-    for line in range(n_lines):
-        loss = pearson = 0.0
-        for start in range(0, n, _RUN):
-            run = slice(start, start + _RUN)
-            weights, classes = table[0][run], indices[run]
-            for i in range(len(classes)):
-                largest[i], others[i] = -np.inf, 0.0
-            for k in range(n_classes):
-                values = eta[line, k][run]
-                for i in range(len(values)):
-                    largest[i] = values[i] if values[i] > largest[i] else largest[i]
-            for i in range(len(classes)):
-                own[i] = eta[line, unsigned(classes[i]), unsigned(start + i)] - largest[i]
-            for k in range(n_classes):
-                values = eta[line, k][run]
-                for i in range(len(values)):
-                    values[i] = exp(values[i] - largest[i])
-                    others[i] += 0.0 if classes[i] == k else values[i]
-            for i in range(len(classes)):
-                own_loss, odds, own_pearson = _multinomial_row(own[i], others[i])
-                loss += weights[i] * own_loss
-                pearson += weights[i] * own_pearson
-                scale[i] = weights[i] / odds
-            for i in range(len(classes)):
-                eta[line, unsigned(classes[i]), unsigned(start + i)] = -others[i]
-            for k in range(n_classes):
-                values = eta[line, k][run]
-                for i in range(len(values)):
-                    values[i] *= scale[i]
-        figures[0, line], figures[1, line] = loss, pearson
+    for line in range(len(eta)):
+        figures[0, line] = figures[1, line] = 0.0
+        for start in range(0, len(indices), _RUN):
+            loss, pearson = _multinomial_run(eta[line], table[0], indices, start, work)
+            figures[0, line] += loss
+            figures[1, line] += pearson

@@ -15,7 +15,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.kernels.elementary import exp, log_of_sum
-from shrinkpath.kernels.jit import kernel, routine, unsigned
+from shrinkpath.kernels.jit import formula, kernel, routine, unsigned
 
 # The lines of `table`: two by row, four by event, and one number. `indices` holds each row's bin, and then
 # the number of events.
@@ -39,18 +39,13 @@ def _shift_by_risk_set(eta: Array, table: Array, indices: Array, decay: Array, l
         eta[i] -= largest[indices[i] // 2]
 
 
-@routine
-def _add_up(values: Array, table: Array, indices: Array, decay: Array, bins: Array, sums: Array) -> None:
-    for b in range(len(bins)):
-        bins[b] = 0.0
-    for i in range(len(values)):
-        bins[unsigned(indices[i])] += values[i]
-    total = tied = 0.0
-    for e in range(len(sums)):
-        joining = bins[unsigned(2 * e + 1)]
-        total = total * decay[e] + (bins[unsigned(2 * e)] + joining)
-        tied = tied * table[IN_TIE, e] + joining
-        sums[e] = total - table[SHARES, e] * tied
+@formula
+def _advance(
+    total: float, tied: float, e: int, bins: Array, table: Array, decay: Array
+) -> tuple[float, float]:
+    """Bring the sums over the risk set and over the tie up to event e."""
+    joining = bins[unsigned(2 * e + 1)]
+    return total * decay[e] + (bins[unsigned(2 * e)] + joining), tied * table[IN_TIE, e] + joining
 
 
 @kernel
@@ -73,16 +68,22 @@ def hazards(eta: Array, table: Array, indices: Array, risk: Array, by_event: Arr
         eta[i] = shifted = eta[i] - shift
         risk[i] = table[WEIGHTS, i] * exp(shifted)
         loss -= table[EVENT_WEIGHTS, i] * shifted
-    _add_up(risk, table, indices, decay, bins, denominators)
+    bins.fill(0.0)
+    for i in range(len(eta)):
+        bins[unsigned(indices[i])] += risk[i]
+    total = tied = 0.0
+    for e in range(len(steps)):
+        total, tied = _advance(total, tied, e, bins, table, decay)
+        denominators[e] = total - table[SHARES, e] * tied
     for e in range(len(steps)):
         loss += table[TIE_WEIGHTS, e] * log_of_sum(0.0, denominators[e])
         steps[e] = table[TIE_WEIGHTS, e] / denominators[e]
-    total = tied = bins[-2] = 0.0
+    total = tied = kept = kept_in_tie = bins[-2] = 0.0
     for e in range(len(steps) - 1, -1, -1):
         at = unsigned(e)
-        total, tied = total + steps[at], tied + table[SHARES, at] * steps[at]
+        total, tied = total * kept + steps[at], tied * kept_in_tie + table[SHARES, at] * steps[at]
         bins[unsigned(2 * e)], bins[unsigned(2 * e + 1)] = total, total - tied
-        total, tied = total * decay[at], tied * table[IN_TIE, at]
+        kept, kept_in_tie = decay[at], table[IN_TIE, at]
     return float(loss - table[LOWEST, 0])
 
 
@@ -99,8 +100,26 @@ def cox(eta: Array, table: Array, indices: Array, figures: Array) -> None:
 
 
 @kernel
-def sums(lines: Array, table: Array, indices: Array, decay: Array, out: Array) -> None:
-    """Each line's sum over each event's risk set."""
+def sums(
+    lines: Array,
+    risk: Array,
+    table: Array,
+    indices: Array,
+    decay: Array,
+    scale: Array,
+    runs: Array,
+    out: Array,
+) -> None:
+    """Sum each line times `risk` over each risk set; then add that times `scale` over `runs` of events."""
     bins = np.empty(2 * len(decay) + 2)
     for line in range(len(lines)):
-        _add_up(lines[line], table, indices, decay, bins, out[line])
+        bins.fill(0.0)
+        for i in range(len(risk)):
+            bins[unsigned(indices[i])] += lines[line, i] * risk[i]
+        total = tied = 0.0
+        for run in range(len(runs) - 1):
+            run_sum = 0.0
+            for e in range(unsigned(runs[run]), unsigned(runs[run + 1])):
+                total, tied = _advance(total, tied, e, bins, table, decay)
+                run_sum += scale[e] * (total - table[SHARES, e] * tied)
+            out[line, run] = run_sum
