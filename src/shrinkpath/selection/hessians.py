@@ -85,7 +85,8 @@ class Hessians:
     @property
     def rows(self) -> Rows:
         """Least squares and the lasso have their degrees of freedom without them, and so can stream."""
-        return self.fitter.rows
+        rows = self.fitter.problem.data  # which may be the nonzeros of a dense X
+        return rows if isinstance(rows, Rows) else self.fitter.rows
 
     def linear(self, run: slice, rows: Rows) -> Array:
         return self.path.take(run).linear(rows)
@@ -157,7 +158,9 @@ class Hessians:
             eta = self.linear(slice(middle, middle + 1), rows)[0]
             return self._family.hessian(eta, target, design(part), places, own, np.float64)
 
-        return thread_reduce(hessian, operator.add, self.parts)
+        # A sparse part's few products would cost less than the dense matrix that holds them.
+        is_whole = self.rows.is_sparse and self.fitter.problem.n_outputs == 1
+        return thread_reduce(hessian, operator.add, [slice(0, len(self.rows))] if is_whole else self.parts)
 
     def _compressed(self, run: slice, free: Array) -> Hessian:
         """With more coefficients than rows, n columns with the same row products stand in for them."""

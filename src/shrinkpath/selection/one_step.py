@@ -133,21 +133,37 @@ class Inverse:
         if not len(rows):
             return
         features = self.hessian.design(part).take(rows).toarray()
+        # Each lambda only adds directions, so the products with the inverse are brought up to date.
+        moves, taken = np.zeros(features.shape), 0
+        columns: dict[int, tuple[int, Array | float]] = {}
+
+        def column(j: int) -> Array:
+            known, before = columns.get(j, (0, 0.0))
+            new = self.directions[known:taken]
+            columns[j] = taken, before + (new[:, j] * self.signs[-1, known:taken]) @ new
+            return np.asarray(columns[j][1])
+
         for position in np.flatnonzero(stands_out.any(axis=1)):
-            signed = self.directions.T * self.signs[position]
+            added = slice(taken, taken := int(np.count_nonzero(self.signs[position])))
+            moves += (features @ self.directions[added].T * self.signs[-1, added]) @ self.directions[added]
             own, coefs = stands_out[position, rows], self.hessian.coefs[position]
-            moves = features[own] @ signed @ self.directions
-            for row, z, move in zip(rows[own], features[own], moves, strict=True):
-                shift = self._walk(signed, coefs.copy(), z, move, gradients[position, row], curvature[row])
+            for row, z, move in zip(rows[own], features[own], moves[own], strict=True):
+                shift = self._walk(column, coefs.copy(), z, move, gradients[position, row], curvature[row])
                 if shift is not None:
                     shifts[position, row], leverages[position, row] = shift, 0
 
+    @staticmethod
     def _walk(
-        self, signed: Array, coefs: Array, z: Array, move: Array, gradient: float, curvature: float
+        inverse_column: Callable[[int], Array],
+        coefs: Array,
+        z: Array,
+        move: Array,
+        gradient: float,
+        curvature: float,
     ) -> float | None:
         """Release the row's pull bit by bit, holding each coefficient that reaches 0 there."""
         way, pull, shift = np.sign(gradient), abs(gradient), 0.0
-        held = np.zeros((_MOST_STOPS, len(z)))  # directions taken out of the inverse
+        held = np.empty((_MOST_STOPS, len(z)))  # directions taken out of the inverse
         for count in range(_MOST_STOPS):
             rate = z @ move
             slack, speeds = 1 - curvature * rate, -way * move
@@ -159,7 +175,7 @@ class Inverse:
                 return None
             coefs -= speeds / nearness[j] * (coefs != 0)
             coefs[j], shift, pull = 0, shift + rate / nearness[j], pull - slack / nearness[j]
-            column = self.directions.T @ signed[j] - held[:count, j] @ held[:count]
+            column = inverse_column(int(j)) - held[:count, j] @ held[:count]
             if column[j] <= 0:
                 return None
             held[count] = column / np.sqrt(column[j])
