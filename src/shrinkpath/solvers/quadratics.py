@@ -199,9 +199,10 @@ class ColumnQuadratic:
             g -= pull * means
         settings = _in_lanes(settings)
         model = *columns, weights, sums, squares, terms, settings
-        while not kernels.coordinate_descent.solve(*model, b, g, first, patience):
+        moves = np.zeros((kernels.coordinate_descent.DEPTH, *b.shape), np.float32)
+        while not kernels.coordinate_descent.solve(*model, b, g, first, moves, patience):
             checkpoint()
-            first[:] = b
+            first[:], moves[:] = b, 0
         coefs[:, order], gradients[:, order] = b.T[:count], g.T[:count]
         if self._has_intercept:
             coefs[:, -1] += (level - np.einsum("jl,jl->l", means, b))[0, :count]
