@@ -27,6 +27,10 @@ class Columns(NamedTuple):
         index = np.arange(lengths.sum()) + (starts[columns] - ends + lengths).repeat(lengths)
         return Columns(np.append(0, ends).astype(np.uint64), self.rows[index], self.values[index])
 
+    def share_no_row(self, columns: Array) -> bool:
+        """Whether these are sparse, with no two values in a row, as the indicators of one column's levels."""
+        return len(self.rows) > 0 and bool(np.bincount(self.take(columns).rows).max(initial=0) <= 1)
+
 
 class Matrix(ABC):
     """An n x p matrix that is never changed. Blocks of vectors have one vector per row."""

@@ -90,9 +90,10 @@ class RowLoss(Loss):
         self._largest_gram = thresholds.HESSIAN_SPARSE if rows.X.is_sparse else dense
         if not self.is_quadratic:
             self._largest_gram = min(self._largest_gram, thresholds.HESSIAN_RENEWED)
+        self._takes_cheap_gram = rows.X.is_sparse and family.is_separable and self._n_outputs == 1
 
     def prepare_for_descent(self, ties_outputs: bool) -> None:
-        self._ties_outputs = self._ties_outputs or ties_outputs
+        self._ties_outputs, self._takes_cheap_gram = self._ties_outputs or ties_outputs, False
         lines = len(self._rows) if self.is_quadratic else len(self._rows) * self._n_outputs
         self._largest_gram = min(self._largest_gram, max(thresholds.HESSIAN_FOR_DESCENT, lines))
 
@@ -219,10 +220,9 @@ class RowLoss(Loss):
         return model
 
     def _suits_gram(self, m: int) -> bool:
-        if m <= self._largest_gram or not (self._rows.X.is_sparse and self._family.is_separable):
+        if m <= self._largest_gram or not self._takes_cheap_gram:
             return m <= self._largest_gram
-        is_cheap = sweeps_per_hessian(self._block(self._parts[0])) < thresholds.HESSIAN_SWEEPS
-        return is_cheap and self._n_outputs == 1
+        return sweeps_per_hessian(self._block(self._parts[0])) < thresholds.HESSIAN_SWEEPS
 
     def _gram_model(self, table: Array, m: int, effort: int) -> Quadratic:
         memory.require(

@@ -69,6 +69,7 @@ def solve(
     edges: Array,
     terms: Array,
     vectors: Array,
+    places: Array,
     shape: Array,
     rounding: float,
     residual_size: float,
@@ -82,14 +83,14 @@ def solve(
 ) -> int:
     """Solve in place for each row of `coefs` from `first` on; return the first row not yet finished.
 
-    `penalties.descent.Blocks` explains `members` to `shape`. A row is done when no violation exceeds
+    `solvers.inner.block_descent.Blocks` explains `members` to `shape`. A row is done when no violation exceeds
     `targets[row, 0]`, or `targets[row, 1]` times the worst at its start. It may take `patience[0]` more
     sweeps, and later rows `patience[1]`.
     """
     m, count = len(members) * K, len(edges) - 1
     z = _aligned(K, n, values)
     flat, whole, listed = z.reshape(K * n), np.empty((8, m)), np.empty((8, m))
-    places, blocks, spans, cuts = np.zeros((4, count + 1), np.int64)
+    blocks, spans, cuts = np.zeros((3, count + 1), np.int64)
     t, g, solved, work = (
         np.zeros(K),
         np.empty(m),
@@ -100,8 +101,6 @@ def solve(
     step, swept, move, last_move = np.empty(most), np.zeros(most), np.empty(m), np.zeros(m)
     past, system = np.empty((DEPTH, most + m), values.dtype), np.empty((2 * DEPTH + 1, DEPTH))
     for block in range(count):
-        size = edges[block + 1] - edges[block]
-        places[block + 1] = places[block] + (size + 7) // 8 * (size + 1) * (size > 1)
         spans[block + 1] = edges[block + 1] * K
     for i in range(m):
         for line in range(6):

@@ -21,6 +21,36 @@ def row_step(c: Array, g: Array, lam: float, curvature: float) -> float:
 
 
 @helper
+def diagonal_step(c: Array, g: Array, K: int, lam: float, bends: Array, shift: float) -> float:
+    """As `group_step`, for a Hessian that is `bends + shift` on its diagonal and 0 elsewhere."""
+    pull = squares = top = change = 0.0
+    for j in range(len(bends)):
+        top = max(top, bends[j] + shift)
+        for i in range(j * K, j * K + K):
+            g[i] = (bends[j] + shift) * c[i] - g[i]
+            pull, squares = pull + g[i] * g[i], squares + c[i] * c[i]
+    least = (math.sqrt(pull) - lam) / top
+    t = max(math.sqrt(squares), least) if least > 0 else 0.0
+    for _ in range(60 if lam > 0 and t > 0 else 0):
+        level = slope = 0.0
+        for j in range(len(bends)):
+            inverse = 1 / ((bends[j] + shift) * t + lam)
+            for i in range(j * K, j * K + K):
+                term = g[i] * g[i] * inverse * inverse
+                level, slope = level + term, slope + term * inverse * (bends[j] + shift)
+        before, t = t, max(t + (math.sqrt(level) - 1) * (level / slope), least)
+        if abs(t - before) <= 1e-2 * t:
+            break
+    for j in range(len(bends)):
+        kept = t / ((bends[j] + shift) * t + lam) if t > 0 else 0.0
+        for i in range(j * K, j * K + K):
+            new = kept * g[i]
+            g[i], c[i] = new - c[i], new
+            change += ((bends[j] + shift) * g[i]) ** 2
+    return change
+
+
+@helper
 def group_step(
     c: Array, g: Array, K: int, size: int, lam: float, Q: Array, shift: float, work: Array
 ) -> float:

@@ -6,6 +6,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.kernels.blocks.columns import dots, dots_of_five, spread, spread_five
 from shrinkpath.kernels.blocks.steps import (
     concave_step,
+    diagonal_step,
     group_step,
     row_step,
 )
@@ -66,6 +67,8 @@ def sweep_blocks(
             change = bends[top] * g[low] ** 2
         elif bottom - top == 1:
             change = row_step(c[low:high], g[low:high], own, bends[top] + shift)
+        elif places[block] == places[block + 1]:
+            change = diagonal_step(c[low:high], g[low:high], K, own, bends[top:bottom], shift)
         else:
             Q = vectors[places[block] :]
             change = group_step(c[low:high], g[low:high], K, bottom - top, own, Q, shift, work)

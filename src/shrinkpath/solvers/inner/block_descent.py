@@ -37,6 +37,7 @@ class Blocks(NamedTuple):
     edges: Array
     terms: Array
     vectors: Array  # the eigenvectors and eigenvalues of blocks of several columns, in rows of 8
+    places: Array  # where each block's begin; one that has none steps by its members' curvatures alone
     shape: Array  # concavity, knee and whether to leap; empty for group norms
 
 

@@ -116,6 +116,5 @@ class ConcaveDescent(BlockDescent):
         members = np.flatnonzero(lower < upper)
         terms = np.array([np.ones(len(norms)), ridges, norms, weights, lower, upper, norms**2])
         shape = np.array([*self._penalty.shape, self._diagonal is not None])
-        return Blocks(
-            members, np.arange(len(members) + 1), terms.take(members, axis=1), np.empty((0, 8)), shape
-        )
+        edges = np.arange(len(members) + 1)
+        return Blocks(members, edges, terms.take(members, axis=1), np.empty((0, 8)), 0 * edges, shape)

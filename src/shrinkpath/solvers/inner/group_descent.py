@@ -18,6 +18,7 @@ from shrinkpath.solvers.inner.group_newton import GroupNewton
 
 _FLAT_IN_FLOAT32, _FLAT = 1e-6, 1e-11  # smaller eigenvalues, against the largest diagonal entry, are rounding
 _GROUPS_PER_THREAD = 64
+_MANY_LEVELS = 50  # in a group, from which its eigenvectors cost more than the sweeps that they save
 
 
 class GroupDescent(BlockDescent):
@@ -85,8 +86,14 @@ class GroupDescent(BlockDescent):
 
         sizes = np.diff(edges)
         flat = _FLAT_IN_FLOAT32 if curvature.is_rough else _FLAT
-        places = np.append(0, np.cumsum((sizes + 7) // 8 * (sizes + 1) * (sizes > 1)))
-        curvatures, vectors = (curvature.norms / units) ** 2, np.empty((places[-1], 8))
+        curvatures, needs_vectors = (curvature.norms / units) ** 2, sizes > 1
+        for block in np.flatnonzero(sizes >= _MANY_LEVELS):
+            # Indicators are orthogonal but for their centring, which only lowers the Hessian.
+            if curvature.columns.share_no_row(own := members[edges[block] : edges[block + 1]]):
+                curvatures[own] += (curvature.rank_one[own] / units[own]) ** 2
+                needs_vectors[block] = False
+        places = np.append(0, np.cumsum((sizes + 7) // 8 * (sizes + 1) * needs_vectors))
+        vectors = np.empty((places[-1], 8))
 
         def decompose(own: Array) -> None:
             size = sizes[own[0]]
@@ -99,8 +106,8 @@ class GroupDescent(BlockDescent):
             rows = table.reshape(len(own), size + 1, parts, 8).swapaxes(1, 2).reshape(len(own), -1, 8)
             vectors[places[own, None] + np.arange(rows.shape[1])] = rows
 
-        for size in np.unique(sizes[sizes > 1]):
-            alike = np.flatnonzero(sizes == size)
+        for size in np.unique(sizes[needs_vectors]):
+            alike = np.flatnonzero(needs_vectors & (sizes == size))
             thread_map(
                 decompose,
                 [alike[part] for part in split(len(alike), min(workers(), len(alike) // _GROUPS_PER_THREAD))],
@@ -108,7 +115,7 @@ class GroupDescent(BlockDescent):
         terms = np.array(
             [1 / units, ridges / units**2, curvature.norms / units, weights > 0, lower, upper, curvatures]
         )
-        return Blocks(members, edges, terms.take(members, axis=1), vectors, np.empty(0))
+        return Blocks(members, edges, terms.take(members, axis=1), vectors, places, np.empty(0))
 
     def _rescue(
         self, model: Quadratic, curvature: DescentModel, coefs: Array, gradients: Array, lam: float
