@@ -204,7 +204,7 @@ def _extrapolate(
 
 @routine
 def _check(model: Any, penalty: Any, point: Any, t: Lanes, gradients: Array, is_near: Array) -> Lanes:
-    """Write the gradients, and mark the coordinates that are active or near it. Returns the worst violation."""
+    """Write the gradients, mark the coordinates that are active or near it; return the worst violation."""
     diagonal, (terms, settings), (b, z), worst = model[3], penalty, point, zeros()
     for j in range(len(b)):
         value, l1, l2 = load(b, j), load(settings, 0) * terms[0, j], load(settings, 1) * terms[1, j]

@@ -83,7 +83,7 @@ def solve(
 ) -> int:
     """Solve in place for each row of `coefs` from `first` on; return the first row not yet finished.
 
-    `solvers.inner.block_descent.Blocks` explains `members` to `shape`. A row is done when no violation exceeds
+    `block_descent.Blocks` explains `members` to `shape`. A row is done when no violation exceeds
     `targets[row, 0]`, or `targets[row, 1]` times the worst at its start. It may take `patience[0]` more
     sweeps, and later rows `patience[1]`.
     """
