@@ -14,6 +14,7 @@ from shrinkpath.families import Family
 from shrinkpath.runtime import memory
 from shrinkpath.runtime.threads import chunks, thread_map, thread_reduce, workers
 from shrinkpath.solvers import thresholds
+from shrinkpath.solvers.class_blocks import ClassBlocks
 from shrinkpath.solvers.inner.base import Points, Quadratic
 from shrinkpath.solvers.loss import FULL_EFFORT, Loss
 from shrinkpath.solvers.quadratics import (
@@ -71,12 +72,12 @@ class RowLoss(Loss):
         for run in runs:
             part = rows if len(runs) == 1 else rows.subset(run)
             self._parts.append(_Part(part, family.target(part.y, rows.shares[run], part.strata)))
-        self.most_lambdas = max(
-            1, min(_MOST_LAMBDAS, _BLOCK_VALUES // (max(runs[0].stop, p) * self._n_outputs))
-        )
+        self._lambdas_per_pass = max(1, _BLOCK_VALUES // (runs[0].stop * self._n_outputs))
+        self.most_lambdas = max(1, min(_MOST_LAMBDAS, _BLOCK_VALUES // (p * self._n_outputs)))
         if rows.X.is_sparse:
             self.lambdas_at_once = LANES
-            self.most_lambdas = min(self.most_lambdas, LANES)
+            self._lambdas_per_pass = max(self._lambdas_per_pass, LANES // self._n_outputs)
+            self.most_lambdas = min(self.most_lambdas, self._lambdas_per_pass, LANES)
         self.is_tall = n >= thresholds.TALL * p
         self.room = _SPARSE_ROOM if rows.X.is_sparse else min(max(_ROOM_VALUES // n, _LEAST_ROOM), self.room)
         self._residual_size = float(np.sqrt(rows.shares @ rows.y**2).sum()) if self.is_quadratic else 0.0
@@ -85,6 +86,7 @@ class RowLoss(Loss):
         self._known_gram = np.empty(0, np.intp), np.empty((0, 0))
         self._model: Quadratic | None = None
         self._ties_outputs = self.is_quadratic
+        self._takes_class_blocks, self._class_blocks_were_slow = family.is_shift_invariant, False
         # Larger working sets go to coordinate descent, unless that proves slow.
         dense = max(thresholds.HESSIAN_DENSE, thresholds.HESSIAN_PER_ROW * n * self._n_outputs)
         self._largest_gram = thresholds.HESSIAN_SPARSE if rows.X.is_sparse else dense
@@ -93,7 +95,8 @@ class RowLoss(Loss):
         self._takes_cheap_gram = rows.X.is_sparse and family.is_separable and self._n_outputs == 1
 
     def prepare_for_descent(self, ties_outputs: bool) -> None:
-        self._ties_outputs, self._takes_cheap_gram = self._ties_outputs or ties_outputs, False
+        self._ties_outputs = self._ties_outputs or ties_outputs
+        self._takes_cheap_gram = self._takes_class_blocks = False
         lines = len(self._rows) if self.is_quadratic else len(self._rows) * self._n_outputs
         self._largest_gram = min(self._largest_gram, max(thresholds.HESSIAN_FOR_DESCENT, lines))
 
@@ -147,10 +150,11 @@ class RowLoss(Loss):
         return thread_reduce(guarded, merge, self._parts)
 
     def _shares(self, coefs: Array) -> list[Array]:
-        """Where a family has much to do per lambda, threads share the lambdas, if they cannot the rows."""
+        """As many lambdas as fit in memory. Threads share costly ones too, if they cannot the rows."""
         is_costly = self._n_outputs > 1 or not self._family.is_separable
         is_large = is_costly and len(self._parts) == 1 and coefs.size * len(self._rows) > _WORTH_THREADS
-        return np.array_split(coefs, min(workers(), len(coefs))) if is_large else [coefs]
+        count = max(-(-len(coefs) // self._lambdas_per_pass), min(workers(), len(coefs)) if is_large else 1)
+        return np.array_split(coefs, count) if count > 1 else [coefs]
 
     def evaluate(self, coefs: Array) -> Points:
         if len(shares := self._shares(coefs)) == 1:
@@ -213,6 +217,11 @@ class RowLoss(Loss):
         if self.is_quadratic and isinstance(self._model, GramQuadratic):
             return self._model
         table = self._by_output(coefs[None])
+        if self._takes_class_blocks and ClassBlocks.suits(len(self._rows), len(self._columns), len(table), m):
+            self._class_blocks_were_slow |= effort >= _SECOND_RETRY
+            if not self._class_blocks_were_slow or m > self._largest_gram:
+                self._model = self._class_blocks(table)
+                return self._model
         model = self._gram_model(table, m, effort) if self._suits_gram(m) else self._column_model(table)
         if not self._family.is_separable:  # rounding follows the terms that cancel, not what is left of them
             model.norms = np.maximum(model.norms, _LEAST_COX_NORM * self._column_sizes())
@@ -242,6 +251,15 @@ class RowLoss(Loss):
         hessian = self._hessian(table, np.float32 if is_rough else np.float64)
         residual_size = self._size_of_residuals(np.sqrt(np.abs(hessian.diagonal())))
         return GramQuadratic(hessian, residual_size, False, _FLOAT32_ERROR if is_rough else FLOAT64_ERROR)
+
+    def _class_blocks(self, table: Array) -> Quadratic:
+        def grams(part: _Part, block: Matrix) -> Array:
+            curvatures = self._family.curvature(self._predict(part, block, table)[0], part.target)
+            return np.array([block.gram(curvature) for curvature in curvatures])
+
+        blocks = self._over_parts(grams, operator.add)
+        norms = np.sqrt(blocks[self._outputs, self._places, self._places])
+        return ClassBlocks(blocks, self._places, self._outputs, self._size_of_residuals(norms))
 
     def _column_sizes(self) -> Array:
         columns = self._columns[: len(self._columns) - self._has_intercept]
