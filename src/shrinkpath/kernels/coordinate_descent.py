@@ -268,14 +268,15 @@ def solve(
 
     The lines of `settings` are the strengths of the l1 and the l2 `terms`, the violation to get under,
     and the share of the first violation that will do too. It gives up when no sweeps are left.
-    `moves` is zeros, (DEPTH, m, WIDTH), for the history; `guesses` is overwritten.
+    `moves` is zeros, (DEPTH, m, WIDTH) in float32, for the history; `guesses` is overwritten.
     """
     A, m, n = (starts, rows, values), len(u), len(weights)
     lines = aligned(np.empty((2 * n + 2 * m + 1) * WIDTH))
     z, spare, start, jumps = lines[:n], lines[n : 2 * n], lines[2 * n : 2 * n + m], lines[2 * n + m :]
     numbers, tables = np.empty((5, max(m, n + 1)), np.int64), np.empty((2, DEPTH, DEPTH + 1, WIDTH))
     model, penalty, point = (A, weights, u, diagonal, start), (terms, settings), (b, z)
-    is_near, pairs, t, done = numbers[0], (numbers[1], guesses), zeros(), np.int64(0)
+    is_near, pairs, t = numbers[0], (numbers[1], guesses), zeros()
+    done: Any = np.int64(0)  # sweeps; for a literal 0 the routines would be compiled twice
     clear(lines)
     for j in range(m):
         step, is_near[j] = load(guesses, j) - load(b, j), 0

@@ -199,10 +199,13 @@ class ColumnQuadratic:
             g -= pull * means
         settings = _in_lanes(settings)
         model = *columns, weights, sums, squares, terms, settings
-        moves = np.zeros((kernels.coordinate_descent.DEPTH, *b.shape), np.float32)
-        while not kernels.coordinate_descent.solve(*model, b, g, first, moves, patience):
+        depth, is_over = kernels.coordinate_descent.DEPTH, False
+        moves = aligned(depth * len(b), LANES // 2).view(np.float32).reshape(depth, *b.shape)
+        while not is_over:
             checkpoint()
-            first[:], moves[:] = b, 0
+            moves[:] = 0
+            is_over = kernels.coordinate_descent.solve(*model, b, g, first, moves, patience)
+            first[:] = b
         coefs[:, order], gradients[:, order] = b.T[:count], g.T[:count]
         if self._has_intercept:
             coefs[:, -1] += (level - np.einsum("jl,jl->l", means, b))[0, :count]
