@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 
@@ -126,6 +126,17 @@ def located(place: str) -> Iterator[None]:
         raise
     except ValueError as error:  # from a library, or a user's function
         error.args = (f"{place}: {error}",)
+        raise
+
+
+@contextmanager
+def renumbering(numbers: Callable[[int], int], place: str | None = None) -> Iterator[None]:
+    """Have an error about some of the user's rows name the row as the user counts it, and its file."""
+    try:
+        with nullcontext() if place is None else located(f"In {place}"):
+            yield
+    except InputError as error:
+        error.row = None if error.row is None else numbers(error.row)
         raise
 
 

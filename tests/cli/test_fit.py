@@ -10,7 +10,6 @@ import polars as pl
 import pytest
 
 import shrinkpath as shrink
-from shrinkpath.cli.messages import in_flags
 from shrinkpath.cli.times import time_order
 from shrinkpath.selection.budgets import MaxFeatures, MaxPenalty, MaxResidual
 
@@ -89,11 +88,6 @@ def test_missing_numbers_name_the_row_from_1_and_the_flag(run):
     message = run("fit - --target y", 1, "x,y\n1,2\n,3\n4,5\n5,7\n" + "6,8\n" * 9).stderr
     assert "at row 2, column 'x'" in message
     assert "--missing impute" in message
-
-
-def test_translation_leaves_the_users_names_alone():
-    message = """Column 'cv=3 at row 0' and "it's y sample_weight" stay."""
-    assert in_flags(message) == message
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import shrinkpath as shrink
-from shrinkpath import bias_variance, plots
-from shrinkpath.model_file import load
+from shrinkpath import bias_variance, load, plots
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -117,7 +117,7 @@ def test_a_scorer_of_risks():
 
 @pytest.mark.parametrize("scoring", [stats.spearmanr, "neg_max_error", lambda y, p: np.abs(y - p).max()])
 def test_weights_that_a_score_cannot_take_are_reported(scoring):
-    with pytest.warns(UserWarning, match="takes no sample_weight"):
+    with pytest.warns(UserWarning, match="takes no weights"):
         fit = shrink.fit(*sample(n=N), scoring=scoring, sample_weight=weights_for(N), **RIDGE)
     assert np.isfinite(fit.selection.mean).all()
 

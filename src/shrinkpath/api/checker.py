@@ -13,13 +13,12 @@ from shrinkpath.arrays import Array
 from shrinkpath.data import Matrix, Rows, as_matrix
 from shrinkpath.data.convert import require_rows_and_columns
 from shrinkpath.data.deferred import Deferred, Loader
-from shrinkpath.errors import InputError, located
+from shrinkpath.errors import InputError, located, renumbering
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.features import Features
 from shrinkpath.io.frames import is_frame, missing_rows
 from shrinkpath.io.names import listing
-from shrinkpath.runtime.messages import renumbering
 
 _WORTH_DEFERRING = 2**21  # values; a smaller frame is copied in no time
 _TALL = 20  # rows per column, from which least squares is sure to need only the moments

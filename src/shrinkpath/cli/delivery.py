@@ -105,8 +105,8 @@ def as_json(fit: Fit) -> dict[str, Any]:
     score = None
     if selection is not None and selection.limit is None:
         figures = selection.chosen_score, selection.se[selection.index], selection.null_score
-        finite = (float(value) if value is not None and np.isfinite(value) else None for value in figures)
-        score = {"name": selection.scoring, **dict(zip(("mean", "se", "null"), finite, strict=True))}
+        mean, se, null = map(_plain, figures)
+        score = {"name": selection.scoring, "mean": mean, "se": se, "null": null}
     return {
         "family": schema.family.name,
         "target": schema.target,
@@ -137,11 +137,11 @@ def print_assessment(result: Assessment, as_json: bool) -> None:
 
 
 def _figures(result: Any, *names: str) -> dict[str, Any]:
+    return {name: _plain(getattr(result, name)) for name in names}
+
+
+def _plain(values: Any) -> Any:
     """JSON has no NaN or infinity, so those are null."""
-    arrays = {name: np.asarray(getattr(result, name)) for name in names}
-    return {
-        name: (
-            np.where(np.isfinite(array), array, np.array(None)) if array.dtype.kind == "f" else array
-        ).tolist()
-        for name, array in arrays.items()
-    }
+    array = np.asarray(values)
+    is_float = array.dtype.kind == "f"
+    return (np.where(np.isfinite(array), array, np.array(None)) if is_float else array).tolist()

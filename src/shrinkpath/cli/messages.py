@@ -1,6 +1,5 @@
 """Errors, notes and signs of life on standard error, in the command line's own terms."""
 
-import re
 import shlex
 import sys
 import threading
@@ -57,7 +56,7 @@ def _as_flag(name: str, value: str) -> str:
     if value in ("", "...", "True", "False"):
         return flag.replace("--", "--no-") if value == "False" else flag
     with suppress(ValueError, SyntaxError):
-        value = shlex.quote(str(literal_eval(value)))
+        value = shlex.quote(printable(str(literal_eval(value))))
     return f"{flag} {value}"
 
 
@@ -70,76 +69,8 @@ def mistake(message: str) -> InputError:
 
 
 def worded(error: Exception) -> str:
-    text = error.worded(COMMAND_LINE) if isinstance(error, WordedError) else in_flags(str(error))
+    text = error.worded(COMMAND_LINE) if isinstance(error, WordedError) else str(error)
     return "T" + text[1:] if text.startswith("the ") else text
-
-
-_FLAGS = {
-    "cv": "--folds",
-    "sample_weight": "--weights",
-    "random_state": "--seed",
-    "n_jobs": "--jobs",
-    "l1_ratio": "--l1-ratio",
-    **{name: f"--{name}" for name in ("lam", "family", "penalty", "scoring", "ties", "missing", "objective")},
-    **{name: f"--{name}" for name in ("tol", "offset", "strata", "groups", "categorical")},
-    **{name: f"--{name}" for name in ("concavity", "threshold")},
-    "feature_groups": "--feature-groups",
-    "missing_values": "--missing-values",
-    "max_features": "--max-features",
-    "n_samples": "--samples",
-}
-_PHRASES = {
-    "categorical= (--categorical)": "--categorical",
-    "X is NaN": "A number is missing",
-    "makes no use of scoring": "makes no use of --scoring",
-    "a list of l1_ratio": "a list in --l1-ratio",
-    "adaptive=True": "--adaptive",
-    "relax=True": "--relax",
-    "use groups.": "use --groups.",
-    "lambda or tol": "lambda or --tol",
-    "Drop it,": "Leave it out with --drop,",
-    "Give lam as a number": "Give --lam a number",
-    "give lam as a number": "give --lam a number",
-    "MaxFeatures' k": "--max-features",
-    "MaxPenalty's tau": "--max-penalty",
-    "MaxResidual's epsilon": "--max-residual",
-    "MaxFeatures": "--max-features",
-    "MaxPenalty": "--max-penalty",
-    "MaxResidual": "--max-residual",
-    "Tweedie's power": "--power",
-    ", and a penalty_factor above 0 for those columns": "",
-}
-_KEYWORD = "|".join(_FLAGS)
-_TERMS = re.compile(
-    rf"(?:lam=(?=Max))?(?P<phrase>{'|'.join(map(re.escape, _PHRASES))})"
-    r"(?:\((?:k|tau|epsilon)=(?P<limit>[^)]*)\))?"
-    rf"""|(?<![\w-])(?P<keyword>{_KEYWORD})=(?:"(?P<word>\w+)"|(?P<value>(?=[\w'])))?"""
-    rf"|(?P<bare>^(?:{_KEYWORD})(?= (?:must|needs|applies|is) )|\b(?:sample_weight|random_state|n_jobs)\b)"
-    r"|(?<= at row )(?P<row>\d+)"
-    r"|(?<![\w'-])(?P<matrix>[Xy])(?='s | )"
-    r"""|(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""  # a user's name or value, which stays as it is
-)
-
-
-def in_flags(message: str) -> str:
-    """A message of the library's with flags for its keywords, and with rows counted from 1."""
-
-    def translate(found: re.Match[str]) -> str:
-        if found["phrase"]:
-            return _PHRASES[found["phrase"]] + (f" {found['limit']}" if found["limit"] else "")
-        if found["keyword"]:
-            value = found["word"] or found["value"]
-            return _FLAGS[found["keyword"]] + ("" if value is None else f" {value}")
-        if found["bare"]:
-            return _FLAGS[found["bare"]]
-        if found["row"]:
-            return str(int(found["row"]) + 1)
-        if found["matrix"]:
-            noun = "the data" if found["matrix"] == "X" else "the target"
-            return noun if found.start() else noun.capitalize()
-        return found[0]
-
-    return _TERMS.sub(translate, message)
 
 
 def tell(text: str) -> None:
@@ -153,7 +84,7 @@ def friendly() -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", UserWarning)
-            warnings.showwarning = lambda message, *_, **__: tell_once(f"Note: {in_flags(str(message))}")
+            warnings.showwarning = lambda message, *_, **__: tell_once(f"Note: {message}")
             yield
     except BrokenPipeError:  # as after `| head`; Typer ends quietly on it
         raise

@@ -89,9 +89,8 @@ def training_data(file: DataFiles, roles: Roles, family: Family) -> tuple[Any, A
     if file.is_svmlight:
         for name, value in vars(roles).items():
             if value is not None:
-                raise mistake(
-                    f"--{name.replace('_', '-')} does not apply: an svmlight file has no named columns."
-                )
+                flag = name.replace("_", "-")
+                raise mistake(f"--{flag} does not apply: an svmlight file has no named columns.")
         return *file.read_svmlight(), {}
     if not roles.target:
         raise mistake("Name the column to predict with --target. For an svmlight file, pass --svmlight.")

@@ -12,8 +12,7 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.data.dataset import Rows
 from shrinkpath.data.pieces import CHANGED, Piece, Pieces
-from shrinkpath.errors import InputError
-from shrinkpath.runtime.messages import renumbering
+from shrinkpath.errors import InputError, renumbering
 from shrinkpath.runtime.threads import checkpoint, jobs
 
 R = TypeVar("R")

@@ -42,8 +42,12 @@ def within(problem: Problem, solved: Solutions, lambdas: Array, may_stop: bool) 
 def failure(problem: Problem, count: int, lambdas: Array, gaps: Array) -> Ending:
     measure = "duality gap" if problem.penalty.is_convex else "stationarity residual"
     error = ConvergenceError(
-        f"The fit at lambda {lambdas[count]:.6g} stopped at a {measure} of {gaps[count]:.1e}, above "
-        f"tol={problem.tol:g}. Try a larger lambda or tol. On a well-posed problem this is a bug."
+        "The fit at lambda {at:.6g} stopped at a {measure} of {gap:.1e}, above {tol:{limit:g}}.",
+        "Try a larger lambda or {tol}. On a well-posed problem this is a bug.",
+        at=lambdas[count],
+        measure=measure,
+        gap=gaps[count],
+        limit=problem.tol,
     )
     return Ending(count, "the next lambda is too small to be solved within the tolerance", error)
 

@@ -12,10 +12,9 @@ from shrinkpath.arrays import Array
 from shrinkpath.data import partitions
 from shrinkpath.data.pairing import paired
 from shrinkpath.data.passes import visit_batches
-from shrinkpath.errors import InputError
+from shrinkpath.errors import InputError, renumbering
 from shrinkpath.io.scan import Scan
 from shrinkpath.results.schema import Schema, UnseenLevelWarning
-from shrinkpath.runtime.messages import renumbering
 
 
 def predict_streamed(predict: Callable[..., Array], schema: Schema, X: Any, offset: Any, empty: Array) -> Any:

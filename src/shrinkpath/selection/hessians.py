@@ -147,7 +147,9 @@ class Hessians:
     def _from_rows(self, run: slice, design: Design, places: Array, own: Array) -> Array:
         if not len(places):
             return np.empty((0, 0))
-        memory.require(5 * len(places) ** 2, f"The Hessian of {len(places):,} coefficients", 'Use lam="cv".')
+        memory.require(
+            5 * len(places) ** 2, f"The Hessian of {len(places):,} coefficients", 'Use {lam:"cv"}.'
+        )
         middle = (run.start + run.stop) // 2
 
         def hessian(part: slice) -> Array:
@@ -186,7 +188,7 @@ class Hessians:
             block = self.rows.X.standardized(columns, centre[columns], units).toarray()
             return np.asarray(block @ block.T)
 
-        memory.require(5 * len(self.fitter.data) ** 2, "The products of the rows", 'Use lam="cv".')
+        memory.require(5 * len(self.fitter.data) ** 2, "The products of the rows", 'Use {lam:"cv"}.')
         parts = chunks(len(used), _COLUMNS_AT_ONCE)
         values, vectors = np.linalg.eigh(thread_reduce(products, operator.add, parts))
         kept = values > _RANK_CUT * values[-1]
