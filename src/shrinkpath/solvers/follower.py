@@ -81,19 +81,24 @@ class PathFollower(Solver):
                 yield from self._follow(lambdas, start)
 
     def _while_precise(self, lambdas: Array, start: Solutions) -> Iterator[Solutions]:
-        """Hand over to the orthogonal solver once there is reason to doubt the Gram matrix's digits."""
-        problem = self.problem
+        """Where the Gram matrix's digits are in doubt, refine its solutions; if that fails, do without it."""
+        problem, precise = self.problem, OrthogonalSolver(self.problem)
         for solved in self._follow(lambdas, start):
             sizes = np.abs(solved.coefs) @ problem.scaling.sizes[solved.coordinates // problem.n_outputs]
-            count = count_leading(
-                (solved.gaps <= problem.tol) & has_sound_digits(sizes, problem.goal.null_objective)
-            )
+            is_sound = (solved.gaps <= problem.tol) & has_sound_digits(sizes, problem.goal.null_objective)
+            count, rest = count_leading(is_sound), len(lambdas) - len(is_sound)
             if count:
                 start, lambdas = solved.first(count), lambdas[count:]
                 yield start
-            if count < len(solved.gaps):
-                yield from OrthogonalSolver(problem).solve(lambdas, start.last())
-                return
+            if count < len(is_sound):
+                refined = precise.refined(solved.take(slice(count, None)), lambdas[: len(is_sound) - count])
+                if len(refined.gaps):
+                    start, lambdas = refined, lambdas[len(refined.gaps) :]
+                    yield start
+                if len(lambdas) > rest:
+                    break
+        if len(lambdas):
+            yield from precise.solve(lambdas, start.last())
 
     def _follow(self, lambdas: Array, start: Solutions | None) -> Iterator[Solutions]:
         problem, inner, loss = self.problem, self._inner, self.problem.loss()
