@@ -170,7 +170,7 @@ def test_fit_is_the_full_data_at_the_chosen_lambda(rule):
     assert within > selection.lam_min
     assert fit.lam == (selection.lam_min if rule == "cv" else within)
     assert_allclose(fit.coef, shrink.fit(X, y, fit.lam).coef, atol=1e-9)
-    assert np.array_equal(fit.selection.mean, selection.mean)
+    assert np.array_equal(fit.selection.mean, selection.mean[: len(fit.path)])
 
 
 def test_an_automatic_grid_is_extended_past_a_best_last_lambda():
@@ -211,10 +211,11 @@ def test_an_automatic_grid_ends_before_a_deep_lambda_that_cannot_be_solved(monke
     spoil_gaps(
         monkeypatch, lambda n_rows, lambdas: (n_rows <= most_rows) & (lambdas < whole.lambdas[79] * 0.99)
     )
-    fit = shrink.fit(*sample(), relax=relax)
-    assert "solved" in fit.path.stop_reason
-    assert_allclose(fit.selection.mean, whole.mean[:80])
-    assert fit.gap <= 1e-6
+    selection = shrink.cross_validate(*sample(), relax=relax)
+    assert "solved" in selection.path.stop_reason
+    assert_allclose(selection.mean, whole.mean[:80])
+    assert selection.path.gaps.max() <= 1e-6
+    assert shrink.fit(*sample(), relax=relax).lam == whole.lam
 
 
 def test_an_automatic_grid_hides_no_failure_among_the_models_that_matter(monkeypatch):

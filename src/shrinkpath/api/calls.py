@@ -87,7 +87,7 @@ def cross_validate(
     inputs.rows = with_own_vectors(inputs.rows)
     with jobs(inputs.options.n_jobs):
         task = as_task(inputs, variants, cv, scoring, random_state)
-        return Publisher(Watch(inputs.rows)).selection(FoldRule("cv").select(task))
+        return Publisher(Watch(inputs.rows)).selection(FoldRule("cv", may_turn=False).select(task))
 
 
 def fit(

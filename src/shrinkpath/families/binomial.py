@@ -14,6 +14,7 @@ from shrinkpath.families.family import ClassFamily, CompiledLoss
 @dataclass(frozen=True)
 class Binomial(ClassFamily):
     name = "binomial"
+    is_compiled = True
     title = "logistic"
     eta_words = "the log odds"
     ratio_words = "odds ratio"

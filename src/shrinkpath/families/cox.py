@@ -97,6 +97,7 @@ class RiskSets:
 class CoxFamily(LogLinkFamily):
     ties: str = "efron"
     name = "cox"
+    is_compiled = True
     is_survival = True
     is_separable = False
     has_intercept = False

@@ -52,6 +52,7 @@ class Family(Part):
 
     is_least_squares: ClassVar[bool] = False  # so moments and decompositions can solve it
     is_separable: ClassVar[bool] = True  # the loss is a sum over rows
+    is_compiled: ClassVar[bool] = False  # `compiled` gives its loss as a kernel
     is_survival: ClassVar[bool] = False  # y is a time and an event
     has_intercept: ClassVar[bool] = True
     is_likelihood: ClassVar[bool] = False  # of an exponential family, so its null fit is y's mean

@@ -13,6 +13,7 @@ from shrinkpath.families.family import CompiledLoss, Family, LossTerms, Target
 @dataclass(frozen=True)
 class Gaussian(Family):
     name = "gaussian"
+    is_compiled = True
     is_least_squares = is_likelihood = True
     title = "linear"
     eta_words = "the prediction"

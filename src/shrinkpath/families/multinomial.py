@@ -26,6 +26,7 @@ def _variances(chances: Array) -> Array:
 class Multinomial(ClassFamily):
     name = "multinomial"
     is_shift_invariant = True
+    is_compiled = True
     title = "multinomial logistic"
     eta_words = "a class's log odds against the others"
 

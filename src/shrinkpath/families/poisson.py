@@ -12,6 +12,7 @@ from shrinkpath.families.family import CompiledLoss, CountFamily
 @dataclass(frozen=True)
 class Poisson(CountFamily):
     name = "poisson"
+    is_compiled = True
     has_dispersion = False
     ratio_words = "rate ratio"
 

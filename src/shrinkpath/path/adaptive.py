@@ -35,6 +35,7 @@ def adaptive_factors(problem: Problem) -> tuple[Array, Array]:
         scaling=problem.scaling._replace(scale=problem.scaling.scale * units),
         bounds=None if problem.bounds is None else problem.bounds * units,
         tol=_PILOT_TOL,
+        is_scored_only=False,
         null_gradients=None if problem.null_gradients is None else problem.null_gradients / units,
     )
     coefs, error = _pilot_fit(pilot, groups[penalized], float(np.median(problem.factors[penalized])))

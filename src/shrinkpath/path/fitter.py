@@ -28,14 +28,20 @@ from shrinkpath.solvers.spectrum import Spectrum
 Advance = Callable[[int], None] | None  # is told how many more lambdas are solved
 
 _IDLE_RANGE = 1.0, 1e-4  # of the grid, where no lambda changes anything
-_EXTENSION, _MOST_EXTENSIONS = 0.25, 12  # of the automatic grid's length, each
+_STEP = 0.15  # of the automatic grid's length, in each stretch within it
+_EXTENSION, _MOST_EXTENSIONS = 0.25, 12  # the same for each stretch beyond it, and how many
 
 
 class PathFitter:
     """The full data and every fold go through one of these."""
 
     def __init__(
-        self, data: Dataset, options: Options, schema: Schema, total_weight: float | None = None
+        self,
+        data: Dataset,
+        options: Options,
+        schema: Schema,
+        total_weight: float | None = None,
+        is_scored_only: bool = False,
     ) -> None:
         """`total_weight` is that of the full data when `data` is a fold, which keeps the per-row penalty."""
         if options.missing == "impute":
@@ -43,7 +49,7 @@ class PathFitter:
             schema, data = replace(schema, features=replace(schema.features, fill=fill)), data.filled(fill)
         self.data, self.schema, self.total_weight = data, schema, total_weight or data.total_weight
         self.lam_scale, l1_ratio = options.as_mean_objective(self.total_weight)
-        problem = standardized(data, options, schema, l1_ratio)
+        problem = standardized(data, options, schema, l1_ratio, is_scored_only)
         # Folds are given these options, so that lambda means the same in each.
         self.options = (
             options if problem.penalty is options.penalty else replace(options, penalty=problem.penalty)
@@ -95,23 +101,33 @@ class PathFitter:
         """The path on `grid`."""
         path = self.solve(self.grid(), may_stop=self.options.lambdas is None, advance=advance)
         extensions = self.extensions(path, advance)
-        while self.options.relax and ends_above_noise(self.problem, path, path.lambdas[-1] * self.lam_scale):
-            if (more := next(extensions, None)) is None:
-                break
+        while self.ends_above_noise(path) and (more := next(extensions, None)) is not None:
             path = path.followed_by(more)
         return path
 
+    def ends_above_noise(self, path: Path) -> bool:
+        """Whether this is a relaxed path that must go on, whatever its scores."""
+        return self.options.relax and ends_above_noise(self.problem, path, path.lambdas[-1] * self.lam_scale)
+
     def extensions(self, path: Path, advance: Advance = None) -> Iterator[Path]:
-        """Further stretches of an automatic grid, for as long as a smaller lambda has anything to learn."""
+        """The rest of an automatic grid in stretches; then more, while there is anything to learn."""
         if self.options.lambdas is not None or len(path) < 2:
             return
+        rest = self.grid()[len(path) :] if len(path) < self.options.n_lambdas else np.empty(0)
         falls = (path.lambdas[1] / path.lambdas[0]) ** np.arange(1, self.stretch + 1)
-        for _ in range(_MOST_EXTENSIONS):
-            if endings.is_saturated(self.problem, path):
+        step, beyond = math.ceil(_STEP * self.options.n_lambdas), 0
+        while not path.stop_reason:
+            if len(rest):
+                lambdas, rest = np.split(rest, [step])
+            elif (beyond := beyond + 1) <= _MOST_EXTENSIONS and not endings.is_saturated(self.problem, path):
+                lambdas = path.lambdas[-1] * falls
+            else:
                 return
             try:
-                path = self.solve(path.lambdas[-1] * falls, path, may_stop=True, advance=advance)
+                path = self.solve(lambdas, path, may_stop=True, advance=advance)
             except (ConvergenceError, SeparationError):  # at the stretch's very first lambda
+                if not self.may_end_at(lambdas[0]) and self.problem.penalty.is_convex:
+                    raise
                 return
             yield path
 
@@ -145,7 +161,11 @@ class PathFitter:
         if (
             ending
             and ending.error
-            and not (count and (may_stop or may_fail) and self._may_end(ending, falling[count]))
+            and not (
+                count
+                and (may_stop or may_fail)
+                and (isinstance(ending.error, SeparationError) or self.may_end_at(falling[count]))
+            )
         ):
             raise ending.error
         solutions = solutions if is_falling else solutions.take(np.argsort(order))
@@ -153,10 +173,10 @@ class PathFitter:
             lambdas[:count], solutions, ending.reason if ending and count < len(lambdas) else None
         )
 
-    def _may_end(self, ending: endings.Ending, lam: float) -> bool:
-        """A failure to converge in the grid's upper half would hide models that matter."""
+    def may_end_at(self, lam: float) -> bool:
+        """Whether a grid may end where it fails. In its upper half that would hide models that matter."""
         first, last = self.lambda_range()
-        return isinstance(ending.error, SeparationError) or lam < np.sqrt(first * last)
+        return bool(lam < np.sqrt(first * last))
 
     def _kept_shrunk(self, lambdas: Array, solutions: Solutions) -> Path:
         shrunk = replace(self._path(lambdas[: len(solutions.gaps)], solutions, None), _source=None)

@@ -32,7 +32,9 @@ def _takes_moments(data: Dataset, options: Options) -> bool:
     return data.has_moments or uses_moments(data, options, n_lambdas)
 
 
-def standardized(data: Dataset, options: Options, schema: Schema, l1_ratio: float) -> Problem:
+def standardized(
+    data: Dataset, options: Options, schema: Schema, l1_ratio: float, is_scored_only: bool
+) -> Problem:
     """`l1_ratio` is that of the mean objective."""
     family = options.family
     family.check_fittable(data.outcomes, schema.classes)
@@ -51,6 +53,7 @@ def standardized(data: Dataset, options: Options, schema: Schema, l1_ratio: floa
         factors=np.where(scaling.spread > 0, factors, np.inf),
         bounds=None if options.bounds is None else options.bounds * scaling.scale,
         tol=options.tol,
+        is_scored_only=is_scored_only,
         moments=data.moments() if family.is_least_squares and data.has_moments else None,
         null_gradients=None if cross is None or scaling.has_large_means else -cross[None] / scaling.scale,
     )

@@ -1,5 +1,6 @@
 """Cross-validation: the whole procedure, from training rows to a path, once per fold."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -16,14 +17,21 @@ from shrinkpath.selection.resampling import resample
 from shrinkpath.selection.scoring import errors_from_moments
 from shrinkpath.selection.scoring_rule import scored_while_improving
 from shrinkpath.solvers.choice import choose_stack, suits_fold_moments
+from shrinkpath.solvers.thresholds import SMALL_X
+
+_FIRST_STRETCH = 0.45  # of the grid; few curves have clearly turned before
+_CHEAP_GRID = 500  # columns, up to which moments give all lambdas as quickly as some
 
 
 class CrossValidation(HeldOut):
     """Folds of one data set, on which any number of options can be compared."""
 
-    def run(self, options: Options, rule: str) -> Selection:
+    def run(self, options: Options, rule: str, may_turn: bool) -> Selection:
+        """With `may_turn`, an automatic grid ends once the curve has turned."""
         self._share_moments(options)
         full, starts = PathFitter(self.data, options, self.schema), None
+        self._fitters: dict[int, PathFitter] = {}
+        may_turn = may_turn and options.lambdas is None and not full.is_decomposed
         with Progress(
             "Cross-validating", (len(self.folds) + 1) * options.n_steps, options.progress
         ) as progress:
@@ -38,7 +46,14 @@ class CrossValidation(HeldOut):
                     )
                 return self.selection(rule, path, starts, scores)
 
-            return scored_while_improving(full, full.whole_path(progress.advance), score, progress.advance)
+            if may_turn and not (self.scores_by_moments and self.schema.n_features <= _CHEAP_GRID):
+                first = full.grid()[: max(math.ceil(_FIRST_STRETCH * options.n_lambdas), 2)]
+                path = full.solve(first, may_stop=True, advance=progress.advance)
+            else:
+                path = full.whole_path(progress.advance)
+            selection = scored_while_improving(full, path, score, progress.advance, may_turn)
+        self._fitters.clear()
+        return selection
 
     def _share_moments(self, options: Options) -> None:
         """Read tall data once: each fold's moments give its errors, and the others' its training set."""
@@ -90,8 +105,10 @@ class CrossValidation(HeldOut):
         has_own_top = options.relax and is_automatic and full_path.df[0] > 0 and not starts
 
         def validate(fold: int) -> tuple[FoldFit, Array]:
-            train, lambdas = self._training(fold), full_path.lambdas
-            fitter = PathFitter(train, options, self.schema, full.total_weight)
+            fitter, lambdas = self._fitters.get(fold), full_path.lambdas
+            fitter = fitter or PathFitter(self._training(fold), options, self.schema, full.total_weight, True)
+            if len(self.folds) * self.data.n_stored < SMALL_X:  # else it may hold a large copy
+                self._fitters[fold] = fitter
             if has_own_top:
                 lambdas = np.append(max(lambdas[0], fitter.lambda_range()[0]), lambdas[1:])
             path = fitter.solve(
@@ -99,7 +116,7 @@ class CrossValidation(HeldOut):
             )
             path._source = None  # lets the fold's working memory go
             fit = FoldFit.of(path, self.tests[fold]) if len(self.folds) > 1 else FoldFit(path)
-            return fit, self.score(path, train, fold)
+            return fit, self.score(path, fitter.data, fold)
 
         fits, scores = zip(*resample(self.data, validate, len(self.folds), "fold"), strict=True)
         return list(fits), np.array([own[: min(map(len, scores))] for own in scores])

@@ -29,13 +29,16 @@ _FIXED_PENALTY = ("relax", "adaptive")  # formulas take the penalty as fixed bef
 class FoldRule(ScoringRule):
     uses = ("groups", "scoring", "l1_ratio")
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, may_turn: bool = True) -> None:
+        self.name, self._may_turn = name, may_turn
 
     def candidates(self, task: Task) -> list[Selection]:
         scorer = as_scorer(task.scoring, task.data, task.schema)
         validation = CrossValidation(*task.split(), task.schema, scorer)
-        return [guarded(validation.run(options, self.name)) for options in task.variants or [task.options]]
+        return [
+            guarded(validation.run(options, self.name, self._may_turn))
+            for options in task.variants or [task.options]
+        ]
 
 
 class LeaveOneOut(ScoringRule):

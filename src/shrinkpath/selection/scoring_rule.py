@@ -11,6 +11,7 @@ from shrinkpath.path.fitter import Advance, PathFitter
 from shrinkpath.results import Fit, Path, Selection
 from shrinkpath.results.fit import solved_at
 from shrinkpath.selection.rule import Rule, Task
+from shrinkpath.selection.turning import turning_point
 
 _LEVEL = 1e-4  # a score or a deviance that changes by less than this share over a stretch has settled
 _PERFECT = 1e-12  # of the null deviance
@@ -33,22 +34,50 @@ class ScoringRule(Rule):
 
 
 def scored_while_improving(
-    fitter: PathFitter, path: Path, score: Callable[[Path], Selection], advance: Advance = None
+    fitter: PathFitter,
+    path: Path,
+    score: Callable[[Path], Selection],
+    advance: Advance = None,
+    may_turn: bool = False,
 ) -> Selection:
-    """Score the path, and carry an automatic grid on while its last lambda is the best and still matters."""
-    selection, extensions = score(path), fitter.extensions(path, advance)
-    while not selection.path.stop_reason and selection.lam_min == selection.lambdas[-1]:
-        deviances, before = selection.path.deviances, selection.mean[-1]
-        change = deviances[max(len(deviances) - 1 - fitter.stretch, 0)] - deviances[-1]
-        if change <= _LEVEL * deviances[-1] or deviances[-1] <= _PERFECT * path.null_deviance:
-            break
+    """Score the path, and carry an automatic grid on while its last lambda is the best and still matters.
+
+    With `may_turn`, the path is the grid's first stretch, and the search ends once the curve has turned.
+    """
+    selection, extensions, before = score(path), fitter.extensions(path, advance), np.inf
+    while True:
+        path = selection.path
+        if may_turn and (count := turning_point(fitter, selection)) and count < fitter.options.n_lambdas:
+            selection = selection.take(np.arange(count))
+            selection.path.stop_reason = "the validation score has turned"
+            return selection
+        is_within_grid = may_turn and len(path) < fitter.options.n_lambdas
+        if path.stop_reason or not (
+            is_within_grid or fitter.ends_above_noise(path) or _is_improving(fitter, selection, before)
+        ):
+            return selection
+        if (more := next(extensions, None)) is None:
+            return selection
         try:
-            selection = selection.followed_by(score(next(extensions)))
-        except (StopIteration, ConvergenceError, SeparationError):  # a fold may be the one that cannot go on
-            break
-        if abs(selection.mean[-1] - before) <= _LEVEL * abs(before):
-            break
-    return selection
+            before, selection = (
+                np.inf if is_within_grid else float(selection.mean[-1]),
+                selection.followed_by(score(more)),
+            )
+        except (ConvergenceError, SeparationError):  # a fold cannot go on
+            if is_within_grid and not fitter.may_end_at(more.lambdas[0]):
+                raise
+            return selection
+
+
+def _is_improving(fitter: PathFitter, selection: Selection, before: float) -> bool:
+    """Whether the last lambda is the best, and the fit and its score (once `before`) still change."""
+    if selection.lam_min != selection.lambdas[-1]:
+        return False
+    deviances, last = selection.path.deviances, float(selection.mean[-1])
+    change = deviances[max(len(deviances) - 1 - fitter.stretch, 0)] - deviances[-1]
+    is_level = change <= _LEVEL * deviances[-1] or abs(last - before) <= _LEVEL * abs(last)
+    is_perfect = deviances[-1] <= _PERFECT * selection.path.null_deviance
+    return not (is_level or is_perfect)
 
 
 def scored_on_path(fitter: PathFitter, path: Path, score: Callable[[Path], Selection]) -> Selection:

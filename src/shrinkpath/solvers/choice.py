@@ -8,6 +8,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.data import Dataset
 from shrinkpath.penalties import L1, Concave, GroupNorm
 from shrinkpath.solvers import thresholds
+from shrinkpath.solvers.compiled import CompiledFollower
 from shrinkpath.solvers.follower import PathFollower
 from shrinkpath.solvers.inner.base import InnerSolver
 from shrinkpath.solvers.inner.concave_descent import ConcaveDescent
@@ -38,11 +39,18 @@ def choose_solver(problem: Problem, at_zero: bool = False) -> Solver:
     for kind in direct:
         if kind.supports(problem):
             return kind(problem)
+    most = thresholds.COMPILED_FOLD if problem.is_scored_only else thresholds.COMPILED
+    if (
+        problem.moments is None
+        and data.n_stored * problem.n_outputs**0.5 <= most
+        and CompiledFollower.supports(problem)
+    ):
+        return CompiledFollower(problem)
     return PathFollower(problem, _inner_solver(problem))
 
 
 def _inner_solver(problem: Problem) -> InnerSolver:
-    """The general one, unless the penalty has a quicker. By exact type: a subclass may mean something else."""
+    """The general one, unless the penalty has a quicker. By exact type: a subclass may differ."""
     net, penalty, p, K = problem.net, problem.penalty, len(problem.factors), problem.n_outputs
     if type(penalty) is L1:
         return net

@@ -16,10 +16,11 @@ from shrinkpath.runtime.threads import checkpoint
 from shrinkpath.solvers.inner.base import ROUNDING, InnerSolver, Points, Quadratic
 from shrinkpath.solvers.inner.elastic_net import ElasticNetSolver
 from shrinkpath.solvers.loss import FULL_EFFORT, Loss
+from shrinkpath.solvers.quadratics import GramQuadratic
 
 _MOST_STEPS = 400
 _HISTORY = 3  # steps that correct the Hessian
-_LEAST_OBJECTIVE = 1e-6  # of the null model's: a gap is relative to no less
+LEAST_OBJECTIVE = 1e-6  # of the null model's: a gap is relative to no less
 _OBJECTIVE_ROUNDING = 1e-13  # of the null model's
 _SPARE_STEPS, _SPARE_DIGITS = 12, 1e-5
 _MOST_HESSIANS = 3  # after these, the block is too wide for one to serve it
@@ -39,7 +40,7 @@ _FREE_LEAP = 1e-10  # what it may cost, and still count as free
 
 def relative_gaps(gaps: Array, objectives: Array, null_objective: Array | float) -> Array:
     return np.asarray(
-        gaps / np.minimum(np.maximum(objectives, _LEAST_OBJECTIVE * null_objective + 1e-300), 1e300)
+        gaps / np.minimum(np.maximum(objectives, LEAST_OBJECTIVE * null_objective + 1e-300), 1e300)
     )
 
 
@@ -48,6 +49,7 @@ class Goal(NamedTuple):
     null_objective: float
     has_spare_steps: bool = False  # to get far below `tol`, where steps cost next to nothing
     level: float = 0.0  # the size of the intercept, whose last digit blurs every residual
+    takes_estimate: bool = False  # of the excess, from the next Newton step, in place of the gap
 
     def slack(self, model: Quadratic) -> float:
         """The rounding of the objective. Near the solution it exceeds what a step gains."""
@@ -111,6 +113,20 @@ def solve_block(
             damping = iterates.damping[live, None]
             trials = np.where(damping < 1, coefs + damping * (trials - coefs), trials)
             expected[damping[:, 0] < 1] = np.nan
+        if goal.takes_estimate:
+            is_direct = isinstance(model, GramQuadratic) and isinstance(inner, ElasticNetSolver)
+            saved = inner.values(coefs, live_lambdas) - inner.values(trials, live_lambdas)
+            going = ~iterates.settle(
+                live, trials, expected, saved, goal, np.inf if is_direct else goal.tol**0.5
+            )
+            if not going.any():
+                continue
+            live, trials, expected, live_lambdas = (
+                live[going],
+                trials[going],
+                expected[going],
+                live_lambdas[going],
+            )
         points = loss.evaluate(trials)
         iterates.accept(
             live, points, expected, _figures(inner, model, points, live_lambdas, goal), goal.slack(model)
@@ -157,6 +173,26 @@ class _Iterates:
         self._rate = kernels.secants.accept(
             live, *trial, self._vectors, self._figures, self._history, self._counts, self.damping
         )
+
+    def settle(
+        self, live: Array, trials: Array, expected: Array, saved: Array, goal: Goal, most_gap: float
+    ) -> Array:
+        """Take the steps that promise less than `tol` as the last, unchecked; and mark them.
+
+        The gap falls with the gradient and the excess with its square, so this spares half of the steps.
+        `saved` is the fall of the penalty. Sweeps promise too little, so they need a small gap too.
+        """
+        changes = np.vecdot(trials - self.coefs[live], self.gradients[live] + expected) / 2
+        promised = goal.relative(np.abs(saved - changes), self._figures[0, live])
+        is_last = (promised <= goal.tol) & (self.gaps[live] < most_gap)
+        rows = live[is_last]
+        self.coefs[rows], self.gradients[rows], self.gaps[rows] = (
+            trials[is_last],
+            expected[is_last],
+            promised[is_last],
+        )
+        self.losses[rows] += changes[is_last]
+        return np.asarray(is_last)
 
     def forget(self) -> None:
         self._counts[:], self.given[:] = 0, self.gradients

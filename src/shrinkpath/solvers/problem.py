@@ -35,6 +35,7 @@ class Problem:
     factors: Array  # the penalty factor of each column; infinite for one that stays at 0
     bounds: Array | None  # (2, columns), on the penalty's scale
     tol: float
+    is_scored_only: bool = False  # as a fold is: its objective must be within `tol`, but nobody sees a gap
     moments: Moments | None = None  # if given, least squares never reads the rows
     null_gradients: Array | None = None  # in every coordinate, if a pass over X gave them for free
 
@@ -74,13 +75,16 @@ class Problem:
         """A new one, so that a finished problem holds no working memory."""
         if self.moments is not None:
             return MomentLoss(self.moments, self.scaling, self.centred)
-        rows, model = self.data, (self.scaling, self.family, self.centred, self.has_intercept)
-        if not isinstance(rows, Rows):
-            return StreamedLoss(rows, *model)
-        if self.family.is_least_squares:
-            y = rows.targets - rows.target_mean * self.centred
-            rows = Rows(rows.X, y.reshape(rows.y.shape), rows.weights)
-        return RowLoss(rows, *model)
+        model = self.scaling, self.family, self.centred, self.has_intercept
+        return StreamedLoss(self.data, *model) if self.data.is_streamed else RowLoss(self.rows(), *model)
+
+    def rows(self) -> Rows:
+        """As the loss sees them: for least squares, y has lost its offset and its intercept."""
+        rows = self.data.in_memory("This solver")
+        if not self.family.is_least_squares:
+            return rows
+        y = rows.targets - rows.target_mean * self.centred
+        return Rows(rows.X, y.reshape(rows.y.shape), rows.weights)
 
     @cached_property
     def null(self) -> Solutions:
@@ -114,7 +118,8 @@ class Problem:
         n, p = self.data.shape
         is_tiny = not self.family.is_least_squares and n * p <= thresholds.TINY
         level = float(np.abs(self.null.coefs).max(initial=0))
-        return Goal(self.tol, float(self.null.losses[0]), is_tiny, level)
+        takes_estimate = self.is_scored_only and self.penalty.is_convex and not is_tiny
+        return Goal(self.tol, float(self.null.losses[0]), is_tiny, level, takes_estimate)
 
     @cached_property
     def start(self) -> Solutions:

@@ -74,7 +74,18 @@ class BasisSolver(_Decomposing):
         data = full.data.with_design(lambda rows: spectrum.basis(rows, slice(None)), rank)
         unit = Scaling(np.zeros(rank), np.ones(rank), np.ones(rank))
         costs = np.zeros(rank) if is_zero else spectrum.costs
-        reduced = Problem(data, full.family, full.penalty, 0.0, unit, full.centred, costs, None, full.tol)
+        reduced = Problem(
+            data,
+            full.family,
+            full.penalty,
+            0.0,
+            unit,
+            full.centred,
+            costs,
+            None,
+            full.tol,
+            full.is_scored_only,
+        )
         columns = np.append(spectrum.columns, len(full.factors)) if full.has_intercept else spectrum.columns
         everything = np.arange((rank + full.has_intercept) * K)
         for solved in [reduced.start] if is_zero else PathFollower(reduced).solve(lambdas):

@@ -21,6 +21,7 @@ class PivotedCholesky:
         order -= 1
         upper *= norms[order]
         self._kept, self._upper = order[:rank], np.asfortranarray(upper[:rank, :rank])
+        self.rank = int(rank)
         self.is_doubtful = rank == 0 or (upper[rank - 1, rank - 1] / norms[order[rank - 1]]) ** 2 < _DOUBTFUL
         self._null: Array | None = None
         if 0 < rank < len(order):
