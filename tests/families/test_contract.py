@@ -134,3 +134,14 @@ def test_the_gap_bounds_the_excess(family, monkeypatch):
             objective = case.loss_of(fit) + lam * np.abs(fit.coef).sum()
             assert objective - least <= (fit.gap + 1e-13) * objective
             assert fit.gap <= tol
+
+
+def test_a_cross_validated_fit_survives_its_file(family, tmp_path):
+    case = Case(family)
+    fit = shrink.fit(case.X, case.y, cv=3, n_lambdas=8, **case.options)
+    fit.save(tmp_path / "model.json")
+    loaded = shrink.load(tmp_path / "model.json")
+    assert loaded.path.options.family.parameters == family.parameters
+    assert np.array_equal(loaded.predict(case.X), fit.predict(case.X))
+    assert str(loaded.summary()) == str(fit.summary())
+    assert family.title.lower() in str(fit.summary()).lower()

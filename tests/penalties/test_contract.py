@@ -126,3 +126,15 @@ def test_the_gap_bounds_the_excess(name, l1_ratio, monkeypatch):
     near = loss.evaluate(centred * (1 + sizes * np.random.default_rng(0).normal(size=(60, len(best)))))
     objectives, gaps = inner.certify(loss.quadratic(centred), near, np.full(60, lam))
     assert (objectives - least <= gaps).all()
+
+
+@each_penalty
+def test_a_cross_validated_fit_survives_its_file(name, tmp_path):
+    X, y = sample()
+    fit = shrink.fit(X, y, penalty=PENALTIES[name], cv=3, n_lambdas=8)
+    fit.save(tmp_path / "model.json")
+    loaded = shrink.load(tmp_path / "model.json")
+    assert loaded.path.options.penalty.title == fit.path.options.penalty.title
+    assert loaded.path.options.penalty.parameters == fit.path.options.penalty.parameters
+    assert np.array_equal(loaded.predict(X), fit.predict(X))
+    assert str(loaded.summary()) == str(fit.summary())
