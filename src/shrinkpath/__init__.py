@@ -10,7 +10,7 @@ from shrinkpath.api.bias_variance import bias_variance
 from shrinkpath.api.public import Assessment, BiasVariance, Evaluation, Fit, Path, Selection, Stability, load
 from shrinkpath.api.stability import stability
 from shrinkpath.errors import ConvergenceError, InputError, SeparationError
-from shrinkpath.families import Family, Tweedie
+from shrinkpath.families import Family, Huber, Tweedie
 from shrinkpath.features.basis import Basis
 from shrinkpath.io.scan import Scan, scan
 from shrinkpath.penalties import Penalty
@@ -36,6 +36,7 @@ __all__ = [
     "Event",
     "Family",
     "Fit",
+    "Huber",
     "InputError",
     "Lasso",
     "Logistic",

@@ -6,6 +6,7 @@ from shrinkpath.families.cox import CoxFamily as CoxFamily
 from shrinkpath.families.family import Family as Family
 from shrinkpath.families.gamma import Gamma as Gamma
 from shrinkpath.families.gaussian import Gaussian as Gaussian
+from shrinkpath.families.huber import Huber as Huber
 from shrinkpath.families.multinomial import Multinomial as Multinomial
 from shrinkpath.families.poisson import Poisson as Poisson
 from shrinkpath.families.tweedie import Tweedie as Tweedie
