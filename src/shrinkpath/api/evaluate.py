@@ -16,7 +16,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.data import as_matrix, partitions
 from shrinkpath.data.dataset import is_lazy, is_streamed
 from shrinkpath.data.pairing import paired
-from shrinkpath.errors import InputError
+from shrinkpath.errors import InputError, renumbering
 from shrinkpath.evaluation.outcomes import Outcomes
 from shrinkpath.features.levels import MISSING_LEVEL, LevelIndex, level_name
 from shrinkpath.features.raw import RawColumns, codes_as_nan
@@ -27,7 +27,6 @@ from shrinkpath.io.scan import Scan
 from shrinkpath.results import Fit
 from shrinkpath.results.schema import require_same_order
 from shrinkpath.results.streamed_predictions import predict_batches
-from shrinkpath.runtime.messages import renumbering
 
 if TYPE_CHECKING:
     import polars as pl
