@@ -14,7 +14,7 @@ from shrinkpath.families import Family, Huber, Tweedie
 from shrinkpath.features.basis import Basis
 from shrinkpath.io.scan import Scan, scan
 from shrinkpath.penalties import Penalty
-from shrinkpath.results.schema import UnseenLevelWarning
+from shrinkpath.results.schema import ExtrapolationWarning, UnseenLevelWarning
 from shrinkpath.selection.budgets import MaxFeatures, MaxPenalty, MaxResidual
 from shrinkpath.selection.events import Event
 from shrinkpath.selection.folds import RandomSplits
@@ -34,6 +34,7 @@ __all__ = [
     "ElasticNet",
     "Evaluation",
     "Event",
+    "ExtrapolationWarning",
     "Family",
     "Fit",
     "Huber",

@@ -12,7 +12,8 @@ from sklearn.preprocessing import OneHotEncoder
 import shrinkpath as shrink
 from shrinkpath.features import Features
 from shrinkpath.features.basis import expanded
-from shrinkpath.features.levels import count_levels
+from shrinkpath.features.learning import decide, learn
+from shrinkpath.features.profiles import Profiler
 from shrinkpath.io.frames import as_frame, is_frame, missing_rows, take_columns
 
 TABLE = {"x": [1.5, None, 3.0], "sex": [" m", "f", None], "ok": [True, False, True], "hr": [10, 2, 10]}
@@ -34,12 +35,12 @@ def make(request):
 
 @pytest.fixture
 def features():
-    return Features.learn(pl.DataFrame(TABLE), categorical=["hr"])
+    return learn(pl.DataFrame(TABLE), ["hr"], "impute")
 
 
 def test_every_library_gives_the_same_features(make, features):
     assert is_frame(make(TABLE))
-    assert Features.learn(make(TABLE), categorical="hr") == features
+    assert learn(make(TABLE), ["hr"], "impute") == features
     assert_array_equal(features.transform(make(TABLE)), MATRIX)
 
 
@@ -57,16 +58,18 @@ def test_one_row_in_other_types_and_order(make, features, hour):
 
 
 def test_levels_that_a_reader_retyped_are_found(make):
-    features = Features.learn(make({"code": ["01", "02"], "flag": ["F", "T"], "region": ["EU", "NA"]}))
+    features = learn(make({"code": ["01", "02"], "flag": ["F", "T"], "region": ["EU", "NA"]}))
     row = make({"code": [2], "flag": [True], "region": [float("nan")]})
     assert_array_equal(features.transform(row), [[0, 1, 0, 1, 0, 1]])
-    unclear = Features.learn(make({"code": ["01", "001"]}))
+    unclear = learn(make({"code": ["01", "001"]}))
     assert unclear.unseen_levels(make({"code": [1]})) == {"code": {"1": 1}}
 
 
-def test_unseen_levels_are_zeros(make, features):
+def test_unseen_levels_take_the_shares_of_the_others(make, features):
     new = make({"x": [None, None], "sex": ["z", "z"], "ok": [True, None], "hr": [2, 2]})
-    assert_array_equal(features.transform(new), [[np.nan, 0, 0, 0, 0, ok, 1, 0] for ok in (1, 0)])
+    assert_array_equal(
+        features.transform(new), [[np.nan, *[1 / 3] * 3, *ok, 1, 0] for ok in ([0, 1], [1 / 3, 2 / 3])]
+    )
     assert features.unseen_levels(new) == {"sex": {"z": 2}, "ok": {"(missing)": 1}}
 
 
@@ -80,9 +83,7 @@ def test_new_data_that_does_not_fit(make, features):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        ([f"id{i}" for i in range(20)], "looks like an identifier"),
-        ([datetime.date(2024, 1, 1), datetime.date(2024, 1, 2)], "holds dates"),
-        (["2024-01-01", "2024-01-02"] * 9, "holds dates"),
+        ([datetime.timedelta(1), datetime.timedelta(2)], "holds dates or times"),
         (["1/2/2024", "3 Feb 2024"] * 9, "holds dates"),
         ([*map(str, range(11)), "oops"] * 9, "holds numbers stored as text, such as 'oops'"),
         (["1.5", "2"] * 9, "holds numbers stored as text, such as '1.5'"),
@@ -90,36 +91,36 @@ def test_new_data_that_does_not_fit(make, features):
 )
 def test_columns_that_are_not_categories_are_refused_unless_asked_for(make, cells, message):
     with pytest.raises(ValueError, match=f"'c' {message}"):
-        Features.learn(make({"c": cells}))
-    assert len(Features.learn(make({"c": cells}), ["c"]).feature_names) == len(set(cells))
+        learn(make({"c": cells}))
+    assert len(learn(make({"c": cells}), ["c"]).feature_names) == len(set(cells))
 
 
 def test_nested_cells_are_refused(make):
     with pytest.raises(ValueError, match="Column 'c' holds"):
-        Features.learn(make({"c": [[1], [2]]}))
+        learn(make({"c": [[1], [2]]}))
 
 
 def test_categorical_types_and_decimals():
     frame = pd.DataFrame({"c": pd.Categorical([3, None], [9, 3]), "d": [Decimal("0.5"), None]})
     text = pa.Table.from_pandas(frame.assign(c=pd.Categorical(["3", None])))
     for table in (frame, text, pl.from_arrow(text)):
-        features = Features.learn(table)
-        assert features.feature_names == ("c=3", "c=(missing)", "d")
-        assert_array_equal(features.transform(table), [[1, 0, 0.5], [0, 1, np.nan]])
+        features = learn(table)
+        assert features.feature_names == ("c=3", "c=(missing)", "d", "d is missing")
+        assert_array_equal(features.transform(table), [[1, 0, 0.5, 0], [0, 1, np.nan, 1]])
 
 
 def test_many_levels_are_sparse_and_match_scikit_learn(make):
     rng = np.random.default_rng(0)
     shops, x = [f"shop{i}" for i in rng.integers(300, size=2000)], [None, *rng.normal(size=1999).tolist()]
     frame = make({"shop": shops, "x": x})
-    X = Features.learn(frame).transform(frame)
-    assert (X.format, X.nnz) == ("csc", 4000)
+    X = learn(frame).transform(frame)
+    assert (X.format, X.nnz) == ("csc", 4001)
     expected = OneHotEncoder(sparse_output=False).fit_transform(np.array(shops)[:, None])
-    assert_array_equal(X.toarray(), np.column_stack([expected, np.array(x, float)]))
+    assert_array_equal(X.toarray(), np.column_stack([expected, np.array(x, float), np.arange(2000) == 0]))
 
 
 def test_numbers_are_matched_by_name_and_become_float64(make):
-    features = Features.learn(make({"a": [1], "b": [2]}))
+    features = learn(make({"a": [1], "b": [2]}))
     for b in ([2**40 + 1, None], [0.1, 2.0]):
         X = features.transform(make({"b": b, "z": ["p", "q"], "a": [1, 2]}))
         assert X.dtype == np.float64
@@ -128,20 +129,20 @@ def test_numbers_are_matched_by_name_and_become_float64(make):
 
 def test_a_pandas_frame_of_floats_is_not_copied_or_renamed():
     frame = pd.DataFrame(np.arange(6.0).reshape(2, 3))
-    features = Features.learn(frame)
+    features = learn(frame)
     assert features.feature_names == ("0", "1", "2")
     assert np.shares_memory(features.transform(frame), frame.to_numpy())
     assert frame.columns.tolist() == [0, 1, 2]
     with pytest.raises(ValueError, match="More than one column is named '1'"):
-        Features.learn(frame.set_axis([1, "1", 2], axis=1))
+        learn(frame.set_axis([1, "1", 2], axis=1))
 
 
 def test_accents_are_one_level_however_they_are_composed(make):
-    assert Features.learn(make({"c": ["\u00e9", "e\u0301"]})).level_counts == {"c=\u00e9": 2}
+    assert learn(make({"c": ["\u00e9", "e\u0301"]})).level_counts == {"c=\u00e9": 2}
 
 
 def test_colliding_feature_names():
-    features = Features.learn(pl.DataFrame({"a": ["b", "c"], "a=b": [1, 2]}))
+    features = learn(pl.DataFrame({"a": ["b", "c"], "a=b": [1, 2]}))
     assert features.feature_names == ("a=b (2)", "a=c", "a=b")
     assert features.spread({"a=b": 0}, 1, "penalty_factor").tolist() == [1, 1, 0]
 
@@ -153,13 +154,9 @@ def test_spread(features):
 
 
 def test_batches_add_up_to_the_whole(features):
-    first, rest = (count_levels(part, ["sex", "ok", "hr"]) for part in pl.DataFrame(TABLE).iter_slices(2))
-    assert (
-        Features.from_counts(
-            as_frame(pl.DataFrame(TABLE)), [], {name: first[name] + rest[name] for name in first}
-        )
-        == features
-    )
+    profiler = Profiler.of(as_frame(pl.DataFrame(TABLE)), ["hr"])
+    first, rest = (profiler.profiles(as_frame(part)) for part in pl.DataFrame(TABLE).iter_slices(2))
+    assert decide(profiler, profiler.merged(first, rest), "impute")[0] == features
 
 
 @pytest.mark.parametrize("code", [-200, -99.9])
@@ -180,7 +177,7 @@ def test_a_monomial_named_as_its_column_is_the_first_power_alone():
 
 def test_taking_columns(make):
     (x, sex, ok, hr), rest = take_columns(make(TABLE | {"z": [1, 2, 3]}), TABLE)
-    assert Features.learn(rest).columns == ("z",)
+    assert learn(rest).columns == ("z",)
     assert (sex.tolist(), ok.tolist(), hr.tolist()) == (["m", "f", None], TABLE["ok"], TABLE["hr"])
     assert missing_rows(sex).tolist() == [False, False, True]
     assert missing_rows(np.column_stack([x, hr])).tolist() == [False, True, False]

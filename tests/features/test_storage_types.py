@@ -16,8 +16,9 @@ from scipy import sparse
 import shrinkpath as shrink
 from shrinkpath.api import checker
 from shrinkpath.features import Features
+from shrinkpath.features.learning import learn
 from shrinkpath.features.terms import Levels
-from shrinkpath.io.frames import as_frame, missing_rows, take_columns
+from shrinkpath.io.frames import missing_rows, take_columns
 
 SINGLE = np.array([0.1, 1234567.25], np.float32)
 TIMES = [dt.datetime(2024, 1, 2), dt.datetime(2024, 7, 2, 3, 4, 5, 250_000)]
@@ -66,7 +67,7 @@ LEVELS = [
 @pytest.mark.parametrize(("names", "columns", "spellings"), LEVELS, ids=[own[0][0] for own in LEVELS])
 def test_levels(names, columns, spellings):
     for column in columns:
-        assert Features.learn(frame(column), "c").feature_names == tuple(f"c={name}" for name in names)
+        assert learn(frame(column), "c").feature_names == tuple(f"c={name}" for name in names)
     for trained, column in product([names, *spellings], [*columns, *spellings]):
         features = Features(1, ("c",), True, (Levels("c", tuple(trained), (1, 1)),))
         assert_array_equal(features.transform(frame(column)), np.eye(2))
@@ -82,12 +83,12 @@ def test_levels(names, columns, spellings):
     ],
 )
 def test_names_that_version_1_gave(names, column):
-    features = Features.from_counts(as_frame(frame(column)), ["c"], {"c": dict.fromkeys(names, 1)})
+    features = Features(1, ("c",), True, (Levels("c", tuple(names), (1, 1)),))
     assert_array_equal(features.transform(frame(column)), np.eye(2))
 
 
 def test_close_numbers_stay_apart():
-    features = Features.learn(frame([123456792, 1234567.25, 0.1]), "c")
+    features = learn(frame([123456792, 1234567.25, 0.1]), "c")
     assert len(features.unseen_levels(frame([123456790, 1234567.2, 0.1000000001]))["c"]) == 3
 
 
@@ -105,7 +106,7 @@ def test_close_numbers_stay_apart():
     ],
 )
 def test_numbers(column):
-    assert_array_equal(Features.learn(frame(column)).transform(frame(column)), [[0], [2]])
+    assert_array_equal(learn(frame(column)).transform(frame(column)), [[0], [2]])
     assert_array_equal(take_columns(frame(column), ["c"])[0][0], [0, 2])
 
 
@@ -117,7 +118,7 @@ def test_a_gap_in_an_arrow_dictionary_stays_a_gap():
 def test_a_wide_frame_of_sparse_columns_stays_sparse():
     X = sparse.random_array((50, 120), density=0.03, rng=0).toarray()
     table = pd.DataFrame(X).astype(pd.SparseDtype(float, 0))
-    assert_array_equal(Features.learn(table).transform(table).toarray(), X)
+    assert_array_equal(learn(table).transform(table).toarray(), X)
 
 
 @pytest.mark.parametrize("types", [(pl.Int128, pl.Int64), (pl.UInt64, pl.Int64)])
@@ -130,4 +131,4 @@ def test_a_tall_frame_of_wide_integers(types, monkeypatch):
 
 @pytest.mark.parametrize("column", [[3, 4, 6, 8, "rotary"], pl.Series(["3", "4", "6", "8", "rotary"])])
 def test_a_few_codes_beside_a_word_are_categories(column):
-    assert Features.learn(frame(column)).feature_names == ("c=3", "c=4", "c=6", "c=8", "c=rotary")
+    assert learn(frame(column)).feature_names == ("c=3", "c=4", "c=6", "c=8", "c=rotary")

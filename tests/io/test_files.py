@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from shrinkpath.features import Features
+from shrinkpath.features.learning import learn
 from shrinkpath.io.cells import type_cells
 from shrinkpath.io.delimited import TextFile
 from shrinkpath.io.files import read_svmlight
@@ -150,7 +150,7 @@ def test_text_columns():
 def test_every_row_alone_encodes_as_it_did_in_training():
     header, *rows = ["code,region,flag,x", "01,NA,T,1", "1,EU,F,", "A7,,T,2.5", "B,None,true,NA", "C,EU,F,4"]
     train = read_table(io.BytesIO("\n".join([header, *rows]).encode()))
-    encoding = Features.learn(train)
+    encoding = learn(train)
     for row, expected in zip(rows, encoding.transform(train), strict=True):
         new = read_table(io.BytesIO(f"{header}\n{row}".encode()), numbers=encoding.number_columns)
         np.testing.assert_array_equal(encoding.transform(new)[0], expected)
@@ -234,7 +234,7 @@ def test_public_data(data, name, shape, text_columns, missing):
     table = read_table(data / name)
     assert table.shape == shape
     assert (table.dtypes.count(pl.String), sum(table.null_count().row(0))) == (text_columns, missing)
-    assert Features.learn(table).columns == tuple(table.columns)
+    assert learn(table).columns == tuple(table.columns)
 
 
 @pytest.mark.parametrize("name", ["crime.txt", "ch7_data_crime.txt"])
@@ -245,10 +245,10 @@ def test_crime_text_files(data, name):
 def test_reading_a_csv_file_loads_no_slow_library():
     code = (
         "import io, sys; from shrinkpath.tables import read_table\n"
-        "from shrinkpath.features import Features; from shrinkpath.io.frames import is_frame\n"
+        "from shrinkpath.features.learning import learn; from shrinkpath.io.frames import is_frame\n"
         "assert not is_frame([]) and not {'polars', 'narwhals'} & set(sys.modules)\n"
         "before = set(sys.modules); table = read_table(io.BytesIO(b'a,b\\n1,x\\n'))\n"
-        "Features.learn(table).transform(table)\n"
+        "learn(table).transform(table)\n"
         "print({'pandas', 'pyarrow', 'sklearn', 'scipy', 'fastexcel'} & (set(sys.modules) - before))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -5,28 +5,40 @@ settles in `Arguments`, and those that need the rows in `settle`.
 """
 
 import inspect
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from shrinkpath import checks
 from shrinkpath.api.by_feature import by_feature
 from shrinkpath.api.checker import Findings
 from shrinkpath.api.peers import unknown_option
+from shrinkpath.decisions import Decision
 from shrinkpath.errors import InputError
 from shrinkpath.families import CoxFamily, Family, as_family
 from shrinkpath.features import Features
 from shrinkpath.features.basis import expanded
-from shrinkpath.io.frames import is_frame
+from shrinkpath.features.learning import decide
+from shrinkpath.features.profiles import Profiler, Profiles
+from shrinkpath.features.terms import Missing
+from shrinkpath.io.frames import as_frame, is_frame
 from shrinkpath.options import Options
 from shrinkpath.results.coefficients import reference_levels
 from shrinkpath.results.schema import Schema
 
 _ROW_ARGUMENTS = ("sample_weight", "offset", "strata")
+_COLUMN_ARGUMENTS = ("drop", "keep", "date_format")
 OPTION_NAMES = frozenset(
-    [*inspect.signature(Options.checked).parameters, *_ROW_ARGUMENTS, "ties", "categorical", "basis"]
+    [
+        *inspect.signature(Options.checked).parameters,
+        *_ROW_ARGUMENTS,
+        "ties",
+        "categorical",
+        "basis",
+        *_COLUMN_ARGUMENTS,
+    ]
 ) - {"n_features"} | {"reference"}
 
 
@@ -40,6 +52,19 @@ class Arguments:
     categorical: list[str]
     basis: Any
     options: dict[str, Any]  # the rest, for `Options`
+    drop: list[str]
+    keep: Any  # names, or True
+    date_format: Any
+
+    @property
+    def missing(self) -> str:
+        """How a table's missing numbers are treated."""
+        if (given := self.options.get("missing")) is None:
+            return "indicate" if self.basis is None else "error"
+        return checks.choice(given, "missing", ("indicate", "impute", "error"))
+
+    def profiler(self, table: Any) -> Profiler:
+        return Profiler.of(as_frame(table), self.categorical, self.keep, self.date_format)
 
     @classmethod
     def of(cls, given: dict[str, Any], groups: Any, also_known: Iterable[str]) -> Self:
@@ -58,25 +83,27 @@ class Arguments:
             )
         roles = {name: value for name, value in per_row.items() if isinstance(value, str)}
         categorical, basis = _as_names(options.pop("categorical", None)), options.pop("basis", None)
-        return cls(family, per_row, roles, categorical, basis, options)
+        drop, keep, date_format = (options.pop(name, None) for name in _COLUMN_ARGUMENTS)
+        keep = keep if keep is True else _as_names(keep or None)
+        return cls(family, per_row, roles, categorical, basis, options, _as_names(drop), keep, date_format)
 
 
 def settle(
     arguments: Arguments,
     X: Any,
     found: Findings,
-    levels: dict[str, Counter[str]] | None = None,
+    profiled: tuple[Profiler, Profiles] | None = None,
     missing_values: tuple[str, ...] | None = None,
 ) -> tuple[Schema, Options]:
-    """X is the predictors. Of a stream it need only have their shape or types, and `levels` are counted."""
+    """X is the predictors. Of a stream it need only have their shape or types, and they are `profiled`."""
     _require_rows(found)
-    if not isinstance(X, np.ndarray) and is_frame(X):
-        chosen = arguments.categorical
-        features = Features.learn(X, chosen) if levels is None else Features.from_counts(X, chosen, levels)
-    elif arguments.categorical:
-        raise InputError("{categorical} names columns, but {X} is not a data frame.", "Pass it as one.")
-    else:
-        features = Features(X.shape[1] if len(X.shape) == 2 else 1)
+    features, decisions, columns = _features(arguments, X, profiled)
+    options = dict(arguments.options)
+    if (
+        arguments.missing == "indicate" or options.get("missing") is None
+    ):  # without gaps, folds need no filling
+        has_gaps = any(isinstance(term, Missing) for term in features.own_terms or ())
+        options["missing"] = "impute" if has_gaps else "error"
     schema = Schema(
         arguments.family,
         features if arguments.basis is None else expanded(arguments.basis, X, features),
@@ -87,12 +114,30 @@ def settle(
         n_without_target=found.n_without_target,
         roles=arguments.roles,
         missing_values=missing_values,
+        decisions=tuple(decisions),
     )
     if schema.n_features == 0:
         raise InputError("{X} has no columns to predict from.")
-    options = dict(arguments.options)
     schema = replace(schema, reference=reference_levels(options.pop("reference", None), schema.features))
-    return schema, Options.checked(schema.n_features, **by_feature(options, schema))
+    return schema, Options.checked(schema.n_features, **by_feature(options, schema, columns))
+
+
+def _features(
+    arguments: Arguments, X: Any, profiled: tuple[Profiler, Profiles] | None
+) -> tuple[Features, list[Decision], list[str]]:
+    """Also the decisions that they took, and the names of all the predictors that were given."""
+    if not isinstance(X, np.ndarray) and is_frame(X):
+        profiler = profiled[0] if profiled else arguments.profiler(X)
+        profiles = profiled[1] if profiled else profiler.profiles(as_frame(X))
+        return *decide(profiler, profiles, arguments.missing), profiler.columns
+    for name in ("categorical", *_COLUMN_ARGUMENTS):
+        if (given := getattr(arguments, name)) and given is not True:
+            raise InputError(
+                "{argument} names columns, but {X} is not a data frame.", "Pass it as one.", argument=name
+            )
+    if arguments.options.get("missing") == "indicate":
+        raise InputError('{missing:"indicate"} needs a data frame.', 'For an array, use "impute".')
+    return Features(X.shape[1] if len(X.shape) == 2 else 1), [], []
 
 
 def _require_rows(found: Findings) -> None:

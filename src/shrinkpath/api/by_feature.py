@@ -1,6 +1,6 @@
 """Options that are given by name or by column, with one value for each feature."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,27 @@ from shrinkpath.results.schema import Schema
 PER_FEATURE = ("penalty_factor", "bounds", "feature_groups")
 
 
-def by_feature(options: dict[str, Any], schema: Schema) -> dict[str, Any]:
+def by_feature(options: dict[str, Any], schema: Schema, columns: Sequence[str] = ()) -> dict[str, Any]:
+    """`columns` are the predictors as given, with those that were left out."""
+    if len(columns) > schema.features.n_columns:
+        options = options | {name: _of_used(options.get(name), name, schema, columns) for name in PER_FEATURE}
     if options.get("penalty_factor") is not None or options.get("bounds") is not None:
         options = options | _factors_and_bounds(options, schema)
     if options.get("feature_groups") is not None:
         options = options | {"feature_groups": _group_labels(options["feature_groups"], schema)}
     return options
+
+
+def _of_used(values: Any, argument: str, schema: Schema, columns: Sequence[str]) -> Any:
+    """Without the entries for columns that were left out."""
+    left_out = set(columns) - set(schema.features.columns)
+    if _is_by_name(values):
+        return {name: value for name, value in values.items() if str(name) not in left_out}
+    if argument == "bounds" and isinstance(values, tuple | list | np.ndarray):
+        return [_of_used(side, "side", schema, columns) for side in values]
+    if np.shape(values) == (len(columns),):
+        return [value for name, value in zip(columns, values, strict=True) if name not in left_out]
+    return values
 
 
 def _factors_and_bounds(given: dict[str, Any], schema: Schema) -> dict[str, Any]:
@@ -26,7 +41,9 @@ def _factors_and_bounds(given: dict[str, Any], schema: Schema) -> dict[str, Any]
     def spread(values: Any, default: float, argument: str) -> Any:
         if _is_by_name(values):
             values = {name: default if value is None else value for name, value in values.items()}
-        elif features.levels and np.shape(values) == (features.n_columns,) != (schema.n_features,):
+        elif (features.levels or features.trends or features.fills) and np.shape(values) == (
+            features.n_columns,
+        ) != (schema.n_features,):
             values = dict(zip(features.columns, values, strict=True))
         else:
             return values

@@ -8,6 +8,7 @@ import numpy as np
 
 from shrinkpath.api.inputs import Inputs, read_inputs
 from shrinkpath.api.public import Fit, Path, Publisher, Selection
+from shrinkpath.api.stream_inputs import restarting_on_gaps
 from shrinkpath.api.unchanged import Watch, with_own_vectors
 from shrinkpath.arrays import Array
 from shrinkpath.data.dataset import is_streamed
@@ -21,6 +22,7 @@ _CV_ARGUMENTS = ("cv", "groups", "scoring", "random_state")
 FIT_ARGUMENTS = ("lam", "per_target", *_CV_ARGUMENTS)
 
 
+@restarting_on_gaps
 def fit_path(X: Any, y: Any, **options: Any) -> Path:
     """Solve, for each lambda and with weights w that sum to 1,
 
@@ -43,7 +45,10 @@ def fit_path(X: Any, y: Any, **options: Any) -> Path:
         sample_weight, offset: one value per row.
         penalty_factor: v, one per column; 0 is unpenalized and inf is excluded.
         bounds: (lower, upper) on the coefficients, each a number, one per column, or None.
-        missing: "error", or "impute" to fill in missing numbers with their column's mean.
+        missing: "impute" fills in missing numbers with their column's mean; "indicate", a table's default,
+            also adds a feature that marks them; "error", an array's default, refuses them.
+        drop, keep: columns to leave out; and columns to use although they look like identifiers.
+        date_format: for text dates that are ambiguous or unusual, such as "%d/%m/%Y"; or a mapping by column.
         reference: by column, the level that `Fit.coefficients` measures the others from.
         strata, ties: for Cox, a label per row; and "efron" (the default) or "breslow".
         tol: the largest duality gap, relative to the objective. Default 1e-6.
@@ -62,6 +67,7 @@ def fit_path(X: Any, y: Any, **options: Any) -> Path:
         )
 
 
+@restarting_on_gaps
 def cross_validate(
     X: Any,
     y: Any,
@@ -90,6 +96,7 @@ def cross_validate(
         return Publisher(Watch(inputs.rows)).selection(FoldRule("cv", may_turn=False).select(task))
 
 
+@restarting_on_gaps
 def fit(
     X: Any,
     y: Any,

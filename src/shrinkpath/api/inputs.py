@@ -10,7 +10,7 @@ from shrinkpath import checks
 from shrinkpath.api.arguments import Arguments, settle
 from shrinkpath.api.checker import check_batch, renumbered, vector
 from shrinkpath.api.stream_inputs import read_stream
-from shrinkpath.api.table_inputs import read_strata, survival_target
+from shrinkpath.api.table_inputs import read_strata, require_dropped, survival_target
 from shrinkpath.arrays import Array
 from shrinkpath.data import Dataset, Rows
 from shrinkpath.data.dataset import is_lazy, is_streamed
@@ -18,7 +18,7 @@ from shrinkpath.data.streamed import StreamedRows
 from shrinkpath.errors import InputError
 from shrinkpath.families import CoxFamily
 from shrinkpath.families.family import ClassFamily
-from shrinkpath.io.frames import is_frame
+from shrinkpath.io.frames import column_names, is_frame
 from shrinkpath.options import Options
 from shrinkpath.results.schema import Schema
 from shrinkpath.selection.folds import Folds, given_folds, make_folds, numbered_folds
@@ -103,7 +103,10 @@ def _read_in_memory(X: Any, y: Any, arguments: Arguments) -> Inputs:
     if strata_columns:
         arguments.roles["strata"] = strata_columns if len(strata_columns) > 1 else strata_columns[0]
 
-    batch = check_batch(X, y, per_row, family, others=strata_columns)
+    dropped = arguments.drop if arguments.drop and is_frame(X) else []
+    if dropped:
+        require_dropped(dropped, column_names(X))
+    batch = check_batch(X, y, per_row, family, others=(*strata_columns, *dropped))
     with renumbered(batch.kept):
         schema, options = settle(arguments, batch.X, batch.findings)
     rows, imputes = batch.rows(schema.features), options.missing == "impute"

@@ -102,7 +102,9 @@ class Fit(results.Fit):
         if is_streamed(X):
             empty = schema.respond(np.zeros((0, *self.coef.shape[:-1])), 0.0, kind, is_path=False)
             return cast(Array, predict_streamed(partial(self.predict, kind=kind), schema, X, offset, empty))
-        return schema.respond(self.linear(schema.matrix(X)), schema.offset(X, offset), kind, is_path=False)
+        return schema.respond(
+            self.linear(schema.matrix(X, self.coef)), schema.offset(X, offset), kind, is_path=False
+        )
 
     def coefficients(self, reference: Mapping[str, Any] | None = None) -> pl.DataFrame:
         """The intercept, then every feature in order: feature, column, level, coef, coef_std, rows, ratio.

@@ -1,29 +1,41 @@
 """From a scan or a Dask collection to streamed rows. A survey of the few columns that need it comes first."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from functools import partial, wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from shrinkpath.api.arguments import Arguments, settle
 from shrinkpath.api.by_feature import PER_FEATURE
 from shrinkpath.api.survey import BatchReader, Survey
-from shrinkpath.api.table_inputs import named_targets, own_names, own_target_error, refuse_column_names
+from shrinkpath.api.table_inputs import (
+    named_targets,
+    own_names,
+    own_target_error,
+    refuse_column_names,
+    require_dropped,
+)
 from shrinkpath.arrays import Array
-from shrinkpath.data import partitions
+from shrinkpath.data import Matrix, partitions
 from shrinkpath.data.pairing import CutOtherwiseError, paired
 from shrinkpath.data.passes import Passes
 from shrinkpath.data.pieces import FilePieces, Pieces
 from shrinkpath.data.streamed import Stream, StreamedRows
 from shrinkpath.errors import InputError
-from shrinkpath.features.design import categorical_columns
+from shrinkpath.features.profiles import Profiler
 from shrinkpath.io.frames import as_frame, take_columns
 from shrinkpath.io.names import require_distinct
 from shrinkpath.io.scan import Scan
 from shrinkpath.options import Options
 from shrinkpath.results.schema import Schema
 from shrinkpath.runtime.threads import jobs
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_GAPS = 'Some numbers are missing. Pass {missing:"indicate"}.'
 
 
 @dataclass(eq=False)
@@ -40,7 +52,7 @@ class _Opened:
         with jobs(options.n_jobs):
             return self.source.reduce(
                 lambda piece, _: reader.survey(piece, columns),
-                lambda a, b: a.merged(b, reader.family),
+                lambda a, b: a.merged(b, reader),
                 columns,
                 options.progress,
             )
@@ -61,7 +73,7 @@ def read_stream(
         )
     # Refuse a bad option before any reading.
     early = Options.checked(
-        1, **{name: own for name, own in arguments.options.items() if name not in PER_FEATURE}
+        1, **{name: own for name, own in arguments.options.items() if name not in (*PER_FEATURE, "missing")}
     )
     opened = (_open_scan if isinstance(X, Scan) else _open_dask)(X, y, arguments)
     try:
@@ -74,11 +86,16 @@ def read_stream(
             raise own_target_error(name)
     codes = tuple(X.reading.missing_values) if isinstance(X, Scan) else ()
     found = replace(survey.found, targets=opened.targets)
-    schema, options = settle(arguments, opened.predictors, found, survey.levels, codes or None)
+    profiled = (opened.reader.profiler, survey.profiles) if opened.reader.profiler else None
+    schema, options = settle(arguments, opened.predictors, found, profiled, codes or None)
 
     passes = Passes(opened.source, opened.columns, partial(opened.reader.chunk, schema), survey.table())
     imputes = options.missing == "impute"
     refuse = partial(schema.refuse_not_finite, allow_nan=imputes, is_whole=False)
+    if isinstance(X, Scan) and arguments.options.get("missing") is None:
+        if imputes and opened.reader.profiler != arguments.profiler(opened.predictors):
+            raise _UnforeseenGapsError(_GAPS)  # the columns that were not surveyed may have some too
+        refuse = partial(_refuse_unforeseen, schema)
     stream = Stream(passes, schema.n_features, schema.has_offset, imputes, refuse, options.progress)
     return StreamedRows(stream), schema, options, survey.group_table()
 
@@ -93,9 +110,12 @@ def _open_scan(X: Scan, y: Any, arguments: Arguments) -> _Opened:
     X = replace(X, text=(*X.text, *chosen)) if set(chosen) - set(X.text) else X
     named = [*targets, *arguments.roles.values()]
     X = X.with_index([*named, *chosen])
+    if dropped := [name for name in arguments.drop if name not in (*named, *X.drop)]:
+        X = replace(X, drop=(*X.drop, *dropped))
     predictors = _predictors(X.head, named)
-    reader = BatchReader(arguments.family, list(targets), per_row, categorical_columns(predictors, chosen))
-    surveyed = list(dict.fromkeys([*named, *reader.categorical]))
+    profiler = _scan_profiler(arguments, predictors)
+    reader = BatchReader(arguments.family, list(targets), per_row, profiler)
+    surveyed = list(dict.fromkeys([*named, *profiler.kinds, *profiler.numbers]))
     return _Opened(FilePieces(X.pieces, X.client), reader, surveyed, X.columns, predictors, targets)
 
 
@@ -111,12 +131,48 @@ def _open_dask(X: Any, y: Any, arguments: Arguments, may_assume: bool = True) ->
     reader, predictors, columns = BatchReader(arguments.family, list(targets), per_row), X, ["X", *apart]
     if is_frame:
         require_distinct(map(str, X.columns))
-        predictors = _predictors(partitions.typical_rows(X), [*targets, *arguments.roles.values()])
+        named = [*targets, *arguments.roles.values()]
+        if arguments.drop:
+            require_dropped(arguments.drop, list(map(str, X.columns)))
+            X = X[[name for name in X.columns if str(name) in named or str(name) not in arguments.drop]]
+        predictors = _predictors(partitions.typical_rows(X), named)
         namesakes = {name: at for at, name in enumerate(names) if name in predictors.columns}
-        categorical = categorical_columns(predictors, arguments.categorical)
-        reader = replace(reader, categorical=categorical, namesakes=namesakes)
+        reader = replace(reader, profiler=arguments.profiler(predictors), namesakes=namesakes)
     source = partitions.Partitions(paired(X, apart, may_assume))
     return _Opened(source, reader, columns if is_frame else [*apart], columns, predictors, names)
+
+
+def _scan_profiler(arguments: Arguments, head: Any) -> Profiler:
+    """To survey every number would double the reading, so gaps are sought only if some are known of."""
+    profiler = arguments.profiler(head)
+    has_gaps = any(head.get_column(name).null_count() for name in profiler.numbers)
+    if arguments.options.get("missing") == "indicate" or (has_gaps and arguments.missing == "indicate"):
+        return profiler
+    return replace(profiler, numbers=profiler.suspects)
+
+
+class _UnforeseenGapsError(InputError):
+    """A number is missing in a column that the survey did not read."""
+
+
+def _refuse_unforeseen(schema: Schema, X: Matrix) -> None:
+    schema.refuse_not_finite(X, allow_nan=True, is_whole=False)
+    if X.first_not_finite():
+        raise _UnforeseenGapsError(_GAPS)
+
+
+def restarting_on_gaps(call: Callable[P, R]) -> Callable[P, R]:
+    """Have a call begin again, with a survey of every column, if its stream turns out to have gaps."""
+
+    @wraps(call)
+    def restarting(*args: P.args, **keywords: P.kwargs) -> R:
+        try:
+            return call(*args, **keywords)
+        except _UnforeseenGapsError:
+            keywords["missing"] = "indicate"
+        return call(*args, **keywords)
+
+    return restarting
 
 
 def _predictors(head: Any, named: list[str]) -> Any:

@@ -1,4 +1,4 @@
-"""Reading a stream's batches; and the survey, a first pass that settles levels, classes and groups."""
+"""Reading a stream's batches; and the survey, a first pass that settles terms, classes and groups."""
 
 import operator
 from collections import Counter
@@ -13,11 +13,10 @@ from shrinkpath.api.checker import CheckedBatch, Findings, check_batch
 from shrinkpath.arrays import Array
 from shrinkpath.data.passes import Chunk, visit_batches
 from shrinkpath.data.pieces import Piece, merge_by_key
-from shrinkpath.data.streamed import MOST_FEATURES
 from shrinkpath.errors import TooLargeError
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily
-from shrinkpath.features.levels import count_levels
+from shrinkpath.features.profiles import Profiler, Profiles
 from shrinkpath.io.frames import take_columns
 from shrinkpath.results.schema import Schema
 
@@ -48,32 +47,23 @@ class Survey:
 
     found: Findings = field(default_factory=Findings)
     counts: list[Counter[Any]] = field(default_factory=list)  # for each piece: its rows in use, by stratum
-    levels: dict[str, Counter[str]] = field(default_factory=dict)
+    profiles: Profiles = field(default_factory=Profiles)
     groups: dict[Any, Tally] = field(default_factory=dict)  # by stratum
     unlike_target: set[str] = field(default_factory=set)  # the namesakes that differ from y in some row
 
-    def merged(self, other: "Survey", family: Family) -> "Survey":
+    def merged(self, other: "Survey", reader: "BatchReader") -> "Survey":
         ours, theirs = self.found, other.found
         classes = [own.classes for own in (ours, theirs) if own.classes is not None]
-        levels = merge_by_key(operator.add, self.levels, other.levels)
-        for name, counts in levels.items():
-            if len(counts) > MOST_FEATURES:
-                raise TooLargeError(
-                    "Column {column!r} has over {most:,} different values, the limit for streamed data.",
-                    "Drop it, or merge its rare values.",
-                    most=MOST_FEATURES,
-                    column=name,
-                )
         found = Findings(
             n_used=ours.n_used + theirs.n_used,
             n_without_target=ours.n_without_target + theirs.n_without_target,
             n_without_weight=ours.n_without_weight + theirs.n_without_weight,
-            classes=family.encode(np.concatenate(classes))[1] if classes else None,
+            classes=reader.family.encode(np.concatenate(classes))[1] if classes else None,
         )
         return Survey(
             found,
             self.counts + other.counts,
-            levels,
+            reader.profiler.merged(self.profiles, other.profiles) if reader.profiler else self.profiles,
             merge_by_key(operator.add, self.groups, other.groups),
             self.unlike_target | other.unlike_target,
         )
@@ -102,7 +92,7 @@ class BatchReader:
     family: Family
     y: Any  # the names of its columns
     per_row: dict[str, Any]  # each a column's name, one number, or None
-    categorical: Sequence[str] = ()
+    profiler: Profiler | None = None
     namesakes: dict[str, int] = field(default_factory=dict)  # predictors named as a column of y, and which
 
     def survey(self, piece: Piece, columns: Sequence[str]) -> Survey:
@@ -113,7 +103,8 @@ class BatchReader:
             checked = self._checked(batch, None, has_offset=False)  # its shape depends on the classes
             own = Survey(checked.findings)
             if own.found.n_used:
-                own.levels = count_levels(checked.X, self.categorical) if self.categorical else {}
+                if self.profiler is not None:
+                    own.profiles = self.profiler.profiles(checked.X)
                 own.unlike_target = self._unlike_target(checked, batch)
                 strata, groups = self._strata_and_groups(checked)
                 for code, stratum in enumerate(own._strata):
@@ -121,7 +112,7 @@ class BatchReader:
                     counts[stratum] += int(np.count_nonzero(rows))
                     if groups is not None and rows.any():
                         own.groups[stratum] = Tally.of(groups[rows], "groups")
-            total = total.merged(own, self.family)
+            total = total.merged(own, self)
 
         visit_batches(piece, columns, visit)
         total.counts = [counts]

@@ -12,6 +12,7 @@ from shrinkpath.checks import as_values
 from shrinkpath.errors import InputError
 from shrinkpath.features.strata import stratum_labels
 from shrinkpath.io.frames import as_frame, column_names, is_frame, missing_rows, take_columns, take_rows
+from shrinkpath.io.names import require_names
 from shrinkpath.results.schema import require_same_order
 
 
@@ -63,6 +64,10 @@ def refuse_column_names(arguments: dict[str, Any]) -> None:
                 argument=name,
                 column=value,
             )
+
+
+def require_dropped(names: Sequence[str], columns: Sequence[str]) -> None:
+    require_names(names, columns, "the data, though {drop} names it")
 
 
 def weighted_rows(batch: Batch) -> Batch:

@@ -39,6 +39,13 @@ Categorical = Annotated[
     list[str] | None,
     _flag("--categorical", "A,B", _COLUMNS, "Columns of codes: a coefficient for each value."),
 ]
+KeepColumns = Annotated[
+    list[str] | None, _flag("--keep", "A,B", _COLUMNS, "Columns to use although they look like identifiers.")
+]
+DateFormat = Annotated[
+    str | None,
+    _flag("--date-format", "FORMAT", _COLUMNS, "For ambiguous or unusual dates, such as %d/%m/%Y."),
+]
 Weights = Annotated[str | None, _flag("--weights", "COL", _COLUMNS, "Each row's weight.")]
 Offset = Annotated[
     str | None, _flag("--offset", "COL", _COLUMNS, "Added to the linear predictor, such as log exposure.")
@@ -57,7 +64,12 @@ Reference = Annotated[
 ]
 Missing = Annotated[
     str | None,
-    _flag("--missing", "HOW", _COLUMNS, "Missing numbers: error (default), or impute their column's mean."),
+    _flag(
+        "--missing",
+        "HOW",
+        _COLUMNS,
+        "Missing numbers: indicate (default: fill and mark), impute (only fill), or error.",
+    ),
 ]
 
 Family = Annotated[str, _part("--family", families.Family.registry, "gaussian")]

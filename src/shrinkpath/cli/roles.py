@@ -30,6 +30,8 @@ class Roles:
     target: flags.Target = None
     drop: flags.Drop = None
     categorical: flags.Categorical = None
+    keep: flags.KeepColumns = None
+    date_format: flags.DateFormat = None
     weights: flags.Weights = None
     offset: flags.Offset = None
     strata: flags.Strata = None
@@ -101,7 +103,9 @@ def training_data(file: DataFiles, roles: Roles, family: Family) -> tuple[Any, A
 
     data = file.open(
         text=readings(roles.drop, roles.categorical, roles.groups, roles.strata),
-        index=readings(roles.target, roles.weights, roles.offset, roles.time, roles.feature_groups),
+        index=readings(
+            roles.keep, roles.target, roles.weights, roles.offset, roles.time, roles.feature_groups
+        ),
     )
     if isinstance(data, Scan) and not family.is_separable:
         raise mistake(f"--family {family.name} needs all rows in memory. Pass --no-stream, or fit a sample.")
@@ -126,6 +130,8 @@ def training_data(file: DataFiles, roles: Roles, family: Family) -> tuple[Any, A
         columns["strata"] = strata[0] if len(strata) == 1 else strata
     taken = {*targets, *dropped, *strata, *named.values()}
     columns["categorical"] = [name for name in categorical if name not in taken]
+    columns["keep"] = [name for name in resolve(roles.keep, frame.columns, "--keep") if name not in taken]
+    columns["date_format"] = roles.date_format
     if roles.feature_groups:
         columns["feature_groups"] = _feature_groups(roles.feature_groups, frame.columns)
     unused = [name for name in dropped if name not in {*strata, *named.values()}]

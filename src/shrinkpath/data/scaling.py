@@ -10,20 +10,26 @@ from shrinkpath.data.matrix import Matrix
 _CONSTANT = 1e-14  # spread below this share of the mean is rounding
 
 
+def scale_of(spread: Array, fixed: Array | None) -> Array:
+    scale = np.where(spread > 0, spread, 1.0)
+    return scale if fixed is None else np.where(np.isnan(fixed), scale, fixed)
+
+
 class Scaling(NamedTuple):
     """Solvers see column j as `(x - centre[j]) / scale[j]`."""
 
     centre: Array  # the mean, or 0 without an intercept
-    scale: Array  # the spread when standardizing, else 1
+    scale: Array  # the spread or a fixed scale when standardizing, else 1
     spread: Array  # the root mean square about the centre; exactly 0 for a column that says nothing
 
     @classmethod
-    def of(cls, mean: Array, variance: Array, centred: bool, standardize: bool) -> Self:
+    def of(cls, mean: Array, variance: Array, centred: bool, standardize: bool, fixed: Array | None) -> Self:
+        """`fixed` are scales to standardize by in place of the spread, and NaN for the other columns."""
         spread = np.sqrt(np.maximum(variance, 0))
         spread[spread <= _CONSTANT * np.abs(mean)] = 0
         if not centred:
             mean, spread = np.zeros(mean.shape), np.hypot(spread, mean)
-        return cls(mean, np.where(spread > 0, spread, 1.0) if standardize else np.ones(mean.shape), spread)
+        return cls(mean, scale_of(spread, fixed) if standardize else np.ones(mean.shape), spread)
 
     @property
     def sizes(self) -> Array:

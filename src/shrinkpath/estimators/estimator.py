@@ -71,7 +71,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 "Lambda cannot be chosen from 1 sample.", "Give more rows, or {lam} as a number."
             )
-        fit = api.fit(X, y, **arguments)
+        fit = api.fit(X, y, keep=True, **arguments)
         fit.path.forget_data()  # searching the rows for notes would cost more than most fits do
         self.fit_: Fit = copy.deepcopy(fit)  # a copy is made as a pickle is, with no handle on the rows
         self.coef_, self.intercept_, self.lam_ = self.fit_.coef, self.fit_.intercept, self.fit_.lam

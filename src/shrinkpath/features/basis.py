@@ -10,7 +10,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.errors import InputError, suggest
 from shrinkpath.features.design import Features, dense_columns
 from shrinkpath.features.terms import POLYNOMIAL_NAMES, Constant, Polynomials
-from shrinkpath.io.frames import column_names, is_frame, take_columns
+from shrinkpath.io.frames import as_frame, column_names, is_frame, take_columns
 from shrinkpath.io.names import listing
 
 _MOST_DEGREE = 10_000  # far beyond any use, so more is a slip
@@ -135,12 +135,14 @@ def expanded(basis: Any, X: Any, features: Features) -> Features:
     """What `basis=` makes of X, in place of its `features`. The user's basis is left as it was."""
     if not isinstance(basis, Basis):
         raise InputError('{basis} must be like shrinkpath.Basis("legendre", 5), not {given!r}.', given=basis)
-    if features.levels:
+    if others := [*features.levels, *features.trends]:
         raise InputError(
-            "{basis} expands numbers, and {others} holds categories.",
+            "{basis} expands numbers, and {others} holds categories or dates.",
             "Drop it, or expand the other columns yourself with the basis's fit_transform.",
-            others=listing(list(features.levels)),
+            others=listing(others),
         )
+    if features.by_name:
+        X = as_frame(X)[:, list(features.columns)]
     return Basis(**basis.get_params()).fit(X)._features
 
 

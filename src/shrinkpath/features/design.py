@@ -1,25 +1,25 @@
 """The map from raw columns to the design."""
 
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.errors import InputError
-from shrinkpath.features.levels import count_levels, dates_error, level_order, require_categories
 from shrinkpath.features.raw import RawColumns, codes_as_nan
-from shrinkpath.features.terms import Levels, Number, Term
+from shrinkpath.features.terms import Calendar, Levels, Missing, Number, Term, Trend
 from shrinkpath.io.dicts import frame_of, is_dict
-from shrinkpath.io.frames import as_frame, column_kinds, column_names, is_frame, sparse_share, to_matrix
+from shrinkpath.io.frames import as_frame, column_names, is_frame, sparse_share, to_matrix
 from shrinkpath.io.names import require_names
 from shrinkpath.runtime import memory
 
 _FEW_FEATURES = 100  # up to here a dense array is the faster, however many zeros it holds
 _SPARSE_DENSITY = 0.1  # below this share of values other than 0, a sparse array is the faster
+_INDICATOR_SCALE = 0.5  # the standard deviation of a 0/1 feature that is 1 in half of the rows
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,29 +31,11 @@ class Features:
     by_name: bool = False  # training had a frame, so the columns of new frames are matched by name
     own_terms: tuple[Term, ...] | None = None  # None for a `Number` per column, which may be millions
     fill: Array | None = field(default=None, compare=False)  # stands in for a missing number, by feature
-
-    @classmethod
-    def learn(cls, frame: Any, categorical: Iterable[Hashable] | str = ()) -> Self:
-        """From a frame of predictors. Columns in `categorical` get levels, whatever they hold."""
-        table = as_frame(frame)
-        if not all(table.shape):
-            raise InputError(f"The data has no {'rows' if table.columns else 'columns to predict from'}.")
-        chosen = [categorical] if isinstance(categorical, str) else [str(name) for name in categorical]
-        if not (names := categorical_columns(table, chosen)):
-            return cls(table.shape[1], tuple(table.columns), by_name=True)
-        return cls.from_counts(table, chosen, count_levels(table, names))
-
-    @classmethod
-    def from_counts(cls, table: Any, chosen: Sequence[str], counts: Mapping[str, Mapping[str, int]]) -> Self:
-        """As `learn`, with the levels of the table's `categorical_columns` counted already."""
-        kinds, terms = column_kinds(table), dict[str, Term]()
-        for name, rows in counts.items():
-            if kinds[name] == "text" and name not in chosen:
-                require_categories(name, rows)
-            levels = tuple(sorted(rows, key=level_order))
-            terms[name] = Levels(name, levels, tuple(int(rows[level]) for level in levels))
-        own_terms = tuple(terms.get(name) or Number(name) for name in kinds) if terms else None
-        return cls(len(kinds), tuple(kinds), by_name=True, own_terms=own_terms)
+    fills: bool = False  # whether new rows may have gaps although training had none
+    means: Array | None = field(default=None, compare=False)  # which then stand in for them
+    ranges: Array | None = field(
+        default=None, compare=False
+    )  # in training: (2, features), infinite if unknown
 
     def __repr__(self) -> str:
         return f"Features({self.n_columns} columns, {self.n_features} features)"
@@ -75,9 +57,33 @@ class Features:
     def levels(self) -> dict[str, Levels]:
         return {term.column: term for term in self.own_terms or () if isinstance(term, Levels)}
 
+    @cached_property
+    def trends(self) -> dict[str, int]:
+        """For each column of dates, the position of the feature that counts its days."""
+        return {term.column: j for j, term in enumerate(self._owners) if isinstance(term, Trend)}
+
+    @cached_property
+    def _owners(self) -> list[Term]:
+        """The term of each feature; none if they are plain."""
+        return [term for term in self.own_terms or () for _ in term.feature_names]
+
+    @property
+    def stand_ins(self) -> Array | None:
+        """What replaces a missing value in new rows, by feature."""
+        return self.means if self.fill is None else self.fill
+
+    @cached_property
+    def fixed_scales(self) -> Array | None:
+        """Each feature's scale in the penalty; NaN where it is the standard deviation, or None if all are.
+
+        Its own standard deviation would all but free a rare level from the penalty.
+        """
+        is_indicator = [term.is_indicator for term in self._owners]
+        return np.where(is_indicator, _INDICATOR_SCALE, np.nan) if any(is_indicator) else None
+
     @property
     def number_columns(self) -> tuple[str, ...]:
-        return tuple(name for name in self.columns if name not in self.levels)
+        return tuple(name for name in self.columns if name not in self.levels and name not in self.trends)
 
     @cached_property
     def n_features(self) -> int:
@@ -92,14 +98,14 @@ class Features:
 
     @cached_property
     def feature_names(self) -> tuple[str, ...]:
-        """A level whose name is taken gets a suffix such as " (2)"."""
+        """A feature whose name is taken gets a suffix such as " (2)"."""
         if self.is_plain:
             return self.columns
         taken, names = set(self.columns), []
         for term in self.terms:
             for wanted in term.feature_names:
                 name, copies = wanted, 1
-                while name in taken and isinstance(term, Levels):
+                while name in taken and isinstance(term, Levels | Missing | Trend | Calendar):
                     copies += 1
                     name = f"{wanted} ({copies})"
                 taken.add(name)
@@ -135,7 +141,7 @@ class Features:
     def transform(self, X: Any, missing_values: Sequence[str] = ()) -> Any:
         """The design, with NaN for missing numbers. It may be X itself, or share its memory.
 
-        An array cannot hold levels, so where there are some it is taken for the design already.
+        An array cannot hold levels or dates, so where there are some it is taken for the design already.
         """
         X = self.as_table(X) if is_dict(X) else X
         if (table := self._matched(X)) is not None:
@@ -143,12 +149,14 @@ class Features:
                 return codes_as_nan(numbers, missing_values)
             is_sparse = self.n_features > _FEW_FEATURES and self._density(table) < _SPARSE_DENSITY
             return self._design(RawColumns(table, missing_values), len(table), is_sparse)
-        if self.levels:
+        if self.levels or self.trends:
             return X
         if self.is_plain:
             has_codes = missing_values and not hasattr(X, "nnz")
             return codes_as_nan(checks.floats(X, "X"), missing_values) if has_codes else X
-        values = dense_columns(X)
+        values = dense_columns(X, allow_nan=self.fills)
+        if self.fills and values.shape == (self.n_columns, 1) and np.ndim(X) == 1:  # one row
+            values = values.T
         require_width(values.shape[1], self.n_columns)
         raw = RawColumns(dict(zip(self.columns, values.T, strict=True)), missing_values)
         return self._design(raw, len(values), is_sparse=False)
@@ -165,6 +173,8 @@ class Features:
         known = dict.fromkeys(self.columns + self.feature_names)
         require_names(names, known, f"the predictors, though {argument} names it")
         columns = set(names) - set(self.feature_names)  # among monomials, "x" is the first power alone
+        if argument != "bounds":  # a mark of missing values goes with its column, but has no sign to keep
+            columns |= {term.column for term in self._owners if isinstance(term, Missing)} & set(names)
         return [
             name if name in names else source if source in columns else None
             for name, source in zip(self.feature_names, self.sources, strict=True)
@@ -199,7 +209,8 @@ class Features:
     def _density(self, table: Any) -> float:
         """The share of the design that is not known to be 0."""
         n_zeros = sum(len(term.levels) - 1 for term in self.levels.values())
-        stored = 1 - sparse_share(table) if self.is_plain or self.levels else 1
+        n_zeros += sum(len(term.values) - 1 for term in self.own_terms or () if isinstance(term, Calendar))
+        stored = 1 - sparse_share(table) if self.is_plain or self.levels or self.fills else 1
         return min(1 - n_zeros / self.n_features, stored)
 
     def _design(self, raw: RawColumns, n_rows: int, is_sparse: bool) -> Any:
@@ -217,29 +228,13 @@ class Features:
         return design
 
 
-def categorical_columns(table: Any, chosen: Sequence[str]) -> list[str]:
-    """The predictors that get a feature for each level: those that are chosen, or hold no numbers."""
-    kinds = column_kinds(table)
-    if not chosen and set(kinds.values()) == {"number"}:
-        return []
-    require_names(chosen, kinds, "the predictors, though categorical names it")
-    for name, kind in kinds.items():
-        if kind == "other":
-            raise InputError(
-                "Column {column!r} holds neither numbers nor text.", "Convert or drop it.", column=name
-            )
-        if kind == "date" and name not in chosen:
-            raise dates_error(name)
-    return [name for name in kinds if kinds[name] != "number" or name in chosen]
-
-
-def dense_columns(X: Any) -> Array:
+def dense_columns(X: Any, allow_nan: bool = False) -> Array:
     """An array that terms are to expand, as (rows, columns)."""
     if hasattr(X, "nnz"):
         raise InputError("{X} is sparse, and its expansion would be dense.", "Pass X.toarray().")
     if getattr(getattr(X, "dtype", None), "kind", "") == "c":
         raise InputError("Complex data not supported: {X} must hold real numbers.")
-    values = checks.finite_floats(X, "X")
+    values = checks.floats(X, "X") if allow_nan else checks.finite_floats(X, "X")
     if values.ndim not in (1, 2):
         raise InputError(
             "{X} must be a vector, a matrix or a frame, but its shape is {shape}.", shape=values.shape

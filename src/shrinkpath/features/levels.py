@@ -16,10 +16,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shrinkpath.errors import InputError
 from shrinkpath.io.frames import as_frame, distinct_values
 from shrinkpath.io.names import require_names
-from shrinkpath.io.spelling import MISSING_TEXT, are_dates, are_numbers, is_number, is_word
+from shrinkpath.io.spelling import MISSING_TEXT, are_numbers, is_number, is_word
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -37,10 +36,6 @@ _DURATION = re.compile(r"(-?\d+) days?(?:,? \+?(\d\d?):(\d\d):(\d\d(?:\.\d+)?))?
 _MOST_CODES = 10
 # No float32 needs more digits than this, so a longer spelling of one has passed through float64.
 _FLOAT32_DIGITS = 9
-# Text that differs in more than this share of its rows names the rows, if they are enough to tell.
-_IDENTIFIER_SHARE, _IDENTIFIER_ROWS = 0.9, 10
-
-_AS_CATEGORIES = "name it in {categorical} to give each value of {column!r} its own coefficient."
 
 
 def level_name(value: object) -> str:
@@ -173,34 +168,8 @@ def _are_codes(levels: Collection[str]) -> bool:
     return is_whole and 0 < len(numbers) <= _MOST_CODES and any(map(is_word, levels))
 
 
-def require_categories(name: str, counts: Mapping[str, int]) -> None:
-    """Refuse a text column that holds dates, numbers or identifiers rather than categories."""
-    present = {level: count for level, count in counts.items() if level != MISSING_LEVEL}
-    if are_dates(present):
-        raise dates_error(name)
-    rows = sum(present.values())
-    if not all(map(str.isdecimal, present)) and are_numbers(present) and not _are_codes(present):
-        example = min(present, key=lambda level: (not is_word(level), level.isdecimal(), level))
-        raise InputError(
-            "Column {column!r} holds numbers stored as text, such as {example!r}.",
-            "Convert it to numbers, or " + _AS_CATEGORIES,
-            column=name,
-            example=example,
-        )
-    if rows >= _IDENTIFIER_ROWS and len(present) > _IDENTIFIER_SHARE * rows:
-        raise InputError(
-            "Column {column!r} looks like an identifier: {count:,} different values in {rows:,} rows.",
-            "Drop it, or " + _AS_CATEGORIES,
-            column=name,
-            count=len(present),
-            rows=rows,
-        )
-
-
-def dates_error(name: str) -> InputError:
-    return InputError(
-        "Column {column!r} holds dates or times.",
-        "Replace it with what matters about them (days since a start, month, weekday), drop it, or "
-        + _AS_CATEGORIES,
-        column=name,
-    )
+def number_as_text(counts: Mapping[str, int]) -> str | None:
+    """A telling cell, if the text holds numbers rather than categories."""
+    if all(map(str.isdecimal, counts)) or not are_numbers(counts) or _are_codes(counts):
+        return None
+    return min(counts, key=lambda level: (not is_word(level), level.isdecimal(), level))

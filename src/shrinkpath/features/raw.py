@@ -7,6 +7,7 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.errors import InputError
+from shrinkpath.features import dates
 from shrinkpath.features.levels import DECIMAL, MISSING_LEVEL, LevelIndex, level_name, tally
 from shrinkpath.io.frames import column_kinds, distinct_values, to_floats
 from shrinkpath.io.spelling import MISSING_NUMBER
@@ -18,6 +19,7 @@ class RawColumns:
     def __init__(self, table: Any, missing_values: Sequence[str] = ()) -> None:
         self._table, self._missing_values = table, missing_values
         self._kinds = None if isinstance(table, dict) else column_kinds(table)
+        self._seconds: dict[str, Array] = {}
 
     def distinct(self, name: str) -> tuple[Array, list[Any]]:
         """Each row's position in a list of values, where None is missing."""
@@ -26,6 +28,25 @@ class RawColumns:
             codes = LevelIndex(list(dict.fromkeys(map(level_name, self._missing_values))))
             values = [value if codes.find(value) < 0 else None for value in values]
         return positions, values
+
+    def seconds(self, name: str, date_format: str | None) -> Array:
+        """A column that held dates in training, as seconds since 1970, with NaN where they are missing."""
+        if name not in self._seconds:
+            column = self._table.get_column(name)
+            if (seconds := dates.typed_seconds(column)) is None:
+                cells = dates.as_cells(column, self._missing_values)
+                seconds, fault = dates.read(cells, list(dict.fromkeys([date_format, None])))
+                if fault is not None:
+                    raise InputError(
+                        "Column {column!r} held dates in training, but has {cell!r} at row {row}.",
+                        "Write it as {spelling}, or leave it missing.",
+                        column=name,
+                        row=fault,
+                        cell=cells[fault],
+                        spelling=date_format or "%Y-%m-%d",
+                    )
+            self._seconds[name] = seconds
+        return self._seconds[name]
 
     def numbers(self, name: str) -> Array:
         """A column that held numbers in training, with NaN where they are missing."""

@@ -3,12 +3,14 @@
 What is unset is left out, so that an earlier release reads each model that uses nothing new.
 """
 
+import math
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, fields
 from typing import Any, NoReturn
 
 import numpy as np
 
+from shrinkpath.arrays import Array
 from shrinkpath.decisions import Decision
 from shrinkpath.errors import InputError
 from shrinkpath.families import Family
@@ -30,7 +32,7 @@ def _keys(same: str, **others: str) -> dict[str, str]:
 _PARTS = ("model", "fit", "paths", "selection", "notes")
 _MODEL = _keys(
     "family n_columns columns by_name terms fill missing_values coefficients intercept has_offset roles "
-    "targets n_without_target classes strata baseline_hazard decisions reference centres"
+    "targets n_without_target classes strata baseline_hazard decisions reference centres ranges"
 )
 _FIT = _keys("lam gap df deviance")
 _PATH = _keys(
@@ -113,7 +115,8 @@ def _write_model(fit: Fit) -> dict[str, Any]:
         columns=features.names,
         by_name=features.by_name,
         terms=features.own_terms and [{"kind": term.name} | term.parameters for term in features.terms],
-        fill=None if features.fill is None else features.fill.tolist(),
+        fill=None if features.stand_ins is None else features.stand_ins.tolist(),
+        ranges=_write_ranges(features.ranges),
         missing_values=schema.missing_values,
         coefficients=fit.coef.tolist(),
         intercept=np.asarray(fit.intercept).tolist(),
@@ -145,6 +148,8 @@ def _read_schema(model: dict[str, Any]) -> Schema:
         by_name=model["by_name"],
         own_terms=tuple(map(_read_term, model["terms"])) if "terms" in model else None,
         fill=np.array(model["fill"], float) if "fill" in model else None,
+        fills="fill" in model and any(term["kind"] == "missing" for term in model.get("terms", ())),
+        ranges=_read_ranges(model["ranges"]) if "ranges" in model else None,
     )
     return Schema(
         family=_built(Family.registry[name], _parameters(model["family"])),
@@ -159,6 +164,16 @@ def _read_schema(model: dict[str, Any]) -> Schema:
         missing_values=_frozen(model.get("missing_values")),
         decisions=tuple(Decision(**saved) for saved in model.get("decisions", ())),
     )
+
+
+def _write_ranges(ranges: Array | None) -> list[Any] | None:
+    if ranges is None:
+        return None
+    return [pair if all(map(math.isfinite, pair)) else None for pair in ranges.T.tolist()]
+
+
+def _read_ranges(saved: list[Any]) -> Array:
+    return np.array([pair or (-np.inf, np.inf) for pair in saved], float).T
 
 
 def _read_term(saved: dict[str, Any]) -> Any:

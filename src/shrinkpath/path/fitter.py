@@ -21,6 +21,7 @@ from shrinkpath.results import Fit, Path, Schema
 from shrinkpath.results.hazard import BaselineHazard
 from shrinkpath.runtime.threads import jobs
 from shrinkpath.solvers.choice import choose_solver
+from shrinkpath.solvers.problem import Problem
 from shrinkpath.solvers.ridge import RidgeSolver
 from shrinkpath.solvers.solutions import Solutions, count_leading
 from shrinkpath.solvers.spectrum import Spectrum
@@ -30,6 +31,13 @@ Advance = Callable[[int], None] | None  # is told how many more lambdas are solv
 _IDLE_RANGE = 1.0, 1e-4  # of the grid, where no lambda changes anything
 _STEP = 0.15  # of the automatic grid's length, in each stretch within it
 _EXTENSION, _MOST_EXTENSIONS = 0.25, 12  # the same for each stretch beyond it, and how many
+
+
+def _means(problem: Problem) -> Array:
+    if problem.centred:
+        return problem.scaling.centre
+    data = problem.data
+    return data.moments().mean[: data.shape[1]] if data.has_moments else data.present_means()
 
 
 class PathFitter:
@@ -50,6 +58,8 @@ class PathFitter:
         self.data, self.schema, self.total_weight = data, schema, total_weight or data.total_weight
         self.lam_scale, l1_ratio = options.as_mean_objective(self.total_weight)
         problem = standardized(data, options, schema, l1_ratio, is_scored_only)
+        if schema.features.fills and schema.features.stand_ins is None and total_weight is None:
+            self.schema = replace(schema, features=replace(schema.features, means=_means(problem)))
         # Folds are given these options, so that lambda means the same in each.
         self.options = (
             options if problem.penalty is options.penalty else replace(options, penalty=problem.penalty)

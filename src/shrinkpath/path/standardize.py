@@ -87,7 +87,9 @@ def _learn_scaling(data: Dataset, options: Options, schema: Schema) -> tuple[Sca
             schema.refuse_not_finite(data.in_memory("This check").X)
         column = int(np.argmin(variance < _LARGEST_SQUARE))
         raise InputError("Column {column} of {X} is too large to square.", "Rescale it.", column=column)
-    return Scaling.of(mean, variance, options.centred, options.standardize), cross
+    return Scaling.of(
+        mean, variance, options.centred, options.standardize, schema.features.fixed_scales
+    ), cross
 
 
 def _has_constant_target(problem: Problem) -> bool:

@@ -32,16 +32,20 @@ def describe_target(fit: Fit, rows: Rows) -> str:
 def describe_columns(fit: Fit, rows: Rows | None) -> Table:
     """A line for each of the user's columns; if they are many, for those with the largest effects."""
     levels = fit.path.schema.features.levels
-    sources = fit.path.schema.features.sources if levels else fit.feature_names
+    is_table = levels or fit.path.schema.features.fills or fit.path.schema.features.trends
+    sources = fit.path.schema.features.sources if is_table else fit.feature_names
     by_effect = np.argsort(-np.abs(np.atleast_2d(fit.coef_std)).max(axis=0), kind="stable")
+    first = {source: j for j, source in reversed(list(enumerate(sources)))}
     features: dict[str, int] = {}
     for j in by_effect.tolist():
-        features.setdefault(sources[j], j)
+        features.setdefault(sources[j], first[sources[j]])
 
     lines = []
     for j in sorted(list(features.values())[:_MOST_COLUMNS]):
         kind, figures = "numbers", ["", "", "", ""]
-        if own := levels.get(sources[j]):
+        if sources[j] in fit.path.schema.features.trends:
+            kind = "dates"
+        elif own := levels.get(sources[j]):
             counts = list(zip(own.levels, own.rows, strict=True))
             kind = f"{counted(len(counts), 'level')}: {_commonest(counts, 3)}"
         elif rows is not None:

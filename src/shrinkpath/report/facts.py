@@ -77,7 +77,7 @@ def _rows(fit: Fit) -> str:
     parts = [f"{fit.n_rows:,}"]
     if schema.n_without_target:
         parts.append(f"{schema.n_without_target:,} more left out for lack of a target")
-    if schema.features.fill is not None:
+    if fit.path.options.missing == "impute":
         parts.append("missing numbers take their column's mean")
     if schema.has_offset:
         parts.append("with an offset")

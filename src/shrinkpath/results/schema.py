@@ -8,19 +8,24 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.arrays import Array
-from shrinkpath.data import Matrix, as_matrix
+from shrinkpath.data import Matrix, Sparse, as_matrix
 from shrinkpath.data.dataset import is_streamed
 from shrinkpath.decisions import Decision
 from shrinkpath.errors import InputError, suggest
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily, CountFamily
 from shrinkpath.features.design import Features, require_width
+from shrinkpath.features.profiles import extremes
 from shrinkpath.features.raw import codes_as_nan
 from shrinkpath.io.frames import column_names, take_columns
 
 
 class UnseenLevelWarning(UserWarning):
     """New rows hold a level that training did not have."""
+
+
+class ExtrapolationWarning(UserWarning):
+    """New rows hold a value further outside the training range than that range is wide."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,19 +55,41 @@ class Schema:
     def feature_names(self) -> list[str]:
         return list(self.features.feature_names)
 
-    def matrix(self, X: Any) -> Matrix:
-        """New rows as the model's features."""
+    def matrix(self, X: Any, coef: Array | None = None) -> Matrix:
+        """New rows as the model's features. One whose `coef` is 0 may take any value without a warning."""
         if is_streamed(X):
             raise InputError("A path cannot predict streamed data.", "Use path.at(lam).predict.")
         features, codes = self.features, self.missing_values or ()
         design = features.transform(X, codes)
         if unseen := features.unseen_levels(X, codes):
-            warnings.warn(_about_unseen(unseen), UnseenLevelWarning, stacklevel=3)
+            warnings.warn(_about_unseen(unseen, features), UnseenLevelWarning, stacklevel=3)
         matrix = as_matrix(design)
         if matrix.shape == (self.n_features, 1) and np.ndim(design) == 1:  # one row
             matrix = as_matrix(matrix.toarray().T)
         require_width(matrix.shape[1], self.n_features)
-        return matrix if features.fill is None else matrix.filled(features.fill)
+        stand_ins = features.stand_ins
+        if features.ranges is None or not matrix.shape[0]:
+            return matrix if stand_ins is None else matrix.filled(stand_ins)
+        found = _extremes(matrix)
+        if stand_ins is not None and np.isnan(found).any():
+            found = _extremes(matrix := matrix.filled(stand_ins))
+        low, high = features.ranges
+        is_far = (found[0] < low - (high - low)) | (found[1] > high + (high - low))
+        is_far &= np.isfinite(found).all(axis=0) & (coef is None or np.atleast_2d(coef).any(axis=0))
+        if is_far.any():
+            warnings.warn(self._about_far(is_far, found, low, high), ExtrapolationWarning, stacklevel=3)
+        return matrix
+
+    def _about_far(self, is_far: Array, found: Array, low: Array, high: Array) -> str:
+        furthest = np.where(low - found[0] > found[1] - high, found[0], found[1])
+        columns = [
+            f"{self.features.feature_names[j]!r} reaches {furthest[j]:g}, against {low[j]:g} to {high[j]:g}"
+            for j in np.flatnonzero(is_far)
+        ]
+        return (
+            f"Some values lie far outside the training range: {_some(columns, 5)}. "
+            "Check their units; the model has no evidence for such rows."
+        )
 
     def offset(self, X: Any, given: Any) -> Any:
         return self.per_row(X, given, "offset")
@@ -170,15 +197,21 @@ def require_same_order(X: Any, values: Any, name: str) -> None:
         )
 
 
-def _about_unseen(unseen: dict[str, dict[str, int]]) -> str:
+def _extremes(matrix: Matrix) -> Array:
+    if isinstance(matrix, Sparse):
+        return np.vstack([matrix.stored.min(axis=0).toarray(), matrix.stored.max(axis=0).toarray()])
+    return extremes(matrix.toarray())
+
+
+def _about_unseen(unseen: dict[str, dict[str, int]], features: Features) -> str:
     columns = [
         f"{name!r} has {_some([repr(level) for level in levels], 5)} ({_rows(sum(levels.values()))})"
         for name, levels in unseen.items()
     ]
-    return (
-        f"Some levels were not in the training data: {'; '.join(columns)}. "
-        "Such a level gets a coefficient of 0, so its column adds nothing to those rows' predictions."
-    )
+    effect = "a coefficient of 0, so its column adds nothing to those rows' predictions"
+    if all(term.averages_unseen for term in features.levels.values()):
+        effect = "its column's average effect"
+    return f"Some levels were not in the training data: {'; '.join(columns)}. Such a level gets {effect}."
 
 
 def _some(items: list[str], limit: int) -> str:

@@ -14,7 +14,7 @@ from shrinkpath.data.pairing import paired
 from shrinkpath.data.passes import visit_batches
 from shrinkpath.errors import InputError, renumbering
 from shrinkpath.io.scan import Scan
-from shrinkpath.results.schema import Schema, UnseenLevelWarning
+from shrinkpath.results.schema import ExtrapolationWarning, Schema, UnseenLevelWarning
 
 
 def predict_streamed(predict: Callable[..., Array], schema: Schema, X: Any, offset: Any, empty: Array) -> Any:
@@ -40,17 +40,21 @@ def predict_streamed(predict: Callable[..., Array], schema: Schema, X: Any, offs
 
 
 def predict_batches(scan: Scan, predict: Callable[[Any], None]) -> None:
-    """Call `predict` on each batch in order. Only the first warning about unseen levels is passed on."""
+    """Call `predict` on each batch in order. Only the first warning of each kind is passed on."""
+    kinds = UnseenLevelWarning, ExtrapolationWarning
     with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UnseenLevelWarning)
+        for kind in kinds:
+            warnings.simplefilter("always", kind)
         for piece in scan.pieces:
             visit_batches(piece, scan.columns, predict)
-    unseen = [own for own in caught if own.category is UnseenLevelWarning]
     for own in caught:
-        if own not in unseen[1:]:
+        alike = (
+            [other for other in caught if other.category is own.category] if own.category in kinds else [own]
+        )
+        if own is alike[0]:
             message = str(own.message)
-            if own in unseen and len(unseen) > 1:
-                message += f" That is for the first of {len(unseen):,} batches with such levels."
+            if len(alike) > 1:
+                message += f" That is for the first of {len(alike):,} such batches."
             warnings.warn(message, own.category, stacklevel=4)
 
 

@@ -82,7 +82,12 @@ class CrossValidation(HeldOut):
         if not (solver := choose_stack(full.problem, len(self.tests), path.lambdas)):
             return None
         tests = Moments(*map(np.array, zip(*(test.moments() for test in self.tests), strict=True)))
-        solved = solver.solve(tests.of_the_others(), path.lambdas * full.lam_scale, options.standardize)
+        solved = solver.solve(
+            tests.of_the_others(),
+            path.lambdas * full.lam_scale,
+            options.standardize,
+            full.schema.features.fixed_scales,
+        )
         if solved is None or (errors := errors_from_moments(*solved, tests)) is None:
             return None
         if advance:

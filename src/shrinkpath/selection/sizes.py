@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.data.scaling import scale_of
 from shrinkpath.results import Path
 
 
@@ -16,7 +17,7 @@ def by_output(path: Path) -> Array:
 def on_penalty_scale(path: Path) -> Iterator[tuple[Array, Array]]:
     """At each lambda: the coefficients as the penalty sees them, and the penalty factors."""
     options = path.options
-    scale = np.where(path.spreads > 0, path.spreads, 1) if options.standardize else 1
+    scale = scale_of(path.spreads, path.schema.features.fixed_scales) if options.standardize else 1
     factors = np.ones(len(path.spreads)) if options.penalty_factor is None else options.penalty_factor
     factors = np.where(factors < np.inf, factors, 0)
     return ((path.widened(path.values[i]) * scale, factors) for i in range(len(path)))

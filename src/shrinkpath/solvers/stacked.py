@@ -29,7 +29,9 @@ class StackedSolver:
             is_net and problem.moments is not None and problem.n_outputs == 1 and bool(problem.factors.all())
         )
 
-    def solve(self, trains: Moments, lambdas: Array, standardize: bool) -> tuple[Array, Array] | None:
+    def solve(
+        self, trains: Moments, lambdas: Array, standardize: bool, fixed_scales: Array | None
+    ) -> tuple[Array, Array] | None:
         """Coefficients and intercepts in the user's units: the null model's, then at falling `lambdas`.
 
         None if any misses `tol`, or if its digits are in doubt.
@@ -38,7 +40,7 @@ class StackedSolver:
         variance = trains.scatter.diagonal(0, 1, 2) / trains.weight[:, None]
         if not (variance[:, p] > _CONSTANT * trains.mean[:, p] ** 2).all():
             return None
-        scaling = Scaling.of(trains.mean[:, :p], variance[:, :p], problem.centred, standardize)
+        scaling = Scaling.of(trains.mean[:, :p], variance[:, :p], problem.centred, standardize, fixed_scales)
         grams, cross, squares = trains.scaled(scaling.scale, problem.centred)
         coefs, gaps = self._solve(grams, cross, squares, scaling.spread > 0, lambdas)
         values = np.zeros((len(grams), 1 + len(lambdas), p))
