@@ -23,7 +23,11 @@ def features(term, cell):
             return [cell]
         case "constant":
             return [1]
+        case "missing":
+            return [cell is None]
         case "levels":
+            if term.get("averages_unseen") and ("(missing)" if cell is None else cell) not in term["levels"]:
+                return [rows / sum(term["rows"]) for rows in term["rows"]]
             return [level == ("(missing)" if cell is None else cell) for level in term["levels"]]
         case "polynomials":
             return polynomials(term, cell)
