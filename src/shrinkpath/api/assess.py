@@ -15,7 +15,9 @@ from shrinkpath.inference.nested import assess_procedure
 from shrinkpath.path import PathFitter
 from shrinkpath.results import Fit
 from shrinkpath.runtime.threads import jobs
+from shrinkpath.selection.folds import Blocks
 from shrinkpath.selection.held_out import HeldOut
+from shrinkpath.selection.order import find_order
 from shrinkpath.selection.rules import FoldRule, as_rule
 from shrinkpath.selection.scoring import as_scorer
 
@@ -25,7 +27,7 @@ def assess(
     y: Any,
     lam: Any = "cv",
     *,
-    cv: Any = 10,
+    cv: Any = None,
     outer_cv: Any = None,
     groups: Any = None,
     scoring: Any = None,
@@ -62,7 +64,16 @@ def assess(
 
     with jobs(quiet.n_jobs):
         PathFitter(rows, replace(quiet, adaptive=False), inputs.schema)  # checks X, by its own rows
-        data, folds = inputs.split(cv if outer_cv is None else outer_cv, random_state)
+        outer_cv = cv if outer_cv is None else outer_cv
+        if outer_cv is None and labels is None:
+            pilot = rule.fit(
+                replace(as_task(inputs, [], None, scoring, random_state), options=quiet, in_blocks=None)
+            )
+            if order := find_order(
+                rows, pilot.path, int(np.abs(pilot.path.lambdas - np.min(pilot.lam)).argmin())
+            ):
+                outer_cv = Blocks(order.times)
+        data, folds = inputs.split(outer_cv, random_state)
         outer = HeldOut(data, folds, inputs.schema, as_scorer(scoring, rows, inputs.schema))
         result = Assessment(**vars(assess_procedure(outer, fit_on, inputs.options.progress)))
     if inputs.kept is None:

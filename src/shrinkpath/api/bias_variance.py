@@ -36,13 +36,15 @@ def bias_variance(
     sigma = checks.number(sigma, "sigma")
     n_simulations = checks.whole_number(n_simulations, "n_simulations", 2)
     random = np.random.default_rng(checks.whole_number(random_state, "random_state", 0))
-    if not as_family(options.get("family", "gaussian")).is_least_squares:
+    if not as_family(options.get("family") or "gaussian").is_least_squares:
         raise InputError("bias_variance needs the gaussian family, whose noise {sigma} describes.")
     if options.get("offset") is not None:
         raise InputError("An offset changes neither bias nor variance.", "Leave it out.")
     no_target = np.zeros((X.shape if hasattr(X, "shape") else checks.numbers(X, "X").shape)[:1])
     known = ("at", "n_simulations", "random_state")
-    inputs = read_inputs(X, no_target, options | {"lambdas": lambdas}, also_known=known)
+    inputs = read_inputs(
+        X, no_target, {"family": "gaussian"} | options | {"lambdas": lambdas}, also_known=known
+    )
     if inputs.options.adaptive or inputs.options.relax:
         raise InputError(
             "bias_variance does not apply to {adaptive:True} or {relax:True}.", "Leave them out."

@@ -32,6 +32,8 @@ def fit_path(X: Any, y: Any, **options: Any) -> Path:
 
     Options, shared with `cross_validate` and `fit`:
         family: "gaussian", "binomial", "multinomial", "poisson", "gamma", "cox" or `Tweedie(power)`.
+            By default "gaussian"; but a table's target of text, booleans or categories is a set of classes.
+        positive: of two classes, the one whose probability is modelled. By default the later in sort order.
         penalty: "lasso" (the default), "ridge" or "enet". Or give `l1_ratio`, the a above.
             "mcp" and "scad" level off at `concavity` times lambda; their `gap` is a stationarity residual.
         feature_groups: a label per column, or "columns" for a table's own. A group is selected as a whole.
@@ -43,6 +45,7 @@ def fit_path(X: Any, y: Any, **options: Any) -> Path:
             square with fit_intercept=False. Default True.
         fit_intercept: default True. The intercept is never penalized.
         sample_weight, offset: one value per row.
+        exposure: the time or number at risk in each row, so that the model is of a rate. Implies "poisson".
         penalty_factor: v, one per column; 0 is unpenalized and inf is excluded.
         bounds: (lower, upper) on the coefficients, each a number, one per column, or None.
         missing: "impute" fills in missing numbers with their column's mean; "indicate", a table's default,
@@ -72,7 +75,7 @@ def cross_validate(
     X: Any,
     y: Any,
     *,
-    cv: Any = 10,
+    cv: Any = None,
     groups: Any = None,
     scoring: Any = None,
     random_state: Any = 0,
@@ -82,7 +85,8 @@ def cross_validate(
 
     cv: a count of shuffled folds; a share of the rows, or a boolean array, for one validation set;
         a fold number per row; `RandomSplits`; "forward", which validates on later rows only; a
-        scikit-learn splitter; or (train, test) index pairs.
+        scikit-learn splitter; or (train, test) index pairs. By default 10 shuffled folds; or 10
+        contiguous blocks if the errors follow the order of the rows or of a date.
     groups: a label per row. No group lies on both sides of a split. With "forward" they are the times.
     scoring: "deviance" (the default), "squared_error", "absolute_error", "misclassification", "auc",
         "concordance", a function of (y, predictions), or a scikit-learn scorer or its name.
@@ -102,7 +106,7 @@ def fit(
     y: Any,
     lam: Any = "cv",
     *,
-    cv: Any = 10,
+    cv: Any = None,
     groups: Any = None,
     scoring: Any = None,
     random_state: Any = 0,
@@ -137,7 +141,12 @@ def fit(
 
 def as_task(inputs: Inputs, variants: list[Options], cv: Any, scoring: Any, random_state: Any) -> Task:
     split = partial(inputs.split, cv, random_state)
-    return Task(inputs.rows, inputs.schema, inputs.options, variants, split, scoring)
+    in_blocks = (
+        partial(inputs.split, random_state=0)
+        if cv is None and inputs.groups is None and inputs.group_table is None
+        else None
+    )
+    return Task(inputs.rows, inputs.schema, inputs.options, variants, split, scoring, in_blocks=in_blocks)
 
 
 def read_for_resampling(

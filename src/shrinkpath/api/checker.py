@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,13 +15,15 @@ from shrinkpath.data.convert import require_rows_and_columns
 from shrinkpath.data.deferred import Deferred, Loader
 from shrinkpath.errors import InputError, located, renumbering
 from shrinkpath.families import Family
-from shrinkpath.families.family import ClassFamily
+from shrinkpath.families.exposure import is_unlogged, log_exposure
+from shrinkpath.families.family import ClassFamily, LogLinkFamily
 from shrinkpath.features import Features
 from shrinkpath.io.frames import is_frame, missing_rows
 from shrinkpath.io.names import listing
 
 _WORTH_DEFERRING = 2**21  # values; a smaller frame is copied in no time
 _TALL = 20  # rows per column, from which least squares is sure to need only the moments
+_WIDEST_LOGS = 20  # no real exposures differ by a factor of exp(20), half a billion
 
 
 @dataclass(eq=False)
@@ -73,7 +75,7 @@ def check_batch(
     `classes` are those of the whole data, of which a batch may lack some. `others` are columns that are no
     predictors. X is None where only the other arguments were read.
     """
-    batch = weighted_rows(split_batch(X, y, per_row, others))
+    batch = weighted_rows(_weighing_exposure(split_batch(X, y, per_row, others)))
     X, kept = batch.X, batch.present
     if X is None or (not isinstance(X, np.ndarray) and is_frame(X)):
         n = len(batch.y)
@@ -96,6 +98,10 @@ def check_batch(
             offset = _offset(offset, n, family.n_outputs(y))
         if weights is not None:
             weights = _weights(weights, n)
+        if offset is not None and isinstance(family, LogLinkFamily):
+            _refuse_unlogged(offset, y, weights)
+        if (exposure := batch.per_row.get("exposure")) is not None:
+            offset = _log_exposure(exposure, n) + (0 if offset is None else offset)
     if groups is not None:
         groups = _groups(groups, n_given, kept)
     return CheckedBatch(X, kept, found, y, weights, offset, strata, groups)
@@ -107,9 +113,15 @@ def vector(array: Array, name: str, n_rows: int) -> Array:
     return array
 
 
+def coded(labels: Array, family: Family, classes: Any) -> Array:
+    """y as the family takes it, for labels that are among these classes, which need not be sorted."""
+    order = np.argsort(classes)
+    return family.encode(np.arange(len(classes)))[0][order[np.searchsorted(classes[order], labels)]]
+
+
 def _target(batch: Batch, family: Family, classes: Array | None) -> tuple[Array, Array | None]:
     if classes is not None:
-        return family.encode(classes)[0][np.searchsorted(classes, np.ravel(batch.y))], classes
+        return coded(np.ravel(batch.y), family, classes), classes
     with located(f"In the target {listing(batch.targets)}") if batch.targets else nullcontext():
         try:
             return family.encode(batch.y)
@@ -158,6 +170,40 @@ def _offset(values: Any, n_rows: int, n_outputs: int) -> Array:
             shape=offset.shape,
         )
     return offset
+
+
+def _weighing_exposure(batch: Batch) -> Batch:
+    """A row in which nothing was at risk and nothing happened says nothing, so it gets a weight of 0."""
+    if batch.per_row.get("exposure") is None:
+        return batch
+    exposure, y = np.ravel(checks.floats(batch.per_row["exposure"], "exposure")), np.ravel(batch.y)
+    if exposure.all() or exposure.shape != y.shape:
+        return batch
+    given = batch.per_row["sample_weight"]
+    weights = np.ones(1) if given is None else np.ravel(checks.floats(given, "sample_weight"))
+    if len(weights) > 1:
+        require_length(weights, "sample_weight", len(y))
+    weights = np.where((exposure == 0) & (checks.floats(y, "y") == 0), 0, weights)
+    return replace(batch, per_row=batch.per_row | {"sample_weight": weights})
+
+
+def _log_exposure(values: Any, n_rows: int) -> Array:
+    exposure = _number_per_row(values, "exposure", n_rows)
+    why = "The target is above 0 there, which no rate can give. Fix or drop that row."
+    checks.refuse(exposure == 0, exposure, "exposure", why)
+    return log_exposure(exposure)
+
+
+def _refuse_unlogged(offset: Array, y: Array, weights: Array | None) -> None:
+    if np.ptp(offset) > _WIDEST_LOGS and is_unlogged(offset, y, weights):
+        raise InputError(
+            "{offset} runs from {low:g} to {high:g} and the target is in proportion to it, so it is an "
+            "exposure whose log has not been taken.",
+            "Give it as {exposure} instead.",
+            argument="offset",
+            low=offset.min(),
+            high=offset.max(),
+        )
 
 
 def _groups(values: Any, n_given: int, kept: Array | None) -> Array:

@@ -132,7 +132,10 @@ def _outcomes(
     weights = given["sample_weight"]
     if weights is None and schema.roles.get("sample_weight") in columns:
         weights = schema.roles["sample_weight"]
-    offset = schema.offset(X, given["offset"])
+    schema.offset(X, given["offset"], given["exposure"])  # refuses an exposure that is lacking or unwanted
+    offset, exposure = (schema.per_row(X, given[role], role) for role in ("offset", "exposure"))
+    if weights is None and exposure is not None:
+        weights = 1.0  # in every batch, since one with an exposure of 0 gets weights
     if offset is None and schema.has_offset:
         raise InputError("This model was fitted with an offset, so evaluate needs {offset} too (0 for none).")
     strata = schema.strata_of(X, given["strata"])
@@ -144,7 +147,7 @@ def _outcomes(
     if strata is not None:
         strata = stratum_labels(strata)
         strata = strata.repeat(len(y)) if len(strata) == 1 else strata
-    per_row = {"sample_weight": weights, "offset": offset, "strata": strata}
+    per_row = {"sample_weight": weights, "offset": offset, "exposure": exposure, "strata": strata}
     codes = None if fit.classes is None else np.arange(len(fit.classes))
     others = (
         []

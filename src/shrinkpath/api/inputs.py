@@ -8,9 +8,10 @@ import numpy as np
 
 from shrinkpath import checks
 from shrinkpath.api.arguments import Arguments, settle
-from shrinkpath.api.checker import check_batch, renumbered, vector
+from shrinkpath.api.checker import check_batch, coded, renumbered, vector
 from shrinkpath.api.stream_inputs import read_stream
 from shrinkpath.api.table_inputs import read_strata, require_dropped, survival_target
+from shrinkpath.api.target import holds_classes
 from shrinkpath.arrays import Array
 from shrinkpath.data import Dataset, Rows
 from shrinkpath.data.dataset import is_lazy, is_streamed
@@ -82,7 +83,7 @@ def as_seed(random_state: Any) -> int:
 def read_inputs(
     X: Any, y: Any, given: dict[str, Any], groups: Any = None, also_known: Iterable[str] = ()
 ) -> Inputs:
-    arguments = Arguments.of(given, groups, also_known)
+    arguments = Arguments.of(given, groups, also_known, given.get("family") is None and holds_classes(X, y))
     if y is None:
         raise InputError("{y} is None.", "Give the target, with one value per row of {X}.")
     if not is_streamed(X):
@@ -107,6 +108,10 @@ def _read_in_memory(X: Any, y: Any, arguments: Arguments) -> Inputs:
     if dropped:
         require_dropped(dropped, column_names(X))
     batch = check_batch(X, y, per_row, family, others=(*strata_columns, *dropped))
+    as_found = batch.findings.classes
+    arguments.settle_target(batch.findings)
+    if isinstance(family, ClassFamily) and as_found is not None:
+        batch.y = coded(as_found, arguments.family, batch.findings.classes)[family.codes(batch.y)]
     with renumbered(batch.kept):
         schema, options = settle(arguments, batch.X, batch.findings)
     rows, imputes = batch.rows(schema.features), options.missing == "impute"
@@ -114,7 +119,7 @@ def _read_in_memory(X: Any, y: Any, arguments: Arguments) -> Inputs:
         with renumbered(batch.kept):
             schema.refuse_not_finite(rows.X, allow_nan=imputes)
     if isinstance(family, ClassFamily):
-        family.check_fittable(rows.y, schema.classes)
+        schema.family.check_fittable(rows.y, schema.classes)
     return Inputs(rows, options, schema, batch.kept, batch.groups)
 
 

@@ -80,7 +80,13 @@ class Fit(results.Fit):
         return vars(self) | {"_notes": self.notes}
 
     def predict(
-        self, X: Any, *, offset: Any = None, kind: str = "mean", threshold: float | None = None
+        self,
+        X: Any,
+        *,
+        offset: Any = None,
+        exposure: Any = None,
+        kind: str = "mean",
+        threshold: float | None = None,
     ) -> Array:
         """The mean for each row: a value, a probability, a rate or a relative risk.
 
@@ -89,21 +95,23 @@ class Fit(results.Fit):
         class. A frame's columns are matched by name, the offset's too if training named it. A scan is
         read in batches, and a Dask collection gives a Dask array. A dict holds one row, or a list for
         each column. With a `threshold` the result is labels: `classes[1]` where its probability is above it.
+        A model with an exposure reads it as it does the offset; `exposure=1` gives the rate.
         """
         schema = self.path.schema
         if threshold is not None:
             if kind not in ("mean", "label"):
                 raise InputError("{threshold} gives labels, so it cannot go with {kind}.", "Leave one out.")
             label = partial(labels_at, self, threshold=checked_threshold(self, threshold))
-            chances: Any = self.predict(X, offset=offset)
+            chances: Any = self.predict(X, offset=offset, exposure=exposure)
             if isinstance(chances, np.ndarray):
                 return label(chances)
             return cast(Array, chances.map_blocks(label, meta=label(np.empty(0))))
         if is_streamed(X):
             empty = schema.respond(np.zeros((0, *self.coef.shape[:-1])), 0.0, kind, is_path=False)
-            return cast(Array, predict_streamed(partial(self.predict, kind=kind), schema, X, offset, empty))
+            per_row = {"offset": offset, "exposure": exposure}
+            return cast(Array, predict_streamed(partial(self.predict, kind=kind), schema, X, per_row, empty))
         return schema.respond(
-            self.linear(schema.matrix(X, self.coef)), schema.offset(X, offset), kind, is_path=False
+            self.linear(schema.matrix(X, self.coef)), schema.offset(X, offset, exposure), kind, is_path=False
         )
 
     def coefficients(self, reference: Mapping[str, Any] | None = None) -> pl.DataFrame:
@@ -114,13 +122,13 @@ class Fit(results.Fit):
         """
         return coefficient_table(self, reference)
 
-    def contributions(self, X: Any, *, offset: Any = None) -> pl.DataFrame:
+    def contributions(self, X: Any, *, offset: Any = None, exposure: Any = None) -> pl.DataFrame:
         """Why each row gets its prediction: numbers that sum to its linear predictor.
 
         `baseline` is that of the mean training row, and each predictor's column holds what it adds to that.
         With several classes or targets, each row of X gives a row for each, which a first column names.
         """
-        return contribution_table(self, X, offset)
+        return contribution_table(self, X, offset, exposure)
 
     def survival(self, X: Any, times: Any, *, strata: Any = None, offset: Any = None) -> Array:
         """Cox only: each row's chance of being free of the event at each time, (n, times).
@@ -137,20 +145,31 @@ class Fit(results.Fit):
         *,
         sample_weight: Any = None,
         offset: Any = None,
+        exposure: Any = None,
         strata: Any = None,
         threshold: float | None = None,
         times: Any = None,
     ) -> Evaluation:
         """Score the model on new rows, beside training's null model.
 
-        y, the weights, the offset and the strata default to the columns that training named. With two
+        y, the weights, offset, exposure and strata default to the columns that training named. With two
         classes, `classes[1]` is predicted where its chance is over `threshold`, by default 0.5. `times`
         are those of Cox's Brier score.
         """
         if times is not None and self.baseline is None:
             raise InputError('{times} applies only to {family:"cox"}.')
         threshold = 0.5 if threshold is None else checked_threshold(self, threshold)
-        rows = NewRows(self, X, {"y": y, "sample_weight": sample_weight, "offset": offset, "strata": strata})
+        rows = NewRows(
+            self,
+            X,
+            {
+                "y": y,
+                "sample_weight": sample_weight,
+                "offset": offset,
+                "exposure": exposure,
+                "strata": strata,
+            },
+        )
         outcomes, n_left_out = rows.read()
         times = None if times is None else checked_times(times)
         return Evaluation(self, outcomes, rows.column, threshold, times, n_left_out)

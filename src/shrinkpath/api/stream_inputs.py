@@ -85,6 +85,8 @@ def read_stream(
         if survey.found.n_used and name not in survey.unlike_target:
             raise own_target_error(name)
     codes = tuple(X.reading.missing_values) if isinstance(X, Scan) else ()
+    arguments.settle_target(survey.found)
+    opened.reader = replace(opened.reader, family=arguments.family)
     found = replace(survey.found, targets=opened.targets)
     profiled = (opened.reader.profiler, survey.profiles) if opened.reader.profiler else None
     schema, options = settle(arguments, opened.predictors, found, profiled, codes or None)
@@ -96,7 +98,7 @@ def read_stream(
         if imputes and opened.reader.profiler != arguments.profiler(opened.predictors):
             raise _UnforeseenGapsError(_GAPS)  # the columns that were not surveyed may have some too
         refuse = partial(_refuse_unforeseen, schema)
-    stream = Stream(passes, schema.n_features, schema.has_offset, imputes, refuse, options.progress)
+    stream = Stream(passes, schema.n_features, schema.shifts_rows, imputes, refuse, options.progress)
     return StreamedRows(stream), schema, options, survey.group_table()
 
 

@@ -119,7 +119,7 @@ class BatchReader:
         return total
 
     def chunk(self, schema: Schema, batch: Any) -> Chunk | None:
-        checked = self._checked(batch, schema.classes, schema.has_offset)
+        checked = self._checked(batch, schema.classes, has_offset=True)
         if not checked.findings.n_used:
             return None
         return Chunk(checked.rows(schema.features), *self._strata_and_groups(checked))

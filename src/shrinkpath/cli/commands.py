@@ -159,7 +159,7 @@ def _load_first(model: str, command: str) -> Fit:
 
 def _read(files: DataFiles, roles: Roles, model: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
     with working("Reading the data"):
-        return training_data(files, roles, model["family"])
+        return training_data(files, roles, model.get("family"))
 
 
 def _with_codes(fit: Fit, codes: tuple[str, ...]) -> Fit:

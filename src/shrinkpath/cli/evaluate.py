@@ -26,6 +26,7 @@ class Scoring:
     event: flags.Event = None
     weights: flags.Weights = None
     offset: flags.Offset = None
+    exposure: flags.Exposure = None
     strata: flags.Strata = None
     threshold: flags.LabelThreshold = None
     times: flags.BrierTimes = None
@@ -49,14 +50,16 @@ class Scoring:
         times = [to_number(part, "--times") for typed in self.times or [] for part in typed.split(",")]
         given: dict[str, Any] = {"threshold": self.threshold, "times": times or None}
         if files.is_svmlight:
-            if features.by_name or any((self.target, self.weights, self.offset, self.strata)):
+            if features.by_name or any((self.target, self.weights, self.offset, self.exposure, self.strata)):
                 raise mistake("An svmlight file has no named columns, which this model or these flags need.")
             return fit.evaluate(*files.read_svmlight(schema.n_features), **given)
         if not (self.target or schema.targets):
             raise mistake("The model does not name its target. Name the column with --target.")
         targets = readings(self.target) or set(schema.targets)
         numbers = readings(
-            self.weights or schema.roles.get("sample_weight"), self.offset or schema.roles.get("offset")
+            self.weights or schema.roles.get("sample_weight"),
+            self.offset or schema.roles.get("offset"),
+            self.exposure or schema.roles.get("exposure"),
         )
         if fit.classes is None and not schema.family.is_survival:
             numbers |= targets
@@ -64,7 +67,7 @@ class Scoring:
             data = files.open(numbers={*features.number_columns, *numbers}, index=targets)
         else:
             data = files.open(text=readings(self.strata), index=targets)
-        for name, flag in (("sample_weight", "weights"), ("offset", "offset")):
+        for name, flag in (("sample_weight", "weights"), ("offset", "offset"), ("exposure", "exposure")):
             if (typed := getattr(self, flag)) is not None:
                 given[name] = resolve_one(typed, data.columns, f"--{flag}")
         y, strata = (

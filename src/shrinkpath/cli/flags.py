@@ -50,6 +50,13 @@ Weights = Annotated[str | None, _flag("--weights", "COL", _COLUMNS, "Each row's 
 Offset = Annotated[
     str | None, _flag("--offset", "COL", _COLUMNS, "Added to the linear predictor, such as log exposure.")
 ]
+Exposure = Annotated[
+    str | None, _flag("--exposure", "COL", _COLUMNS, "Time or number at risk, for a model of the rate.")
+]
+Positive = Annotated[
+    str | None,
+    _flag("--positive", "CLASS", _COLUMNS, "Of two classes, the one whose probability is modelled."),
+]
 Strata = Annotated[
     str | None,
     _flag("--strata", "A,B", _COLUMNS, "Cox: a baseline hazard for each value, or each combination."),
@@ -72,7 +79,7 @@ Missing = Annotated[
     ),
 ]
 
-Family = Annotated[str, _part("--family", families.Family.registry, "gaussian")]
+Family = Annotated[str | None, _part("--family", families.Family.registry, "gaussian, or classes for text")]
 Power = Annotated[float | None, _flag("--power", "P", _MODEL, "Tweedie's power, from 1 to 2. Default 1.5.")]
 Ties = Annotated[str | None, _flag("--ties", "NAME", _MODEL, "Cox: efron (default) or breslow.")]
 Penalty = Annotated[str | None, _part("--penalty", penalty_names(), "lasso")]
@@ -119,7 +126,10 @@ MaxResidual = Annotated[
     float | None,
     _flag("--max-residual", "RSS", _LAMBDA, "Instead: the smallest penalty with at most this squared error."),
 ]
-Folds = Annotated[int | None, _flag("--folds", "N", _LAMBDA, "Folds of cross-validation. Default 10.")]
+Folds = Annotated[
+    int | None,
+    _flag("--folds", "N", _LAMBDA, "Shuffled folds. Default 10, or blocks if errors follow an order."),
+]
 Seed = Annotated[int | None, _flag("--seed", "N", _LAMBDA, "Shuffles the folds. Default 0.")]
 Groups = Annotated[str | None, _flag("--groups", "COL", _LAMBDA, "Rows with the same value share a fold.")]
 Time = Annotated[

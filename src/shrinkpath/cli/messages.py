@@ -21,7 +21,7 @@ from shrinkpath.runtime.progress import on_a_terminal
 _ALIKE = (
     "lam family penalty scoring ties missing objective tol offset strata groups categorical concavity "
     "threshold l1_ratio feature_groups missing_values max_features adaptive relax standardize drop "
-    "reference separator decimal encoding skip_rows header sheet times keep date_format"
+    "reference separator decimal encoding skip_rows header sheet times keep date_format exposure positive"
 )
 SPELLINGS = {name: f"--{name.replace('_', '-')}" for name in _ALIKE.split()} | {
     "X": "the data",

@@ -28,9 +28,10 @@ if TYPE_CHECKING:
 
 
 class _Roles(NamedTuple):
-    """The columns, as typed or as training named them, that hold the offset and the strata."""
+    """The columns, as typed or as training named them, that hold the offset, exposure and strata."""
 
     offset: str | None
+    exposure: str | None
     strata: str | list[str] | None
 
 
@@ -45,6 +46,7 @@ class Predictions:
     survival_at: flags.SurvivalAt = None
     offset: flags.Offset = None
     strata: flags.Strata = None
+    exposure: flags.Exposure = None
 
     def write(self, fit: Fit, files: DataFiles, out: str | None) -> None:
         schema, typed = fit.path.schema, self.survival_at or []
@@ -53,7 +55,8 @@ class Predictions:
             raise mistake("--strata matters only for --survival-at.")
         offset = self.offset or schema.roles.get("offset")
         strata = (self.strata or schema.roles.get("strata")) if times else None
-        roles = _Roles(offset, list(strata) if isinstance(strata, tuple) else strata)
+        exposure = self.exposure or schema.roles.get("exposure")
+        roles = _Roles(offset, exposure, list(strata) if isinstance(strata, tuple) else strata)
         with working("Reading the data"):
             data = _open(fit, files, self.keep, roles)
         with csv_writer(out, "predictions") as write:
@@ -78,7 +81,7 @@ def _table(
 ) -> pl.DataFrame:
     import polars as pl
 
-    eta = fit.predict(X, offset=per_row.get("offset"), kind="link")
+    eta = fit.predict(X, offset=per_row.get("offset"), exposure=per_row.get("exposure"), kind="link")
     schema = fit.path.schema
     values = eta if wanted.link else schema.family.mean(eta)
     columns: dict[str, Any] = dict(
@@ -93,7 +96,7 @@ def _table(
         chances = fit.survival(X, list(times.values()), **per_row)
         columns |= {f"survival_{time}": values for time, values in zip(times, chances.T, strict=True)}
     if wanted.explain:
-        for name, part in contributions(fit, X, per_row.get("offset")).items():
+        for name, part in contributions(fit, X, per_row.get("offset"), per_row.get("exposure")).items():
             columns |= zip(by_output(fit, f"contribution_{name}"), part, strict=True)
     if clash := [column.name for column in kept if column.name in columns]:
         raise mistake(f"--keep cannot copy {clash[0]!r}: the predictions have a column of that name.")
@@ -109,7 +112,7 @@ def _open(fit: Fit, files: DataFiles, keep: list[str] | None, roles: _Roles) -> 
         return files.read_svmlight(fit.path.schema.n_features)[0]
     if not features.by_name:
         return files.open(text=readings(keep, roles.strata))
-    data = files.open(numbers={*features.number_columns, *readings(roles.offset)})
+    data = files.open(numbers={*features.number_columns, *readings(roles.offset, roles.exposure)})
     if all(name.startswith("column_") for name in data.columns):
         tell("Note: The file has no header, so its columns must stand where they did in training.")
     return data
@@ -122,17 +125,16 @@ def _new_rows(
     import polars as pl
 
     features = fit.path.schema.features
-    offset = [resolve_one(roles.offset, frame.columns, "--offset")] if roles.offset else []
+    typed = {"offset": roles.offset, "exposure": roles.exposure}
+    named = {role: resolve_one(own, frame.columns, f"--{role}") for role, own in typed.items() if own}
     strata, kept = resolve(roles.strata, frame.columns, "--strata"), resolve(keep, frame.columns, "--keep")
-    per_row: dict[str, Any] = {}
-    if offset:
-        per_row["offset"] = take_columns(frame, offset)[0][0]
+    per_row: dict[str, Any] = {role: take_columns(frame, [name])[0][0] for role, name in named.items()}
     if strata:
         per_row["strata"] = _as_in_training(take_columns(frame, strata)[0], fit.path.schema.strata)
 
     X: Any = frame
     if not features.by_name:
-        X = frame.drop({*kept, *offset, *strata})
+        X = frame.drop({*kept, *named.values(), *strata})
         if pl.String in X.dtypes or X.width != features.n_columns:
             raise mistake(
                 "This model has no column names, so the data must hold just its columns of numbers, in "

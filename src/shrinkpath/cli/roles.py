@@ -13,7 +13,7 @@ from shrinkpath.cli import flags
 from shrinkpath.cli.data_files import DataFiles
 from shrinkpath.cli.messages import mistake, worded
 from shrinkpath.cli.times import time_order
-from shrinkpath.families import Family
+from shrinkpath.families import Family, Gaussian
 from shrinkpath.families.family import ClassFamily
 from shrinkpath.features.levels import MISSING_LEVEL, LevelIndex, count_levels, level_name, level_order
 from shrinkpath.io.names import listing, require_names
@@ -34,6 +34,8 @@ class Roles:
     date_format: flags.DateFormat = None
     weights: flags.Weights = None
     offset: flags.Offset = None
+    exposure: flags.Exposure = None
+    positive: flags.Positive = None
     strata: flags.Strata = None
     event: flags.Event = None
     feature_groups: flags.FeatureGroups = None
@@ -86,17 +88,17 @@ def _tidy(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip())
 
 
-def training_data(file: DataFiles, roles: Roles, family: Family) -> tuple[Any, Any, dict[str, Any]]:
+def training_data(file: DataFiles, roles: Roles, family: Family | None) -> tuple[Any, Any, dict[str, Any]]:
     """X, y, and the options that name columns."""
     if file.is_svmlight:
         for name, value in vars(roles).items():
-            if value is not None:
+            if value is not None and name != "positive":
                 flag = name.replace("_", "-")
                 raise mistake(f"--{flag} does not apply: an svmlight file has no named columns.")
-        return *file.read_svmlight(), {}
+        return *file.read_svmlight(), {"positive": roles.positive}
     if not roles.target:
         raise mistake("Name the column to predict with --target. For an svmlight file, pass --svmlight.")
-    if roles.event and not family.is_survival:
+    if roles.event and not (family and family.is_survival):
         raise mistake("--event applies only to --family cox.")
     if roles.time_format and not roles.time:
         raise mistake("--time-format describes the column that --time names. Give that too.")
@@ -104,10 +106,16 @@ def training_data(file: DataFiles, roles: Roles, family: Family) -> tuple[Any, A
     data = file.open(
         text=readings(roles.drop, roles.categorical, roles.groups, roles.strata),
         index=readings(
-            roles.keep, roles.target, roles.weights, roles.offset, roles.time, roles.feature_groups
+            roles.keep,
+            roles.target,
+            roles.weights,
+            roles.offset,
+            roles.exposure,
+            roles.time,
+            roles.feature_groups,
         ),
     )
-    if isinstance(data, Scan) and not family.is_separable:
+    if isinstance(data, Scan) and family and not family.is_separable:
         raise mistake(f"--family {family.name} needs all rows in memory. Pass --no-stream, or fit a sample.")
     frame = next(filter(len, data.batches()), data.head) if isinstance(data, Scan) else data
     targets = resolve(roles.target, frame.columns, "--target")
@@ -115,17 +123,19 @@ def training_data(file: DataFiles, roles: Roles, family: Family) -> tuple[Any, A
     categorical = resolve(roles.categorical, frame.columns, "--categorical")
     named = {
         flag: resolve_one(typed, frame.columns, f"--{flag}")
-        for flag in ("weights", "offset", "groups", "time")
+        for flag in ("weights", "offset", "exposure", "groups", "time")
         if (typed := getattr(roles, flag)) is not None
     }
     strata = resolve(roles.strata, frame.columns, "--strata")
     for flag, name in [*named.items(), *product(["drop"], dropped), *product(["strata"], strata)]:
         if name in targets:
             raise mistake(f"{name!r} is the target, so --{flag} cannot name it too.")
-    frame = _with_target(frame, targets, family, roles.event)
+    if family or len(targets) != 1:
+        frame = _with_target(frame, targets, family or Gaussian(), roles.event)
 
     keywords = {"weights": "sample_weight", "time": "groups"}
     columns: dict[str, Any] = {keywords.get(flag, flag): name for flag, name in named.items()}
+    columns["positive"] = roles.positive
     if strata:
         columns["strata"] = strata[0] if len(strata) == 1 else strata
     taken = {*targets, *dropped, *strata, *named.values()}

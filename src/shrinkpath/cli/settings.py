@@ -18,7 +18,7 @@ from shrinkpath.selection.rules import RULES, FoldRule
 def model_options(
     missing: flags.Missing = None,
     reference: flags.Reference = None,
-    family: flags.Family = "gaussian",
+    family: flags.Family = None,
     power: flags.Power = None,
     ties: flags.Ties = None,
     penalty: flags.Penalty = None,
@@ -61,8 +61,10 @@ def reference_option(typed: list[str] | None) -> dict[str, Any]:
     return _given({"reference": {column.strip(): level for column, _, level in pairs} or None})
 
 
-def _family(typed: str, power: float | None) -> Family:
-    name, _, values = typed.partition(":")
+def _family(typed: str | None, power: float | None) -> Family | None:
+    if typed is None and power is None:
+        return None
+    name, _, values = ("gaussian" if typed is None else typed).partition(":")
     if name not in Family.registry:
         return as_family(name)  # which says what was probably meant
     if power is not None:

@@ -40,6 +40,9 @@ class Partitions(Pieces):
     def __init__(self, parts: dict[str, list[Any]]) -> None:
         self._parts = parts
 
+    def first(self) -> Pieces:
+        return Partitions({name: blocks[:1] for name, blocks in self._parts.items()})
+
     def reduce(
         self,
         function: Callable[[Piece, int], R],

@@ -47,12 +47,19 @@ class Pieces(ABC):
         `show` is as for `Progress`. A cluster has its dashboard instead.
         """
 
+    @abstractmethod
+    def first(self) -> "Pieces":
+        """The first piece alone."""
+
 
 class FilePieces(Pieces):
     """Read by this machine's threads, or by the workers of a Dask client."""
 
     def __init__(self, pieces: Sequence[Piece], client: Any = None) -> None:
         self._pieces, self._client = pieces, client
+
+    def first(self) -> Pieces:
+        return FilePieces(self._pieces[:1], self._client)
 
     def reduce(
         self,

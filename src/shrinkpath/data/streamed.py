@@ -13,7 +13,7 @@ from shrinkpath.data.digest import Digest
 from shrinkpath.data.matrix import Matrix
 from shrinkpath.data.moments import Moments
 from shrinkpath.data.passes import Labeller, Passes, Request
-from shrinkpath.data.pieces import merge_by_key
+from shrinkpath.data.pieces import Piece, merge_by_key
 from shrinkpath.data.set_moments import members
 from shrinkpath.errors import TooLargeError
 from shrinkpath.runtime import memory
@@ -128,6 +128,16 @@ class StreamedRows(Dataset):
                 return np.asarray(first + second)
 
         return self._over_chunks(lambda rows: function(rows) * (rows.total_weight / total), add)
+
+    def of_first_chunk(self, function: Callable[[Rows], R]) -> R | None:
+        """A look at the start of the whole stream, for far less than a pass."""
+        read, columns = self.stream.passes.read, self.stream.passes.columns
+
+        def visit(piece: Piece, _: int) -> R | None:
+            chunk = next(filter(None, map(read, piece.batches(columns))), None)
+            return None if chunk is None else function(chunk.rows)
+
+        return self.stream.passes.source.first().reduce(visit, lambda first, _: first, columns)
 
     def _over_chunks(self, function: Callable[[Rows], R], merge: Callable[[R, R], R]) -> R:
         sets, fill, design = self._sets, self._fill, self._design

@@ -71,6 +71,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 "Lambda cannot be chosen from 1 sample.", "Give more rows, or {lam} as a number."
             )
+        arguments.setdefault("family", "gaussian")  # a regressor never takes y for classes
         fit = api.fit(X, y, keep=True, **arguments)
         fit.path.forget_data()  # searching the rows for notes would cost more than most fits do
         self.fit_: Fit = copy.deepcopy(fit)  # a copy is made as a pickle is, with no handle on the rows

@@ -32,7 +32,7 @@ def _keys(same: str, **others: str) -> dict[str, str]:
 _PARTS = ("model", "fit", "paths", "selection", "notes")
 _MODEL = _keys(
     "family n_columns columns by_name terms fill missing_values coefficients intercept has_offset roles "
-    "targets n_without_target classes strata baseline_hazard decisions reference centres ranges"
+    "has_exposure targets n_without_target classes strata baseline_hazard decisions reference centres ranges"
 )
 _FIT = _keys("lam gap df deviance")
 _PATH = _keys(
@@ -123,6 +123,7 @@ def _write_model(fit: Fit) -> dict[str, Any]:
         decisions=list(map(asdict, schema.decisions)) or None,
         centres=None if fit.centres is None else fit.centres.tolist(),
         has_offset=schema.has_offset,
+        has_exposure=schema.has_exposure or None,
         roles=schema.roles,
         reference=schema.reference or None,
         targets=schema.targets,
@@ -158,6 +159,7 @@ def _read_schema(model: dict[str, Any]) -> Schema:
         strata=values.read_labels(model["strata"]) if "strata" in model else None,
         has_offset=model["has_offset"],
         reference=dict(model.get("reference", {})),
+        has_exposure=model.get("has_exposure", False),
         targets=tuple(model["targets"]),
         n_without_target=model["n_without_target"],
         roles={role: _frozen(columns) for role, columns in model["roles"].items()},

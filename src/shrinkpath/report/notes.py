@@ -8,12 +8,14 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
+from shrinkpath.families.exposure import is_unlogged
 from shrinkpath.families.family import ClassFamily, LogLinkFamily
 from shrinkpath.io.names import listing
 from shrinkpath.report import patterns
 from shrinkpath.report.bad_values import missing_codes, outliers
-from shrinkpath.report.training import Sample, held_out_means, residuals, training_rows
+from shrinkpath.report.training import Sample, held_out_means, training_rows
 from shrinkpath.results import Fit
+from shrinkpath.selection.order import is_sorted_by_outcome, residuals
 
 _IDENTIFIER = re.compile(r"(?:^|[\W_])(?i:id|key)$|[a-z]Id$|ID$")
 _ROUNDING = 1e-10  # of the target's size; smaller residuals mean a perfect fit
@@ -33,7 +35,7 @@ def find_notes(fit: Fit) -> list[str]:
         with np.errstate(all="ignore"):
             sample = Sample.of(fit, rows)
             causes = [*missing_codes(fit, sample), *outliers(fit, rows, sample)]
-            checks = [_leaks, _row_numbers, _wrong_family]
+            checks = [_leaks, _row_numbers, _wrong_family, _unlogged_offset]
             if np.abs(sample.residuals).max() > _ROUNDING * np.abs(sample.rows.y).max() or fit.baseline:
                 checks += [_codes, _row_order]  # rounding errors have patterns too
             for check in checks:
@@ -147,12 +149,23 @@ def _wrong_family(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:
         )
 
 
+def _unlogged_offset(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:
+    schema, part = fit.path.schema, sample.rows
+    if part.offset is None or schema.has_exposure or not isinstance(schema.family, LogLinkFamily):
+        return
+    if is_unlogged(part.offset, part.y, part.weights):
+        yield (
+            f"The offset looks like an exposure whose log has not been taken: {_target(fit)} is in "
+            "proportion to it. If so, give it as the exposure instead."
+        )
+
+
 def _row_order(fit: Fit, rows: Rows, sample: Sample) -> Iterator[str]:
     # Held-out predictions cost a pass over the data, which the sample's residuals can mostly spare.
     is_part = len(sample.rows) < len(rows)
     if is_part and patterns.neighbour_correlation(sample.residuals)[0] < _FOLLOWS_ORDER / 2:
         return
-    if not _trains_on_neighbours(fit) or patterns.is_sorted(_targets(fit, rows)[0]):
+    if not _trains_on_neighbours(fit) or is_sorted_by_outcome(fit.path.schema.family, rows.y):
         return
     if (means := held_out_means(fit)) is None:
         return

@@ -103,9 +103,3 @@ def neighbour_correlation(residuals: Array) -> tuple[float, int]:
     first, second = (side - side.mean(axis=0) for side in (residuals[:-1][paired], residuals[1:][paired]))
     scale = np.linalg.norm(first) * np.linalg.norm(second)
     return float(np.vdot(first, second) / scale) if scale > 0 else 0.0, int(paired.sum())
-
-
-def is_sorted(y: Array) -> bool:
-    """Whether rows are arranged by y, in one block or a few."""
-    steps = np.diff(y)
-    return bool(min((steps > 0).sum(), (steps < 0).sum()) <= max(4, 0.05 * np.count_nonzero(steps)))

@@ -7,9 +7,9 @@ import numpy as np
 
 from shrinkpath.arrays import Array
 from shrinkpath.data import Rows
-from shrinkpath.families import Family
 from shrinkpath.path import PathFitter
 from shrinkpath.results import Fit
+from shrinkpath.selection.order import residuals as residuals
 
 _MOST_ROWS = 10_000
 _MOST_CELLS = 1_000_000
@@ -32,16 +32,6 @@ def held_out_means(fit: Fit) -> Array | None:
 def fitted_means(fit: Fit, rows: Rows) -> Array:
     eta = fit.linear(rows.X)
     return fit.path.schema.family.mean(eta if rows.offset is None else eta + rows.offset)
-
-
-def residuals(family: Family, rows: Rows, means: Array) -> Array:
-    """Truth less prediction, (n, K). For Cox, events less expected events: the martingale residual."""
-    if family.is_separable:
-        return np.asarray(rows.y - means).reshape(len(rows), -1)
-    with np.errstate(all="ignore"):
-        target = family.target(rows.y, rows.shares, rows.strata)
-        gradient = family.evaluate(family.link(means)[None, None], target).gradients
-    return np.asarray(np.nan_to_num(-gradient[0] / rows.shares).T)
 
 
 @dataclass(frozen=True)

@@ -24,14 +24,14 @@ if TYPE_CHECKING:
 _TILE = 2**16  # numbers at a time, so that turning rows into columns happens in the cache
 
 
-def contributions(fit: Fit, X: Any, offset: Any) -> dict[str, Array]:
+def contributions(fit: Fit, X: Any, offset: Any, exposure: Any = None) -> dict[str, Array]:
     """The baseline, what each column adds to it, and any offset. Each is (K, n)."""
     if is_streamed(X):
         raise InputError(
             "Contributions need the rows in memory.", "Load them, or use shrinkpath predict --explain."
         )
     schema, coef = fit.path.schema, np.atleast_2d(fit.coef)
-    matrix, offset = schema.matrix(X), schema.offset(X, offset)
+    matrix, offset = schema.matrix(X), schema.offset(X, offset, exposure)
     shape = (len(coef), matrix.shape[0])
     centres, is_used = np.zeros(schema.n_features), coef.any(axis=0)
     if fit.centres is not None:  # version 1 files have none
@@ -55,10 +55,10 @@ def contributions(fit: Fit, X: Any, offset: Any) -> dict[str, Array]:
     return parts
 
 
-def contribution_table(fit: Fit, X: Any, offset: Any) -> pl.DataFrame:
+def contribution_table(fit: Fit, X: Any, offset: Any, exposure: Any = None) -> pl.DataFrame:
     import polars as pl
 
-    parts = contributions(fit, X, offset)
+    parts = contributions(fit, X, offset, exposure)
     columns = [pl.Series(name, values.T.reshape(-1)) for name, values in parts.items()]
     if fit.coef.ndim == 2:
         labels = pl.Series(_free_name(output_word(fit), parts), output_labels(fit))

@@ -136,10 +136,10 @@ class Path:
         eta += self.intercepts.reshape(len(self), -1, 1)
         return eta
 
-    def predict(self, X: Any, *, offset: Any = None, kind: str = "mean") -> Array:
+    def predict(self, X: Any, *, offset: Any = None, exposure: Any = None, kind: str = "mean") -> Array:
         """As `Fit.predict`, at every lambda: (n, L, [K])."""
         matrix = self.schema.matrix(X)
         if not np.isfinite(matrix.raw_moments(np.ones(matrix.shape[0]))[0]).all():
             self.schema.refuse_not_finite(matrix)
         eta = self._linear(matrix).transpose(2, 0, 1).reshape(matrix.shape[0], *self.intercepts.shape)
-        return self.schema.respond(eta, self.schema.offset(X, offset), kind, is_path=True)
+        return self.schema.respond(eta, self.schema.offset(X, offset, exposure), kind, is_path=True)

@@ -13,6 +13,7 @@ from shrinkpath.data.dataset import is_streamed
 from shrinkpath.decisions import Decision
 from shrinkpath.errors import InputError, suggest
 from shrinkpath.families import Family
+from shrinkpath.families.exposure import log_exposure
 from shrinkpath.families.family import ClassFamily, CountFamily
 from shrinkpath.features.design import Features, require_width
 from shrinkpath.features.profiles import extremes
@@ -42,6 +43,7 @@ class Schema:
     roles: dict[str, Any] = field(default_factory=dict)
     missing_values: tuple[str, ...] | None = None  # the codes for missing in the training files
     decisions: tuple[Decision, ...] = ()
+    has_exposure: bool = False
 
     @property
     def target(self) -> str | None:
@@ -91,8 +93,30 @@ class Schema:
             "Check their units; the model has no evidence for such rows."
         )
 
-    def offset(self, X: Any, given: Any) -> Any:
-        return self.per_row(X, given, "offset")
+    @property
+    def shifts_rows(self) -> bool:
+        """Whether the linear predictor has a part without a coefficient."""
+        return self.has_offset or self.has_exposure
+
+    def offset(self, X: Any, given: Any, exposure: Any = None) -> Any:
+        """All that is added to the linear predictor of new rows: the offset and the log of the exposure."""
+        offset = self.per_row(X, given, "offset")
+        if not self.has_exposure:
+            if exposure is not None:
+                raise InputError("This model was fitted without an {exposure}.", "Leave it out.")
+            return offset
+        if (exposure := self.per_row(X, exposure, "exposure")) is None:
+            raise InputError(
+                "This model was fitted with an exposure, so predict needs {exposure} too (1 for the rate)."
+            )
+        logs = log_exposure(exposure)
+        if logs.ndim:
+            logs = checks.one_per_row(logs, "exposure")
+            if hasattr(X, "shape") and len(X.shape) == 2 and len(logs) != X.shape[0]:
+                raise InputError("{exposure} has {n} rows, but {X} has {m}.", n=len(logs), m=X.shape[0])
+        if offset is None:
+            return None if self.has_offset else logs  # None is for `respond` to refuse
+        return logs + checks.floats(offset, "offset")
 
     def per_row(self, X: Any, given: Any, role: str) -> Any:
         """The values given for new rows; else the column that `given` names, or that training used."""
@@ -104,7 +128,9 @@ class Schema:
             return given
         if name in column_names(table):
             [values], _ = take_columns(table, [name])
-            return codes_as_nan(values, self.missing_values or ()) if role == "offset" else values
+            return (
+                codes_as_nan(values, self.missing_values or ()) if role in ("offset", "exposure") else values
+            )
         if given and role == "strata":  # text may also be one stratum's label
             return given
         raise InputError(

@@ -13,7 +13,7 @@ from shrinkpath.data.set_moments import members
 from shrinkpath.errors import InputError
 from shrinkpath.runtime.threads import split
 
-FORWARD_FOLDS = 5
+DEFAULT_FOLDS, FORWARD_FOLDS = 10, 5
 _SMALL_STRATUM = 20  # rows; a tenth of so few holds hardly a pair to compare
 _FEWEST_FOLDS = 5  # for the sake of whole strata; fewer would leave too little to train on
 
@@ -31,6 +31,18 @@ class RandomSplits:
             raise InputError(
                 "The share of rows to hold out must lie between 0 and 1, not {share}.", share=self.share
             )
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """Folds of neighbours: in time, if each row's is given, and else in the order of the rows."""
+
+    times: Array | None = None
+
+    def labels(self, n_rows: int) -> Array:
+        """Rows of one time share a block."""
+        places = np.arange(n_rows) if self.times is None else np.searchsorted(np.sort(self.times), self.times)
+        return np.unique(places * DEFAULT_FOLDS // n_rows, return_inverse=True)[1]
 
 
 @dataclass(frozen=True)
@@ -71,13 +83,15 @@ class Folds:
 def make_folds(
     cv: Any, n_rows: int, groups: Any, strata: Array | None, seed: int, risk_strata: Array | None = None
 ) -> Folds:
-    """The folds for a count, a share, RandomSplits or "forward".
+    """The folds for a count, a share, RandomSplits, Blocks, "forward" or None.
 
     `strata` are spread evenly. Of Cox's `risk_strata`, the small ones stay whole, as groups do.
     """
     codes = None if groups is None else checks.labels(groups, "groups")[1]
     units, unit = (n_rows, "rows") if codes is None else (int(codes.max()) + 1, "groups")
     fold_count(2, units, unit)
+    if isinstance(cv, Blocks):
+        return _sparing_lone_classes(cv.labels(n_rows), strata)
     if isinstance(cv, str):
         if cv != "forward":
             raise InputError(
@@ -100,10 +114,24 @@ def make_folds(
         labels = group_folds(np.bincount(codes), group_strata, count, seed)[codes]
     elif strata is not None:
         totals = np.bincount(strata)
-        labels = stratified_folds(strata, np.zeros_like(totals), totals, count, seed)
+        return _sparing_lone_classes(
+            stratified_folds(strata, np.zeros_like(totals), totals, count, seed), strata
+        )
     else:
         labels = position_folds(0, n_rows, n_rows, count, seed)
     return Folds(n_rows, members(labels))
+
+
+def lone_classes(totals: Array) -> Array:
+    """Marks the classes of one row, which can only train, provided that two others are left to validate."""
+    return np.asarray((totals == 1) & (np.count_nonzero(totals > 1) > 1))
+
+
+def _sparing_lone_classes(labels: Array, strata: Array | None) -> Folds:
+    tests = members(labels)
+    if strata is not None and (is_lone := lone_classes(np.bincount(strata))).any():
+        tests = [own for test in tests if len(own := test[~is_lone[strata[test]]])]
+    return Folds(len(labels), tests)
 
 
 def is_matched(strata: Array | None) -> bool:
@@ -138,7 +166,7 @@ def fold_count(cv: Any, units: int, unit: str) -> int:
         raise InputError(
             "{cv} needs at least 2 {unit}, and there is 1.", "Give {lam} as a number instead.", unit=unit
         )
-    count = checks.whole_number(cv, "cv", 2)
+    count = min(DEFAULT_FOLDS, units) if cv is None else checks.whole_number(cv, "cv", 2)
     if count > units:
         raise InputError(
             "{cv:{count}} asks for more folds than there are {unit} ({units}).",

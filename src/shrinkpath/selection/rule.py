@@ -13,7 +13,7 @@ from shrinkpath.path import PathFitter, endings
 from shrinkpath.results import Fit, Path, Schema
 from shrinkpath.results.fit import solved_at
 from shrinkpath.runtime.progress import Progress
-from shrinkpath.selection.folds import Folds
+from shrinkpath.selection.folds import Blocks, Folds
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,7 @@ class Task:
     split: Callable[[], tuple[Dataset, Folds]]  # the data again, since a stream must learn its folds
     scoring: Any = None
     total_weight: float | None = None  # of more rows than these, for which a number or a budget was meant
+    in_blocks: Callable[[Blocks], tuple[Dataset, Folds]] | None = None  # if the folds are left to us
 
     def solved(self, options: Options) -> tuple[PathFitter, Path]:
         fitter = PathFitter(self.data, options, self.schema, self.total_weight)

@@ -1,5 +1,6 @@
 """The rules that `lam=` names."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,9 +16,10 @@ from shrinkpath.selection import criteria
 from shrinkpath.selection.budgets import Budget, MaxFeatures, MaxPenalty, MaxResidual
 from shrinkpath.selection.cross_validation import CrossValidation
 from shrinkpath.selection.elbow import Elbow
-from shrinkpath.selection.folds import is_matched
+from shrinkpath.selection.folds import Blocks, is_matched
 from shrinkpath.selection.guards import guarded
 from shrinkpath.selection.leave_one_out import select_by_loo
+from shrinkpath.selection.order import find_order
 from shrinkpath.selection.per_target import fit_per_target
 from shrinkpath.selection.rule import GivenLambda, Rule, Task
 from shrinkpath.selection.scoring import as_scorer
@@ -35,10 +37,19 @@ class FoldRule(ScoringRule):
     def candidates(self, task: Task) -> list[Selection]:
         scorer = as_scorer(task.scoring, task.data, task.schema)
         validation = CrossValidation(*task.split(), task.schema, scorer)
-        return [
-            guarded(validation.run(options, self.name, self._may_turn))
-            for options in task.variants or [task.options]
-        ]
+
+        def run(validation: CrossValidation, options: Options) -> Selection:
+            return guarded(validation.run(options, self.name, self._may_turn))
+
+        first, *others = task.variants or [task.options]
+        shuffled = run(validation, first)
+        if task.in_blocks and (order := find_order(task.data, shuffled.path, shuffled.index)):
+            schema = replace(task.schema, decisions=(*task.schema.decisions, order.decision()))
+            # Blocks may fail where shuffled folds did not: one of them may hold all of a class, say.
+            with suppress(InputError):
+                blocks = CrossValidation(*task.in_blocks(Blocks(order.times)), schema, scorer)
+                return [run(blocks, options) for options in (first, *others)]
+        return [shuffled, *(run(validation, options) for options in others)]
 
 
 class LeaveOneOut(ScoringRule):

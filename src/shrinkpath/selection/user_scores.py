@@ -146,6 +146,8 @@ def adapted(function: Callable[..., Any], name: str, rows: Rows, schema: Schema)
     classes = schema.classes
     if classes is not None and classes.dtype.kind == "U":
         classes = classes.astype(object)  # stacked beside NumPy's strings, predictions would turn into text
+    if classes is not None and classes[0] > classes[-1]:
+        classes = np.arange(2)  # scikit-learn takes the greater label as the positive one
     first = UserScore(name, function, parameters, schema.family, classes)
     ways = [first]
     if schema.classes is not None:
