@@ -39,3 +39,13 @@ def test_a_logistic_path_by_sweeps_is_stationary():
     assert path.df[-1] > 500
     assert np.abs(pulls).max() < 1 + 1e-6
     np.testing.assert_allclose(pulls[path.coefs != 0], np.sign(path.coefs[path.coefs != 0]), atol=1e-5)
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_levels_of_one_outcome_relax_as_in_a_dense_array(family):
+    X, scores = with_levels(300, 40)
+    y = scores[0] > 0 if family == "binomial" else np.round(np.maximum(scores[0], 0))
+    options = {"family": family, "relax": True, "lambdas": np.geomspace(0.1, 0.005, 8), "tol": 1e-12}
+    path, dense = shrink.fit_path(X, y, **options), shrink.fit_path(X.toarray(), y, **options)
+    assert (path.coefs[-1][X.T @ y == 0] != 0).any()
+    np.testing.assert_allclose(path.coefs, dense.coefs, atol=1e-4)

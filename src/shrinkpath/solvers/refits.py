@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from shrinkpath.arrays import Array
+from shrinkpath.data import Rows
 from shrinkpath.errors import SeparationError
 from shrinkpath.runtime.threads import checkpoint
 from shrinkpath.solvers.choice import choose_solver
 from shrinkpath.solvers.inner.elastic_net import ElasticNetSolver
-from shrinkpath.solvers.loss import FULL_EFFORT
+from shrinkpath.solvers.loss import FULL_EFFORT, Loss
 from shrinkpath.solvers.newton import SolvedBlock, solve_block, solve_unpenalized
 from shrinkpath.solvers.problem import Problem
 from shrinkpath.solvers.quadratics import GramQuadratic
@@ -151,15 +153,39 @@ class Refits:
         block = self._finite(support, penalty, start)
         self._is_infinite = block is None
         if block is None:
+            loss = self._ridge_loss
+            loss.focus(self._coordinates[support])
             point = loss.evaluate(start[None])
             block = solve_block(loss, penalty, self._ridge, point, loss.quadratic(start), goal)
         self._last = np.zeros(len(support))
         self._last[support] = block.coefs[0]
         return Solutions(self._coordinates, self._last[None], block.losses, block.gaps)
 
+    @cached_property
+    def _ridge_loss(self) -> Loss:
+        """The other has been asked for exact Hessians, and would go on making them at any size."""
+        return self._problem.loss()
+
+    @cached_property
+    def _separates_alone(self) -> Array:
+        """Marks sparse columns with an infinite fit of their own, such as a level that has only one class."""
+        problem, rows = self._problem, self._problem.data
+        is_free = problem.bounds is None and problem.has_intercept and problem.n_outputs == 1
+        if not (isinstance(rows, Rows) and rows.is_sparse and is_free and problem.family.is_likelihood):
+            return np.zeros(len(self._columns), bool)
+        with np.errstate(divide="ignore"):
+            best = problem.family.link(rows.y)
+        signs = rows.X.map_values(lambda values, _: np.sign(values))
+        votes, counts = (
+            signs.raw_moments(np.sign(best) * np.isinf(best))[0],
+            signs.raw_moments(np.ones(len(rows)))[1],
+        )
+        return np.asarray(np.append(np.abs(votes) == counts, False)[self._columns])
+
     def _finite(self, support: Array, penalty: ElasticNetSolver, start: Array) -> SolvedBlock | None:
         """The unpenalized fit, unless it lies at infinity."""
-        if self._separating is not None and support[self._separating].all():
+        is_known = self._separating is not None and support[self._separating].all()
+        if is_known or support[self._separates_alone].any():
             return None
         terms = penalty.terms.copy()
         terms[1] = 0.0
