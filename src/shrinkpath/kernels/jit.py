@@ -58,13 +58,13 @@ def long_kernel(function: F) -> F:
     return kernel(function, pipeline_class=RolledPipeline)
 
 
-def routine(function: F) -> F:
+def routine(function: F, **options: Any) -> F:
     """Compile a function that only kernels call, and that allocates nothing.
 
     Wrappers for Python would double the compile time, and counting references to its arrays would
     take longer than a short loop.
     """
-    dispatcher: Any = _compiled(function, no_cpython_wrapper=True, _nrt=False)
+    dispatcher: Any = _compiled(function, no_cpython_wrapper=True, _nrt=False, **options)
     # Numba would compile it again for each constant that it is called with, as in `size = 0`.
     template_for = dispatcher.get_call_template
     dispatcher.get_call_template = lambda kinds, keywords: template_for([*map(unliteral, kinds)], keywords)
@@ -73,12 +73,12 @@ def routine(function: F) -> F:
 
 def helper(function: F) -> F:
     """A `routine` that is always inlined, which is quicker to run and slower to compile."""
-    return _compiled(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
+    return routine(function, forceinline=True)
 
 
 def formula(function: F) -> F:
     """A `helper` whose arithmetic keeps its written order, since its digits depend on that."""
-    return _compiled(function, no_cpython_wrapper=True, _nrt=False, forceinline=True, fastmath={"contract"})
+    return routine(function, forceinline=True, fastmath={"contract"})
 
 
 def _read_only(_: Any, array: Any) -> Any:
