@@ -10,6 +10,9 @@ from scipy import sparse
 from shrinkpath import kernels
 from shrinkpath.api.calls import cross_validate, fit_path
 from shrinkpath.arrays import Array
+from shrinkpath.data import multiply
+from shrinkpath.data.block import Block
+from shrinkpath.data.dense import Dense
 from shrinkpath.errors import InputError
 
 _TALL, _WIDE = (3000, 80), (80, 3000)  # large enough that no product is left to NumPy
@@ -25,8 +28,22 @@ def compile_kernels() -> None:
             "There is no folder in which to keep compiled code.",
             "Set NUMBA_CACHE_DIR to one that can be written to, now and when fitting.",
         ) from None
+    _multiply()
     for fit in _fits():
         fit()
+
+
+def _multiply() -> None:
+    """Directly, since only large fits reach some of these."""
+    few = np.ones((4, _TALL[0]))
+    for dtype in (np.float64, np.float32):
+        for order in ("C", "F"):
+            X = Dense(np.asarray(np.ones(_TALL), dtype, order))
+            multiply.screening_product(X, few)
+            multiply.first_pass(X, few[0], None)
+            Block(X, np.arange(1), np.zeros(1), np.ones(1), False, None)
+        for precision in (np.float64, np.float32):
+            multiply.line_products(np.ones(_WIDE, dtype), None, precision)
 
 
 def _fits() -> Iterator[Callable[[], object]]:
@@ -39,12 +56,13 @@ def _fits() -> Iterator[Callable[[], object]]:
             for order in ("C", "F"):
                 yield _path(np.asarray(X, dtype, order), _target(X, "gaussian"))
     for family in _FAMILIES:
+        for X in (tall[:, :8], tall):  # with Hessians in float64 and in float32
+            yield _path(X, _target(tall, family), family=family, feature_groups=np.arange(X.shape[1]) // 2)
         for X in (tall, scattered):
             yield _path(X, _target(tall if X is tall else wide, family), family=family)
         yield partial(
             cross_validate, tall[:99, :4], _target(tall[:99], family), family=family, cv=2, **_SHORT
         )
-    yield _path(tall[:, :30], _target(tall, "binomial"), family="binomial")  # its Hessian is in float64
     yield partial(cross_validate, wide[:, :200], _target(wide, "gaussian"), cv=2, **_SHORT)
     for X in (wide[:, :60], wide, scattered):
         y, groups = _target(wide, "gaussian"), np.arange(X.shape[1]) // 3
