@@ -29,7 +29,7 @@ from shrinkpath.kernels.blocks.table import (
     solved_lambda,
     violation,
 )
-from shrinkpath.kernels.jit import kernel, unsigned
+from shrinkpath.kernels.jit import kernel, long_kernel, unsigned
 
 _WORK_PER_CALL = 2e9  # multiplications before returning to Python, which can then notice Ctrl-C
 
@@ -56,7 +56,7 @@ def _aligned(height: int, width: int, like: Array) -> Array:
     return room[(64 - room.ctypes.data % 64) // room.itemsize :][: height * width].reshape(height, width)
 
 
-@kernel
+@long_kernel
 def solve(
     starts: Array,
     rows: Array,
