@@ -38,6 +38,8 @@ def fit_every_kind():
             for layout in (*layouts, lambda X: sparse.csr_array(X * (X > 1), dtype=np.float32)):
                 shrink.fit(layout(X), y, family=family, sample_weight=weights_for(len(y)), **few)
             shrink.fit(X, y, family=family, feature_groups=np.arange(shape[1]) // 2, **few)
+    X, _ = sample("gaussian", 2000, 30)
+    shrink.fit_path(X, np.arange(len(X)) % 30, family="multinomial", n_lambdas=3)
     X, y = sample("gaussian", 300, 700)
     for options in ({"penalty": "scad"}, {"relax": True}, {"lam": "loo"}, {"bounds": (0, 1)}):
         shrink.fit(X, y, n_lambdas=6, **options)

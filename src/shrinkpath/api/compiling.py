@@ -14,6 +14,7 @@ from shrinkpath.data import multiply
 from shrinkpath.data.block import Block
 from shrinkpath.data.dense import Dense
 from shrinkpath.errors import InputError
+from shrinkpath.solvers.class_blocks import ClassBlocks
 
 _TALL, _WIDE = (3000, 80), (80, 3000)  # large enough that no product is left to NumPy
 _FAMILIES = "gaussian", "binomial", "poisson", "multinomial", "cox"
@@ -29,6 +30,7 @@ def compile_kernels() -> None:
             "Set NUMBA_CACHE_DIR to one that can be written to, now and when fitting.",
         ) from None
     _multiply()
+    _solve_many_classes()
     for fit in _fits():
         fit()
 
@@ -44,6 +46,12 @@ def _multiply() -> None:
             Block(X, np.arange(1), np.zeros(1), np.ones(1), False, None)
         for precision in (np.float64, np.float32):
             multiply.line_products(np.ones(_WIDE, dtype), None, precision)
+
+
+def _solve_many_classes() -> None:
+    model = ClassBlocks(np.ones((2, 1, 1)), np.zeros(2, int), np.arange(2), 1.0)
+    coefs, gradients, targets = np.zeros((3, 1, 2))
+    model.minimize(coefs, gradients, np.ones((1, 2)), np.ones((4, 2)), targets, False)
 
 
 def _fits() -> Iterator[Callable[[], object]]:
