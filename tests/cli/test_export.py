@@ -1,5 +1,6 @@
 import io
 
+import duckdb
 import numpy as np
 import polars as pl
 from numpy.testing import assert_allclose
@@ -37,3 +38,16 @@ def test_each_class_is_explained(run, table):
     run("fit t.csv --target kind --family multinomial --lam 0.01 --out m.json")
     found = read(run("predict m.json t.csv --explain --link --stream"))
     assert_allclose(found.select("^contribution_.*_q$").sum_horizontal(), found["link_q"], atol=1e-12)
+
+
+def test_the_query_predicts(run, table, tmp_path):
+    run("fit t.csv --target y --family gamma --lam 0.01 --out m.json")
+    query = run("export m.json --sql duckdb --table houses").stdout
+    run("export m.json --sql duckdb --table houses --out q.sql")
+    assert (tmp_path / "q.sql").read_text() == query
+    with duckdb.connect() as base:
+        base.execute("CREATE TABLE houses AS FROM 't.csv'")
+        assert_allclose(base.sql(query).pl()["prediction"], read(run("predict m.json t.csv"))["prediction"])
+    assert "--sql" in run("export m.json --sql excel", 1).stderr
+    assert "one of --csv" in run("export m.json", 1).stderr
+    assert "only to --sql" in run("export m.json --csv --link", 1).stderr

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
@@ -129,6 +129,25 @@ class Fit(results.Fit):
         With several classes or targets, each row of X gives a row for each, which a first column names.
         """
         return contribution_table(self, X, offset, exposure)
+
+    def to_sql(
+        self,
+        table: str | Sequence[str],
+        dialect: str = "sqlite",
+        *,
+        kind: str = "mean",
+        offset: str | float | None = None,
+        exposure: str | float | None = None,
+    ) -> str:
+        """A SELECT of the raw table's columns and then what `predict` gives, in a dialect of sqlglot's.
+
+        `table` is "loans", "bank.loans", or a tuple of such parts if one holds a dot. `offset` and
+        `exposure` name columns, by default those of training. A row that `predict` would refuse for a
+        missing number gets NULL.
+        """
+        from shrinkpath.export.query import to_sql
+
+        return to_sql(self, table, dialect, kind, {"offset": offset, "exposure": exposure})
 
     def survival(self, X: Any, times: Any, *, strata: Any = None, offset: Any = None) -> Array:
         """Cox only: each row's chance of being free of the event at each time, (n, times).

@@ -28,6 +28,8 @@ SPELLINGS = {name: f"--{name.replace('_', '-')}" for name in _ALIKE.split()} | {
     "y": "the target",
     "y's time": "the target's time",
     "y's event": "the target's event",
+    "dialect": "--sql",
+    "table": "--table",
     "cv": "--folds",
     "outer_cv": "--outer-folds",
     "sample_weight": "--weights",

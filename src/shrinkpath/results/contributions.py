@@ -31,7 +31,7 @@ def contributions(fit: Fit, X: Any, offset: Any, exposure: Any = None) -> dict[s
             "Contributions need the rows in memory.", "Load them, or use shrinkpath predict --explain."
         )
     schema, coef = fit.path.schema, np.atleast_2d(fit.coef)
-    matrix, offset = schema.matrix(X), schema.offset(X, offset, exposure)
+    matrix, offset = schema.matrix(X, fit.coef), schema.offset(X, offset, exposure)
     shape = (len(coef), matrix.shape[0])
     centres, is_used = np.zeros(schema.n_features), coef.any(axis=0)
     if fit.centres is not None:  # version 1 files have none
@@ -71,9 +71,11 @@ def _centred_products(X: Matrix, coef: Array, centres: Array, groups: list[list[
     products = np.empty((len(groups), len(coef), X.shape[0]))
     if isinstance(X, Dense) and all(len(own) == 1 for own in groups):  # one pass, however X is laid out
         used = np.array(groups, np.intp).ravel()
+        columns = used if len(used) < X.shape[1] else slice(None)  # which copies nothing
         for rows in chunks(X.shape[0], max(_TILE // X.shape[1], 1)):
-            tile = X.take(rows).toarray(used) - centres[used]
-            np.multiply(tile.T[:, None], coef.T[used, :, None], out=products[:, :, rows])
+            tile, out = X.take(rows).toarray(columns), products[:, :, rows]
+            np.subtract(tile.T[:, None], centres[used, None, None], out=out)
+            out *= coef.T[used, :, None]
         return products
     for product, own in zip(products, map(np.array, groups), strict=True):
         np.subtract(X.times(coef[:, own], own), (coef[:, own] @ centres[own])[:, None], out=product)
