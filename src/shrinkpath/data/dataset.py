@@ -62,8 +62,11 @@ class Dataset(ABC):
         """`function` of the rows. It must be a weighted mean over them, so that a stream can go by parts."""
 
     @abstractmethod
-    def side_by_side(self, function: Callable[[int], R], count: int) -> list[R]:
-        """`function` of each number below `count`, where each works on a subset of its own."""
+    def side_by_side(self, function: Callable[[int], R], count: int, work: int = 0) -> list[R]:
+        """`function` of each number below `count`, where each works on a subset of its own.
+
+        `work` counts as that many stored values, where X alone would understate the arithmetic.
+        """
 
     @abstractmethod
     def subset(self, index: Array) -> Self:
@@ -177,8 +180,8 @@ class Rows(Dataset):
     def average(self, function: Callable[[Rows], Array]) -> Array:
         return function(self)
 
-    def side_by_side(self, function: Callable[[int], R], count: int) -> list[R]:
-        most = None if self.n_stored > _WORTH_THREADS else 1
+    def side_by_side(self, function: Callable[[int], R], count: int, work: int = 0) -> list[R]:
+        most = None if max(self.n_stored, work) > _WORTH_THREADS else 1
         if self.has_moments and self.n_stored > _LARGE:  # each then holds three matrices of their size
             most = max(int(_SHARE_FOR_SUBSETS * self.n_stored / (3 * self._moments.scatter.size)), 1)
         return thread_map(function, range(count), most)

@@ -102,7 +102,7 @@ class StreamedRows(Dataset):
     def moments(self, may_compile: bool = False) -> Moments:
         return self._moments
 
-    def side_by_side(self, function: Callable[[int], R], count: int) -> list[R]:
+    def side_by_side(self, function: Callable[[int], R], count: int, work: int = 0) -> list[R]:
         return self.stream.passes.together(function, count)
 
     def subset(self, index: Array) -> Self:

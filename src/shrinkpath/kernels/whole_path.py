@@ -333,8 +333,10 @@ def follow(
             is_done, needs_look, promised, n_looks = worst <= lam, False, math.inf, 0
             if is_done:
                 for a in range(m):
-                    out[0, row, a] = coefs[a] if has_gap else trial[0, a]
-                    out[1, row, a], out[2, row, a] = gradients[a], norms[a]
+                    out[0, row, a], out[1, row, a], out[2, row, a] = coefs[a], gradients[a], norms[a]
+                    if not has_gap:
+                        out[0, row, a] = trial[0, a]
+                        figures[0, row] += (trial[0, a] - coefs[a]) * (gradients[a] + expected[0, a]) / 2
                 if is_last:
                     return row + 1, m
             threshold = max(upcoming if is_done else lam, _WORST_SHARE * worst)

@@ -29,8 +29,10 @@ from shrinkpath.solvers.spectrum import Spectrum
 Advance = Callable[[int], None] | None  # is told how many more lambdas are solved
 
 _IDLE_RANGE = 1.0, 1e-4  # of the grid, where no lambda changes anything
-_STEP = 0.15  # of the automatic grid's length, in each stretch within it
-_EXTENSION, _MOST_EXTENSIONS = 0.25, 12  # the same for each stretch beyond it, and how many
+# Shares of the automatic grid in its first stretch, before which few curves have turned, and in each later
+# one. Where a lambda costs little beside a stretch's set-up, they are longer.
+_STRETCHES, _LONG_STRETCHES = (0.45, 0.15), (0.6, 0.2)
+_EXTENSION, _MOST_EXTENSIONS = 0.25, 12  # the share in each stretch beyond the grid, and how many
 
 
 def _means(problem: Problem) -> Array:
@@ -115,6 +117,15 @@ class PathFitter:
             path = path.followed_by(more)
         return path
 
+    def first_stretch(self, advance: Advance = None) -> Path:
+        """The start of the automatic grid, which `extensions` carries on."""
+        return self.solve(self.grid()[: self._stretches()[0]], may_stop=True, advance=advance)
+
+    def _stretches(self) -> list[int]:
+        n, p = self.data.shape
+        shares = _LONG_STRETCHES if self.solver.is_compiled and n > p else _STRETCHES
+        return [max(math.ceil(share * self.options.n_lambdas), 2) for share in shares]
+
     def ends_above_noise(self, path: Path) -> bool:
         """Whether this is a relaxed path that must go on, whatever its scores."""
         return self.options.relax and ends_above_noise(self.problem, path, path.lambdas[-1] * self.lam_scale)
@@ -125,7 +136,7 @@ class PathFitter:
             return
         rest = self.grid()[len(path) :] if len(path) < self.options.n_lambdas else np.empty(0)
         falls = (path.lambdas[1] / path.lambdas[0]) ** np.arange(1, self.stretch + 1)
-        step, beyond = math.ceil(_STEP * self.options.n_lambdas), 0
+        step, beyond = self._stretches()[1], 0
         while not path.stop_reason:
             if len(rest):
                 lambdas, rest = np.split(rest, [step])

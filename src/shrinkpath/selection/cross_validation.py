@@ -1,6 +1,5 @@
 """Cross-validation: the whole procedure, from training rows to a path, once per fold."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +18,7 @@ from shrinkpath.selection.scoring_rule import scored_while_improving
 from shrinkpath.solvers.choice import choose_stack, suits_fold_moments
 from shrinkpath.solvers.thresholds import SMALL_X
 
-_FIRST_STRETCH = 0.45  # of the grid; few curves have clearly turned before
+_LOSS_COLUMNS = 16  # a family's loss costs as much as a product with this many columns
 _CHEAP_GRID = 500  # columns, up to which moments give all lambdas as quickly as some
 
 
@@ -47,8 +46,7 @@ class CrossValidation(HeldOut):
                 return self.selection(rule, path, starts, scores)
 
             if may_turn and not (self.scores_by_moments and self.schema.n_features <= _CHEAP_GRID):
-                first = full.grid()[: max(math.ceil(_FIRST_STRETCH * options.n_lambdas), 2)]
-                path = full.solve(first, may_stop=True, advance=progress.advance)
+                path = full.first_stretch(progress.advance)
             else:
                 path = full.whole_path(progress.advance)
             selection = scored_while_improving(full, path, score, progress.advance, may_turn)
@@ -123,5 +121,7 @@ class CrossValidation(HeldOut):
             fit = FoldFit.of(path, self.tests[fold]) if len(self.folds) > 1 else FoldFit(path)
             return fit, self.score(path, fitter.data, fold)
 
-        fits, scores = zip(*resample(self.data, validate, len(self.folds), "fold"), strict=True)
+        (n, p), K = self.data.shape, full.problem.n_outputs
+        work = n * K * (p + _LOSS_COLUMNS) if full.solver.is_compiled else 0
+        fits, scores = zip(*resample(self.data, validate, len(self.folds), "fold", work), strict=True)
         return list(fits), np.array([own[: min(map(len, scores))] for own in scores])

@@ -1,5 +1,6 @@
 """Scoring the folds' paths on the rows that they held out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -89,15 +90,24 @@ class HeldOut:
             if errors is not None:
                 return errors
         if self.scorer.score is deviance and not self.schema.family.is_separable:
-            # A few held-out rows make poor risk sets, so score what they add to the training rows' deviance
-            # (Verweij and van Houwelingen 1993).
-            both = self.data.subset(np.union1d(self.folds.train(fold), self.folds.tests[fold]))
-            added = (
-                self._score_on(path, both) * both.total_weight
-                - self._score_on(path, train) * train.total_weight
-            )
-            return np.asarray(added / test.total_weight)
+            return self._added_deviance(path, train, fold)
         return self._score_on(path, test)
+
+    def _added_deviance(self, path: Path, train: Dataset, fold: int) -> Array:
+        """A few held-out rows make poor risk sets, so score what they add to the training rows' deviance.
+
+        See Verweij and van Houwelingen (1993).
+        """
+        both, family = self.data.in_memory("A Cox model"), self.schema.family
+        if self.folds.trains is not None:
+            both = both.subset(np.union1d(self.folds.trains[fold], self.folds.tests[fold]))
+        target = family.target(both.y, both.shares, both.strata)
+        losses = np.concatenate([family.evaluate(eta, target).losses for eta in _predictors(path, both)])
+        added = (
+            2 * losses * both.total_weight
+            - np.append(path.null_deviance, path.deviances) * train.total_weight
+        )
+        return np.where(np.isnan(added), np.inf, added / self.tests[fold].total_weight)
 
     def _score_on(self, path: Path, data: Dataset) -> Array:
         return data.average(partial(_scores, path, self.scorer))
@@ -134,10 +144,15 @@ class HeldOut:
         return np.asarray((totals.T / np.where(counts > 0, counts, np.nan)).T)
 
 
-def _scores(path: Path, scorer: Scorer, rows: Rows) -> Array:
+def _predictors(path: Path, rows: Rows) -> Iterator[Array]:
+    """The null model's, and then the path's in batches."""
     null = rows.with_offset(path.null_intercept[None, :, None] + np.zeros(len(rows)))
     etas = (_linear(path.take(piece), rows) for piece in chunks(len(path), _BATCH // null.size))
-    return np.concatenate([scorer.score(eta, rows, path.schema.family) for eta in chain([null], etas)])
+    return chain([null], etas)
+
+
+def _scores(path: Path, scorer: Scorer, rows: Rows) -> Array:
+    return np.concatenate([scorer.score(eta, rows, path.schema.family) for eta in _predictors(path, rows)])
 
 
 def _linear(path: Path, rows: Rows) -> Array:

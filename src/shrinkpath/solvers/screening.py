@@ -17,6 +17,8 @@ _MARGIN_POWER, _WIDEST_MARGIN = 0.4, 0.7
 _MOST_GROWTH = 150  # least squares may add as many more coordinates as are active, up to this
 _LONG_JUMP, _MOST_ROOM = 5, 100  # lambda falls by more than this; the room grows with it, up to this factor
 
+_NEARLY_ALL = 0.6  # of the coordinates; the rest then cost less than the blocks that are redone for them
+
 
 class Screen:
     def __init__(self, loss: Loss, inner: InnerSolver, entry: Array, first_lambda: float) -> None:
@@ -37,6 +39,8 @@ class Screen:
         if self._loss.is_tall:  # it takes no intermediate lambdas, so a jump needs room for all it brings in
             most *= int(min(max(self.lam / (_LONG_JUMP * lam), 1), _MOST_ROOM))
         _choose(chosen, outlook, margin * lam, max(most + active - int(chosen.sum()), 1))
+        if self._loss.is_tall and not self._loss.is_quadratic and chosen.mean() > _NEARLY_ALL:
+            chosen[:] = True
         self._inner.complete(chosen)
         return np.flatnonzero(chosen)
 
