@@ -70,6 +70,12 @@ class CrossValidation(HeldOut):
         if isinstance(self.data, Rows) and self.tests[0].has_moments:
             others = [test.moments() for i, test in enumerate(self.tests) if i != fold]
             return self.data.subset(self.folds.train(fold), Moments.merge(others))
+        if (
+            isinstance(self.data, Rows)
+            and isinstance(test := self.tests[fold], Rows)
+            and self.folds.is_partition
+        ):
+            return self.data.without(self.folds.train(fold), test)
         return self.data.subset(self.folds.train(fold))
 
     def _as_stack(self, full: PathFitter, path: Path, advance: Advance) -> tuple[list[FoldFit], Array] | None:

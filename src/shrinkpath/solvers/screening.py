@@ -16,7 +16,6 @@ from shrinkpath.solvers.solutions import Solutions, count_leading
 _MARGIN_POWER, _WIDEST_MARGIN = 0.4, 0.7
 _MOST_GROWTH = 150  # least squares may add as many more coordinates as are active, up to this
 _LONG_JUMP, _MOST_ROOM = 5, 100  # lambda falls by more than this; the room grows with it, up to this factor
-
 _NEARLY_ALL = 0.6  # of the coordinates; the rest then cost less than the blocks that are redone for them
 
 
