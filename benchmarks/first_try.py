@@ -5,6 +5,7 @@ quarter of the rows is held out. The command line's fit, predict and evaluate ge
 A table's error is the held-out squared error or log loss, over that of the training mean or class shares.
 
 With --against, an earlier release's source fits the same files, with whatever options its refusals ask for.
+It is told to drop the row numbers, which give away the target of a sorted table, unless --row-numbers is set.
 The exit status is 1 if under 98% run, if any crashes, or if the errors are on average worse than its.
 """
 
@@ -129,8 +130,8 @@ def remedy(message, table, options, columns):
     return []
 
 
-def outcome(folder, name, table, is_earlier):
-    options = []
+def outcome(folder, name, table, is_earlier, uses_row_numbers):
+    options = ["--drop", "rownames"] if is_earlier and not uses_row_numbers else []
     while True:
         try:
             return attempt(folder, name, table, options, evaluates=not is_earlier)
@@ -143,13 +144,16 @@ def outcome(folder, name, table, is_earlier):
             return {"crashed": repr(error)}
 
 
-def outcomes(folder, is_earlier):
+def outcomes(folder, is_earlier, uses_row_numbers=False):
     tables = json.loads((folder / "tables.json").read_text())
-    return {name: outcome(folder, name, table, is_earlier) for name, table in tables.items()}
+    return {
+        name: outcome(folder, name, table, is_earlier, uses_row_numbers) for name, table in tables.items()
+    }
 
 
-def outcomes_of(source, folder):
+def outcomes_of(source, folder, uses_row_numbers=False):
     command = [sys.executable, "-m", "benchmarks.first_try", "--as-earlier", folder]
+    command += ["--row-numbers"] if uses_row_numbers else []
     environment = os.environ | {"PYTHONPATH": str(source.resolve())}
     return json.loads(subprocess.check_output(command, cwd=ROOT, env=environment))
 
@@ -183,16 +187,17 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--later", action="store_true", help="hold out the last rows, not random ones")
     parser.add_argument("--against", type=Path, metavar="SRC", help="an earlier release's src folder")
+    parser.add_argument("--row-numbers", action="store_true", help="let that release predict from them")
     parser.add_argument("--as-earlier", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.as_earlier:
-        print(json.dumps(outcomes(arguments.as_earlier, is_earlier=True)))
+        print(json.dumps(outcomes(arguments.as_earlier, True, arguments.row_numbers)))
         return 0
     with tempfile.TemporaryDirectory() as name:
         write_tables(folder := Path(name), arguments.tables, arguments.seed, arguments.later)
         passed = describe("This release", ours := outcomes(folder, is_earlier=False))
         if arguments.against:
-            describe("The earlier release", theirs := outcomes_of(arguments.against, folder))
+            theirs = outcomes_of(arguments.against, folder, arguments.row_numbers)
             passed &= compare("All tables", ours, theirs)
             if in_blocks := {name: result for name, result in ours.items() if result.get("blocks")}:
                 compare("Those validated on blocks", in_blocks, theirs)

@@ -23,7 +23,7 @@ def in_blocks(fit):
 def test_blocks_are_contiguous_listed_and_saved(tmp_path):
     X, y = series(0)
     fit = shrink.fit(X, y)
-    assert fit.selection.mean == pytest.approx(shrink.cross_validate(X, y, cv=KFold(10)).mean)
+    assert fit.selection.chosen_score == pytest.approx(shrink.cross_validate(X, y, cv=KFold(10)).chosen_score)
     fit.save(tmp_path / "m.json")
     assert "To shuffle: cv=10." in " ".join(shrink.load(tmp_path / "m.json").summary().text().split())
     assert not any("order of the rows" in note for note in fit.notes)
