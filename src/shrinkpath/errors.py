@@ -136,7 +136,7 @@ def renumbering(numbers: Callable[[int], int], place: str | None = None) -> Iter
         with nullcontext() if place is None else located(f"In {place}"):
             yield
     except InputError as error:
-        error.row = None if error.row is None else numbers(error.row)
+        error.row = None if error.row is None else int(numbers(error.row))
         raise
 
 

@@ -181,7 +181,7 @@ def test_a_series_is_a_row_or_the_only_column(frame):
     [
         (lambda f: shrink.fit(f, "Y"), "Did you mean 'y'"),
         (lambda f: shrink.fit(f, ["y", "bb"]), "no column 'bb'"),
-        (lambda f: shrink.fit(f, "town"), r"'town'.*binomial"),
+        (lambda f: shrink.fit(f, "town", family="gaussian"), r"'town'.*binomial"),
         (lambda f: shrink.fit(f, f.y), "still holds the target"),
         (lambda f: shrink.fit(f, np.ones(5)), "y has 5 rows"),
         (lambda f: shrink.fit(f[["y"]], "y"), "no columns"),

@@ -22,7 +22,7 @@ from shrinkpath.io import batches
         ({"sample_weight": np.ones(600)}, "sample_weight must be the name of a column"),
         ({"sample_weight": 0}, "zero in every row"),
         ({"groups": "shops"}, "Did you mean 'shop'"),
-        ({"groups": "town"}, r"more folds than there are groups \(3\)"),
+        ({"groups": "town", "cv": 10}, r"more folds than there are groups \(3\)"),
         ({"family": "binomial"}, "takes two classes"),
     ],
     ids=lambda value: ",".join(value) if isinstance(value, dict) else value,

@@ -57,7 +57,7 @@ def test_flags_mean_what_the_librarys_options_do(run, table, flags, options):
     [
         ("", "--target"),
         ("--target knid", "Did you mean 'kind'?"),
-        ("--target kind", "--family multinomial"),
+        ("--target kind --family gaussian", "--family multinomial"),
         ("--target y --drop y", "is the target"),
         ("--target y --family poison", "--family poison is not known. Did you mean 'poisson'?"),
         ("--target y --family binomial", "--family multinomial"),

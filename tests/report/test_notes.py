@@ -113,7 +113,8 @@ def test_a_family_is_suggested_for_counts_and_for_zeros_and_ones(made):
 def test_row_order_matters_only_for_shuffled_folds(made):
     _, X, y = made
     y = y + 2 * np.sin(np.arange(400) / 9)
-    assert "order" in found(shrink.fit(X, y))
+    assert "order" in found(shrink.fit(X, y, cv=10))
+    assert "order" not in found(shrink.fit(X, y))
     assert "order" in found(shrink.fit(X, y, "loo", penalty="ridge"))
     assert "order" not in found(shrink.fit(X, y, cv="forward"))
     assert "order" not in found(shrink.fit(X, y, groups=np.arange(400) // 20))
