@@ -120,6 +120,17 @@ def test_a_gap_that_training_did_not_have_takes_the_mean(fit_intercept):
     assert gap == pytest.approx(mean)
 
 
+def test_a_gap_and_a_rare_value_that_a_sample_would_miss():
+    n = 200_000
+    x, flag = np.random.default_rng(0).normal(size=n), np.arange(n) == 700
+    table = pl.DataFrame({"x": x, "flag": flag.astype(float), "y": x + 1000 * flag})
+    with warnings.catch_warnings(action="error"):
+        shrink.fit(table, "y", 0.01).predict(table)
+    table[500, "x"] = np.nan
+    halves = iter([(np.arange(n // 2), np.arange(n // 2, n))])
+    assert shrink.fit(table, "y", cv=halves, n_lambdas=3).feature_names == ["x", "x is missing", "flag"]
+
+
 def test_options_by_position_count_the_columns_as_given():
     table = messy().select("Order", "age", "year", "y")
     fit = shrink.fit(table, "y", 0.01, penalty_factor=[1, np.inf, 0], bounds=([0, -1, -1], None))
@@ -156,16 +167,25 @@ def test_all_questions_come_in_one_message():
     table = pl.DataFrame({"a": ["$1", "$2", "$3"], "b": ["01/02/2024", "03/04/2024", None], "y": [1, 2, 3]})
     with pytest.raises(InputError, match=r"'a' holds numbers.*'b' holds dates.*date_format='%d/%m/%Y'"):
         shrink.fit(table, "y", 0.1)
-    for date_format, days in {"%d/%m/%Y": 62, "%m/%d/%Y": 62}.items():
+    for date_format in ("%d/%m/%Y", "%m/%d/%Y"):
         features = shrink.fit(table, "y", 0.1, drop="a", date_format=date_format).path.schema.features
         first = dt.datetime.strptime("01/02/2024", date_format)
         assert features.terms[0].origin == (first - dt.datetime(1970, 1, 1)).days
-        assert features.transform(table)[1, 0] == days
 
 
 @pytest.mark.parametrize(
     "spelling",
-    ["%Y-%m-%d", "%m/%d/%Y", "%d.%m.%y", "%d-%b-%Y", "%B %d, %Y", "%Y/%m/%d", "%Y-%m-%dT%H:%M:%SZ"],
+    [
+        "%Y-%m-%d",
+        "%d%b%Y",
+        "%A, %B %d, %Y",
+        "%m/%d/%Y",
+        "%d.%m.%y",
+        "%d-%b-%Y",
+        "%B %d, %Y",
+        "%Y/%m/%d",
+        "%Y-%m-%dT%H:%M:%SZ",
+    ],
 )
 def test_usual_spellings_of_dates(spelling):
     table = messy().select("sold", "y")

@@ -166,9 +166,8 @@ def settle(
     _require_rows(found)
     features, decisions, columns = _features(arguments, X, profiled)
     options = dict(arguments.options)
-    if (
-        arguments.missing == "indicate" or options.get("missing") is None
-    ):  # without gaps, folds need no filling
+    if arguments.missing == "indicate" or options.get("missing") is None:
+        # Without gaps, the folds need no filling and can share their moments.
         has_gaps = any(isinstance(term, Missing) for term in features.own_terms or ())
         options["missing"] = "impute" if has_gaps else "error"
     schema = Schema(
@@ -196,7 +195,8 @@ def _features(
     """Also the decisions that they took, and the names of all the predictors that were given."""
     if not isinstance(X, np.ndarray) and is_frame(X):
         profiler = profiled[0] if profiled else arguments.profiler(X)
-        profiles = profiled[1] if profiled else profiler.profiles(as_frame(X))
+        may_sample = arguments.options.get("missing") != "indicate"
+        profiles = profiled[1] if profiled else profiler.profiles(as_frame(X), may_sample)
         return *decide(profiler, profiles, arguments.missing), profiler.columns
     for name in ("categorical", *_COLUMN_ARGUMENTS):
         if (given := getattr(arguments, name)) and given is not True:

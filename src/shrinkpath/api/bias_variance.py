@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from shrinkpath import checks
+from shrinkpath.api.gaps import seeking_gaps
 from shrinkpath.api.inputs import read_inputs
 from shrinkpath.api.public import BiasVariance
 from shrinkpath.errors import InputError
@@ -43,7 +44,10 @@ def bias_variance(
     no_target = np.zeros((X.shape if hasattr(X, "shape") else checks.numbers(X, "X").shape)[:1])
     known = ("at", "n_simulations", "random_state")
     inputs = read_inputs(
-        X, no_target, {"family": "gaussian"} | options | {"lambdas": lambdas}, also_known=known
+        X,
+        no_target,
+        {"family": "gaussian"} | seeking_gaps(X, options) | {"lambdas": lambdas},
+        also_known=known,
     )
     if inputs.options.adaptive or inputs.options.relax:
         raise InputError(

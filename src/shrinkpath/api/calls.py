@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from shrinkpath.api.gaps import restarting_on_gaps, seeking_gaps
 from shrinkpath.api.inputs import Inputs, read_inputs
 from shrinkpath.api.public import Fit, Path, Publisher, Selection
-from shrinkpath.api.stream_inputs import restarting_on_gaps
 from shrinkpath.api.unchanged import Watch, with_own_vectors
 from shrinkpath.arrays import Array
 from shrinkpath.data.dataset import is_streamed
@@ -156,7 +156,7 @@ def read_for_resampling(
         raise InputError(
             "{call} refits on many sets of rows, so it needs them in memory.", "Load a sample.", call=call
         )
-    return _read(X, y, options, groups, also_known)
+    return _read(X, y, seeking_gaps(X, options), groups, also_known)
 
 
 def row_groups(inputs: Inputs) -> Array | None:

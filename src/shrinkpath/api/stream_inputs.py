@@ -1,9 +1,8 @@
 """From a scan or a Dask collection to streamed rows. A survey of the few columns that need it comes first."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial, wraps
-from typing import Any, ParamSpec, TypeVar
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from shrinkpath.api.table_inputs import (
     require_dropped,
 )
 from shrinkpath.arrays import Array
-from shrinkpath.data import Matrix, partitions
+from shrinkpath.data import partitions
 from shrinkpath.data.pairing import CutOtherwiseError, paired
 from shrinkpath.data.passes import Passes
 from shrinkpath.data.pieces import FilePieces, Pieces
@@ -29,13 +28,8 @@ from shrinkpath.io.frames import as_frame, take_columns
 from shrinkpath.io.names import require_distinct
 from shrinkpath.io.scan import Scan
 from shrinkpath.options import Options
-from shrinkpath.results.schema import Schema
+from shrinkpath.results.schema import GapsError, Schema
 from shrinkpath.runtime.threads import jobs
-
-P = ParamSpec("P")
-R = TypeVar("R")
-
-_GAPS = 'Some numbers are missing. Pass {missing:"indicate"}.'
 
 
 @dataclass(eq=False)
@@ -94,10 +88,9 @@ def read_stream(
     passes = Passes(opened.source, opened.columns, partial(opened.reader.chunk, schema), survey.table())
     imputes = options.missing == "impute"
     refuse = partial(schema.refuse_not_finite, allow_nan=imputes, is_whole=False)
-    if isinstance(X, Scan) and arguments.options.get("missing") is None:
-        if imputes and opened.reader.profiler != arguments.profiler(opened.predictors):
-            raise _UnforeseenGapsError(_GAPS)  # the columns that were not surveyed may have some too
-        refuse = partial(_refuse_unforeseen, schema)
+    is_partly_surveyed = profiled and profiled[0] != arguments.profiler(opened.predictors)
+    if imputes and is_partly_surveyed and arguments.missing == "indicate":  # other columns may have gaps too
+        raise GapsError("Some numbers are missing.", 'Pass {missing:"indicate"}.')
     stream = Stream(passes, schema.n_features, schema.shifts_rows, imputes, refuse, options.progress)
     return StreamedRows(stream), schema, options, survey.group_table()
 
@@ -151,30 +144,6 @@ def _scan_profiler(arguments: Arguments, head: Any) -> Profiler:
     if arguments.options.get("missing") == "indicate" or (has_gaps and arguments.missing == "indicate"):
         return profiler
     return replace(profiler, numbers=profiler.suspects)
-
-
-class _UnforeseenGapsError(InputError):
-    """A number is missing in a column that the survey did not read."""
-
-
-def _refuse_unforeseen(schema: Schema, X: Matrix) -> None:
-    schema.refuse_not_finite(X, allow_nan=True, is_whole=False)
-    if X.first_not_finite():
-        raise _UnforeseenGapsError(_GAPS)
-
-
-def restarting_on_gaps(call: Callable[P, R]) -> Callable[P, R]:
-    """Have a call begin again, with a survey of every column, if its stream turns out to have gaps."""
-
-    @wraps(call)
-    def restarting(*args: P.args, **keywords: P.kwargs) -> R:
-        try:
-            return call(*args, **keywords)
-        except _UnforeseenGapsError:
-            keywords["missing"] = "indicate"
-        return call(*args, **keywords)
-
-    return restarting
 
 
 def _predictors(head: Any, named: list[str]) -> Any:

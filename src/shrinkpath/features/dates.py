@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +29,8 @@ _DAYS = [
         for order in (("%d", "%m"), ("%m", "%d"))
         for year in ("%Y", "%y")
     ),
-    *("%d %B %Y", "%d %B %y", "%d-%B-%Y", "%d-%B-%y", "%d%B%Y", "%B %d, %Y", "%B %d %Y"),
+    *("%d %B %Y", "%d %B %y", "%d-%B-%Y", "%d-%B-%y", "%B %d, %Y", "%B %d %Y"),
+    *("%A, %B %d, %Y", "%A, %d %B %Y"),
 ]
 _CLOCKS = ["", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p", "T%H:%M", "T%H:%M:%S%.f"]
 _ZONED = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f UTC"]
@@ -58,6 +60,8 @@ def formats_of(cell: str) -> list[str | None]:
     """The usual formats that read this cell."""
     import polars as pl
 
+    if re.match(r"\d{4}-\d", cell) and read(pl.Series([cell]), [None])[1] is None:  # the commonest, and quick
+        return [None]
     days = [own for own in _DAYS if _begins_with(cell, own)]
     likely = [own for own in FORMATS if own.startswith(tuple(days)) or own in _WHOLE_MONTHS]
     found = [own for own in likely if parse(pl.Series([cell]), own).count()]

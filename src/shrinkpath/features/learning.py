@@ -176,6 +176,9 @@ def _one_format(name: str, profile: DateProfile, given: str | None) -> str | Non
     # A year of two digits comes first only if nothing else fits.
     first, *others = [own for own in profile.readings if not str(own).startswith("%y")] or profile.readings
     for other in others:
+        is_same = all(map(np.array_equal, profile.readings[first], profile.readings[other]))
+        if is_same and "%m" not in str(other):  # two spellings of a month's name
+            continue
         raise InputError(
             "Column {column!r} holds dates such as {example!r}, where day or month may come first.",
             "Pass {date_format:{first!r}} or {date_format:{other!r}}.",

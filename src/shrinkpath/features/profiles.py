@@ -24,6 +24,9 @@ _IDENTIFIER_SHARE, _IDENTIFIER_ROWS = 0.9, 10
 _FREE_SHARE, _FREE_WORDS = 0.5, 5
 _SAMPLE = 1000  # cells that tell what kind of text a column holds
 _IN_CACHE = 2**16  # numbers
+_LARGE = 200_000  # rows, from which a frame of numbers is judged by this many runs of this many rows
+_RUNS, _RUN = 128, 128
+_LIGHT_TAILS = 14  # standard deviations; if a sample spans fewer, the rest is unlikely to lie far beyond it
 _TALL = 5000  # rows, from which going column by column costs less than copying the frame
 
 _IDENTIFIER_NAME = re.compile(
@@ -32,7 +35,7 @@ _IDENTIFIER_NAME = re.compile(
     r"|order|index|obs|no\.?|#|row[\W_]?(?:names?|no|num|number)?"
     r"|unnamed: \d+|\.\.\.1|__index_level_\d+__|)$"  # what libraries call a column without a name
 )
-_DATE_LIKE = re.compile(r"(?=.*\d\d)\w+[-/. ]\w.{2,35}|\d\d?[A-Za-z]{3}\d{4}")
+_DATE_LIKE = re.compile(r"(?=.*\d\d)\w+,?[-/. ]\w.{2,35}|\d\d?[A-Za-z]{3}\d{4}")
 
 
 def are_distinct(n_distinct: float, n_rows: int) -> bool:
@@ -70,6 +73,23 @@ class NumberProfile:
         columns = (to_floats(table.get_column(name))[:, None] for name in names)
         return cls(names, *np.hstack(list(map(cls._figures, columns if matrix is None else [matrix]))))
 
+    @classmethod
+    def of_sample(cls, table: Any, names: Sequence[str]) -> Self:
+        """It may miss rare gaps. A column is read whole if the sample says little about its range."""
+        starts = np.linspace(0, len(table) - _RUN, _RUNS).astype(np.intp)
+        sample = to_matrix(table[(starts[:, None] + np.arange(_RUN)).ravel()], names)
+        if sample is None or not np.isfinite(sample).all():
+            return cls.of(table, names)
+        figures = cls._figures(sample)
+        with np.errstate(over="ignore", invalid="ignore"):
+            unsure = np.flatnonzero(~(figures[1] - figures[0] < _LIGHT_TAILS * sample.std(axis=0)))
+        if len(unsure):
+            whole = cls.of(table, [names[j] for j in unsure.tolist()])
+            if whole.gaps.any():
+                return cls.of(table, names)
+            figures[:2, unsure] = whole.low, whole.high
+        return cls(names, *figures)
+
     @staticmethod
     def _figures(values: Array) -> Array:
         (low, high), gaps = extremes(values), np.zeros(values.shape[1])
@@ -92,30 +112,37 @@ class DateProfile:
     example: str = ""  # a cell; if no format reads them all, one that is at fault
 
     @classmethod
-    def of_seconds(cls, readings: Mapping[str | None, Array], example: str = "") -> Self:
-        hours = {key: np.floor(own[~np.isnan(own)] / dates.HOUR) for key, own in readings.items()}
-        return cls({key: np.unique(own, return_counts=True) for key, own in hours.items()}, example)
+    def of_seconds(
+        cls, readings: Mapping[str | None, Array], rows: Array | None = None, example: str = ""
+    ) -> Self:
+        """`rows` counts each value, if they are not one to a row."""
+        return cls({key: _totals(np.floor(own / dates.HOUR), rows) for key, own in readings.items()}, example)
 
     @classmethod
-    def of_text(cls, column: Any, given: str | None) -> Self | None:
+    def of_text(cls, column: Any, levels: "LevelProfile", given: str | None) -> Self | None:
         """None if every cell is missing."""
+        import narwhals as nw
+
+        rows = None
+        if not levels.is_sample:  # each different cell is read once
+            column = nw.new_series("", list(levels.counts), nw.String(), backend="polars")
+            rows = np.array(list(levels.counts.values()))
         cells = dates.as_cells(column)
         if not cells.count():
             return None
         first = cells[int(cells.is_not_null().arg_max() or 0)]
         if given is not None and (reading := dates.read(cells, [given]))[1] is None:
-            return cls.of_seconds({given: reading[0]}, first)
+            return cls.of_seconds({given: reading[0]}, rows, first)
         tried = {own: dates.read(cells, [own]) for own in dates.formats_of(first)}
         readings = {own: seconds for own, (seconds, fault) in tried.items() if fault is None}
         furthest = max((fault or 0 for _, fault in tried.values()), default=None)
-        return cls.of_seconds(readings, first if readings or furthest is None else cells[furthest])
+        return cls.of_seconds(readings, rows, first if readings or furthest is None else cells[furthest])
 
     def __add__(self, other: Self) -> Self:
         readings = {}
         for key in filter(other.readings.__contains__, self.readings):
             hours, rows = map(np.concatenate, zip(self.readings[key], other.readings[key], strict=True))
-            distinct, codes = np.unique(hours, return_inverse=True)
-            readings[key] = distinct, np.bincount(codes, rows).astype(np.int64)
+            readings[key] = _totals(hours, rows)
         return type(self)(readings, other.example if self.readings and not readings else self.example)
 
 
@@ -176,6 +203,7 @@ class Profiler:
             if names:
                 require_names(map(str, names), kinds, f"the predictors, though {{{argument}}} names it")
         kinds |= {name: "category" for name in categorical if kinds[name] != "other"}
+        kinds |= {str(name): "date" for name in formats if kinds[str(name)] == "number"}
         numbers = [name for name, kind in kinds.items() if kind == "number"]
         kinds = {name: kind for name, kind in kinds.items() if kind != "number"}
         kept = set(keep)
@@ -187,8 +215,10 @@ class Profiler:
         suspects = [name for name in numbers if name not in kept and has_identifier_name(name, columns)]
         return cls(columns, kinds, numbers, suspects, {str(name): own for name, own in formats.items()})
 
-    def profiles(self, table: Any) -> Profiles:
-        found = Profiles(len(table), NumberProfile.of(table, self.numbers) if self.numbers else None)
+    def profiles(self, table: Any, may_sample: bool = False) -> Profiles:
+        is_sampled = may_sample and len(table) >= _LARGE and not self.kinds and not sparse_share(table)
+        profile = NumberProfile.of_sample if is_sampled else NumberProfile.of
+        found = Profiles(len(table), profile(table, self.numbers) if self.numbers else None)
         for name in self.suspects:
             found.distinct[name] = _n_distinct_whole(to_floats(table.get_column(name)))
         for name, kind in self.kinds.items():
@@ -199,7 +229,7 @@ class Profiler:
                 found.levels[name] = levels = _level_profile(column, may_sample=kind in ("text", "date"))
                 first, given = next(iter(levels.present), ""), self.date_formats.get(name)
                 if kind == "date" or (kind != "category" and (given or _may_be_dates(first, levels))):
-                    as_dates = DateProfile.of_text(column, given)
+                    as_dates = DateProfile.of_text(column, levels, given)
             if as_dates is not None:
                 found.dates[name] = as_dates
         return found
@@ -231,6 +261,15 @@ class Profiler:
         return Profiles(ours.n_rows + theirs.n_rows, numbers, levels, as_dates, distinct)
 
 
+def _totals(hours: Array, rows: Array | None) -> tuple[Array, Array]:
+    """The distinct hours that are not missing, and the rows in each."""
+    is_known = ~np.isnan(hours)
+    if rows is None:
+        return np.unique(hours[is_known], return_counts=True)
+    distinct, codes = np.unique(hours[is_known], return_inverse=True)
+    return distinct, np.bincount(codes, rows[is_known]).astype(np.int64)
+
+
 def _n_distinct_whole(values: Array) -> int:
     """0 unless all are whole."""
     values = np.sort(values[~np.isnan(values)])
@@ -242,9 +281,9 @@ def _level_profile(column: Any, may_sample: bool) -> LevelProfile:
     if may_sample and len(column) > 2 * MOST_FEATURES:
         sample = LevelProfile(tally(*factorize(column[:: len(column) // _SAMPLE])), is_sample=True)
         present = sample.present
-        if len(present) > _SAMPLE / 2 and are_dates(present):
-            return sample
         if are_distinct(len(present), sum(present.values())):
+            if are_dates(present):
+                return sample
             n_distinct = column.n_unique()
             if n_distinct > MOST_FEATURES and are_distinct(n_distinct, len(column) - column.null_count()):
                 return sample

@@ -21,6 +21,10 @@ from shrinkpath.features.raw import codes_as_nan
 from shrinkpath.io.frames import column_names, take_columns
 
 
+class GapsError(InputError):
+    """Numbers are missing, and nothing stands in for them."""
+
+
 class UnseenLevelWarning(UserWarning):
     """New rows hold a level that training did not have."""
 
@@ -169,7 +173,7 @@ class Schema:
             f"{names[j]} ({_rows(int(counts[j]))})" if is_whole else str(names[j])
             for j in counts.nonzero()[0]
         ]
-        raise InputError(
+        raise GapsError(
             fault + " Columns with missing numbers: {gaps}.",
             'Drop those rows or columns, or fit with {missing:"impute"} to use each column\'s mean.',
             gaps=_some(gaps, 50),
