@@ -6,7 +6,10 @@ import polars as pl
 import pytest
 
 import shrinkpath as shrink
+from shrinkpath.evaluation.columns import importances
+from shrinkpath.evaluation.survival import kaplan_meier
 from shrinkpath.report import diagnostics, report
+from shrinkpath.report.text import number
 from shrinkpath.selection.budgets import MaxFeatures, MaxPenalty, MaxResidual
 
 RNG = np.random.default_rng(0)
@@ -45,7 +48,7 @@ def without_pixels(monkeypatch):
     from matplotlib.figure import Figure
 
     for module in (report, diagnostics):
-        monkeypatch.setattr(module, "image", lambda draw: draw(Figure().add_subplot()) or "data:,")
+        monkeypatch.setattr(module, "image", lambda draw, **_: draw(Figure().add_subplot()) or "data:,")
 
 
 def test_coefficients_are_in_the_users_units_and_ordered_by_effect():
@@ -85,7 +88,7 @@ def test_the_validation_error_stands_beside_the_null_models():
         (Y, {"lam": MaxResidual(150)}, "at most 150"),
         (np.ones(90), {}, "0 of 3 in the model"),
         (Y > 0, {"family": "binomial"}, "odds ratio"),
-        (np.digitize(Y, [-1, 1]), {"family": "multinomial"}, "each class"),
+        (np.digitize(Y, [-1, 1]), {"family": "multinomial"}, "a tenth of the rows"),
         (np.exp(Y).round(), {"family": "poisson"}, "rate ratio"),
         (np.exp(Y), {"family": "gamma"}, "Gamma regression"),
         (np.exp(Y).round(), {"family": shrink.Tweedie(1.3)}, "power 1.3"),
@@ -117,17 +120,13 @@ def test_names_stay_text_and_the_page_stands_alone(page):
         assert "script" not in html.tags
         assert shown in html.text
         assert "\x1b" not in html.text
-    assert [address[:15] for address in whole.addresses] == ["data:image/png;"] * 3
+    assert [address[:15] for address in whole.addresses] == ["data:image/png;"] * 5
     assert shown in str(fit.summary())
     assert "\x1b" not in str(fit.summary())
 
 
-def test_calibration_and_survival_curves_match_a_count_by_hand():
-    x, y, counts = diagnostics.calibration(
-        np.array([0.12, 0.18, 1.0]), np.array([0, 1, 1]), np.array([3, 1, 1])
-    )
-    np.testing.assert_allclose([x, y, counts], [[0.135, 1], [0.25, 1], [2, 1]])
-    times, shares = diagnostics.kaplan_meier(np.array([[1, 1], [2, 0], [3, 1], [3, 0.0]]), np.ones(4))
+def test_survival_curves_match_a_count_by_hand():
+    times, shares = kaplan_meier(np.array([[1, 1], [2, 0], [3, 1], [3, 0.0]]), np.ones(4))
     np.testing.assert_allclose([times, shares], [[1, 2, 3], [0.75, 0.75, 0.375]])
 
 
@@ -136,3 +135,40 @@ def test_many_targets_do_not_flood_the_summary():
     text = str(shrink.fit(table[:, :3], table[:, 3:], 1.0, penalty="ridge").summary())
     assert text.count("(intercept)") == 30
     assert "70 more intercepts not shown." in text
+
+
+def test_the_summary_leads_with_held_out_scores_that_a_model_file_keeps(tmp_path):
+    from sklearn.metrics import roc_auc_score
+
+    fit = shrink.fit(X, 1000 * Y, n_lambdas=8)
+    rmse = np.sqrt(np.mean((fit.selection.predictions - 1000 * Y) ** 2))
+    assert str(fit.summary()).splitlines()[1].startswith(f"On held-out rows: RMSE {number(rmse)}; ")
+    fit = shrink.fit(X, Y > 0, family="binomial", n_lambdas=8)
+    fit.save(tmp_path / "model.json")
+    auc = roc_auc_score(Y > 0, fit.selection.predictions)
+    assert f"On held-out rows: AUC {auc:.3f}; " in str(shrink.load(tmp_path / "model.json").summary())
+    assert "On the training rows" in str(shrink.fit(X, Y, 0.1).summary())
+
+
+def test_a_columns_importance_is_the_spread_of_its_contribution():
+    frame = pl.DataFrame({"x": -X[:, 0], "kind": np.digitize(X[:, 1], [-1, 0]).astype(str), "y": Y + X[:, 1]})
+    fit = shrink.fit(frame, "y", 0.01, categorical="kind")
+    parts = fit.contributions(frame)
+    found = {column: (size, sign) for column, size, sign in importances(fit)}
+    assert found["x"] == pytest.approx((parts["x"].std(ddof=0), -1))
+    assert found["kind"] == pytest.approx((parts["kind"].std(ddof=0), 0))
+
+
+@pytest.mark.parametrize(
+    ("y", "family", "title"),
+    [
+        (np.exp(Y - 1).round(), "poisson", "How often each count occurs"),
+        (np.quantile(Y, 0.87) < Y, "binomial", "Finding the rare class"),
+        (Y.cumsum(), "gaussian", "In the order of the rows"),
+    ],
+)
+@pytest.mark.usefixtures("without_pixels")
+def test_each_kind_of_target_gets_its_picture_before_the_tables(page, y, family, title):
+    text = page(shrink.fit(X, y, 0.01, family=family)).text
+    assert text.index("Which columns matter") < text.index(title) < text.index("(intercept)")
+    assert title not in page(shrink.fit(X, Y, 0.01)).text

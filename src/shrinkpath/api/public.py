@@ -197,9 +197,10 @@ class Fit(results.Fit):
     def notes(self) -> list[str]:
         """What deserves a second look in the data or the fit, in plain words."""
         from shrinkpath.report.notes import find_notes
+        from shrinkpath.report.quality import held_out_scores
 
         if self._notes is None:
-            self._notes = find_notes(self)
+            self._notes, self._held_out_scores = find_notes(self), held_out_scores(self)
         return self._notes
 
     def summary(self) -> Summary:

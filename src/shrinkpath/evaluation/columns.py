@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,26 +17,36 @@ if TYPE_CHECKING:
 _FEW_VALUES = 2 * N_BINS  # each of so few gets a group of its own
 
 
-def importances(fit: Fit) -> dict[str, float]:
-    """How far each column in the model moves the linear predictor, as a standard deviation; largest first.
+class Importance(NamedTuple):
+    """How far a column moves the linear predictor: the standard deviation of its part of that."""
 
-    It is exact for a number and for levels. Other features of one column count as if uncorrelated. With
-    several outputs it is the largest of theirs.
+    column: str
+    size: float
+    sign: int  # of its slope; 0 if it has no single one
+
+
+def importances(fit: Fit) -> list[Importance]:
+    """For the columns in the model, largest first. With several outputs, the largest of theirs counts.
+
+    It is exact for a number and for levels. Other features of one column count as if uncorrelated.
     """
     features, coef = fit.path.schema.features, np.atleast_2d(fit.coef)
-    standard, sources = np.atleast_2d(fit.coef_std), features.sources
+    standard, sources, counts = np.atleast_2d(fit.coef_std), features.sources, features.level_counts
     used: dict[str, list[int]] = {}
     for j in np.flatnonzero(coef.any(axis=0)).tolist():
         used.setdefault(sources[j], []).append(j)
-    sizes, counts = {}, features.level_counts
+    found = []
     for column, own in used.items():
         spreads = np.hypot.reduce(standard[:, own], axis=1, initial=0.0)
         if term := features.levels.get(column):
             shares = np.array([counts[features.feature_names[j]] for j in own]) / sum(term.rows)
             spreads = np.sqrt(np.maximum(coef[:, own] ** 2 @ shares - (coef[:, own] @ shares) ** 2, 0))
+        is_slope = len(coef) == len(own) == 1 and features.feature_names[own[0]] == column
         if spreads.any():
-            sizes[column] = float(spreads.max())
-    return dict(sorted(sizes.items(), key=lambda pair: -pair[1]))
+            found.append(
+                Importance(column, float(spreads.max()), int(np.sign(coef[0, own[0]])) if is_slope else 0)
+            )
+    return sorted(found, key=lambda own: -own.size)
 
 
 def column_groups(column: pl.Series, weights: Array, has_levels: bool) -> tuple[Array, list[str]]:

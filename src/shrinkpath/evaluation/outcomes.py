@@ -1,7 +1,8 @@
 """What happened in some rows, beside what a model predicted for them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -30,6 +31,18 @@ class Outcomes:
         return (
             np.full(len(self), 1 / len(self)) if self.weights is None else self.weights / self.weights.sum()
         )
+
+    @cached_property
+    def target(self) -> Any:
+        """What the family's loss needs of the rows."""
+        return self.schema.family.target(self.y, self.shares, self.strata)
+
+    def with_constant(self, intercept: Array) -> Self:
+        """The same rows under a model without features."""
+        other = replace(self, linear=np.broadcast_to(intercept, self.linear.shape))
+        shared = vars(self).keys() & {"shares", "target", "exposures"}  # no prediction changes these
+        vars(other).update({name: vars(self)[name] for name in shared})
+        return other
 
     @cached_property
     def eta(self) -> Array:

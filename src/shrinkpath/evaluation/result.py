@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -40,12 +40,12 @@ class Evaluation:
 
     def __post_init__(self) -> None:
         outcomes = self.outcomes
-        null = replace(outcomes, linear=np.full(outcomes.linear.shape, self.fit.path.null_intercept))
-        self.scores, self.null_scores = scores_of(outcomes, self.threshold), scores_of(null, self.threshold)
+        self.scores = scores_of(outcomes, self.threshold)
+        null = outcomes.with_constant(self.fit.path.null_intercept)
+        self.null_scores = scores_of(null, self.threshold)
         if (baseline := self.fit.baseline) is not None:
             times = usual_times(outcomes) if self.times is None else self.times
-            own, null_baseline = brier_scores(outcomes, baseline, times), baseline.of_null_model()
-            others = own * np.nan if null_baseline is None else brier_scores(null, null_baseline, times)
+            own, others = brier_scores([(outcomes, baseline), (null, baseline.of_null_model())], times)
             self._brier = {"time": times, "brier": own, "null_brier": others}
             for scores, values in ((self.scores, own), (self.null_scores, others)):
                 scores["brier"] = float(values.mean()) if len(values) else np.nan
@@ -102,10 +102,7 @@ class Evaluation:
         """Actual against expected for each code. For Cox these are events per row."""
         outcomes = self.outcomes
         if outcomes.schema.family.is_survival:
-            events = outcomes.y[:, 1]
-            return curves.grouped(
-                outcomes, codes, events, expected_events(outcomes) if events.any() else events
-            )
+            return curves.grouped(outcomes, codes, outcomes.y[:, 1], expected_events(outcomes))
         return curves.grouped(outcomes, codes, outcomes.y, outcomes.means)
 
     def _one_output(self, method: str) -> Outcomes:

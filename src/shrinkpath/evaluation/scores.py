@@ -26,11 +26,23 @@ def scores_of(outcomes: Outcomes, threshold: float = 0.5) -> dict[str, float]:
     return {name: float(score) for name, score in scores.items()}
 
 
+def leading_scores(outcomes: Outcomes) -> dict[str, float]:
+    """The few that a fit's summary leads with. They load no scikit-learn, whose import outlasts most fits."""
+    family, y = outcomes.schema.family, outcomes.y
+    with np.errstate(all="ignore"):
+        if family.is_survival:
+            scores = {"concordance": _concordance(outcomes)}
+        elif isinstance(family, ClassFamily):
+            scores = _of_classes(outcomes, 0.5)
+        else:
+            scores = {"rmse": np.sqrt(np.mean(outcomes.shares @ (y - outcomes.means) ** 2))}
+            scores |= _of_amounts(outcomes) if isinstance(family, LogLinkFamily) else {}
+    return {name: float(scores[name]) for name in ("rmse", "auc", "gini", "concordance") if name in scores}
+
+
 def _deviance(outcomes: Outcomes) -> float:
-    family = outcomes.schema.family
     eta = outcomes.eta.reshape(len(outcomes), -1).T.copy()
-    target = family.target(outcomes.y, outcomes.shares, outcomes.strata)
-    return 2 * float(family.evaluate(eta[None], target).losses[0])
+    return 2 * float(outcomes.schema.family.evaluate(eta[None], outcomes.target).losses[0])
 
 
 def _of_quantities(outcomes: Outcomes) -> dict[str, float]:
@@ -87,13 +99,16 @@ def predicted_classes(outcomes: Outcomes, threshold: float) -> Array:
     return outcomes.means > threshold
 
 
-def _of_survival(outcomes: Outcomes) -> dict[str, float]:
+def _concordance(outcomes: Outcomes) -> float:
     time, event = outcomes.y.T
-    if not event.any():
+    return float(ordered_pairs(outcomes.eta[None], time, event, outcomes.shares, outcomes.strata)[0])
+
+
+def _of_survival(outcomes: Outcomes) -> dict[str, float]:
+    if not outcomes.y[:, 1].any():
         return dict.fromkeys(("concordance", "calibration_slope", "deviance"), np.nan)
-    pairs = ordered_pairs(outcomes.eta[None], time, event, outcomes.shares, outcomes.strata)
     return {
-        "concordance": pairs[0],
+        "concordance": 0.5 if outcomes.is_constant else _concordance(outcomes),
         "calibration_slope": calibration_slope(outcomes),
         "deviance": _deviance(outcomes),
     }

@@ -1,5 +1,7 @@
 """Scores of predicted survival."""
 
+from functools import cache
+
 import numpy as np
 
 from shrinkpath.arrays import Array
@@ -32,27 +34,30 @@ def usual_times(outcomes: Outcomes) -> Array:
     return np.asarray(times[times < time.max()])
 
 
-def brier_scores(outcomes: Outcomes, baseline: BaselineHazard, times: Array) -> Array:
+def brier_scores(models: list[tuple[Outcomes, BaselineHazard | None]], times: Array) -> Array:
     """The mean squared error of the chance of surviving each time, by Graf and others (1999).
 
     A row whose state is known counts for those like it that were censored: by 1 over the chance of that.
+    The models predict the same rows, and each gets a line of the result.
     """
-    time, event = outcomes.y.T.copy()
-    steps, uncensored = kaplan_meier(outcomes.y, outcomes.shares, of_censoring=True)
+    rows, scores = models[0][0], np.full((len(models), len(times)), np.nan)
+    order = rows.y[:, 0].argsort()  # so that the rows that have ended by any time come first
+    y, shares = rows.y[order], rows.shares[order]
+    codes = 0 if rows.strata is None else rows.strata[order]
+    steps, uncensored = kaplan_meier(y, shares, of_censoring=True)
     uncensored = np.append(1.0, uncensored)
-    if_ended = outcomes.shares * event / uncensored[np.unique(time, return_inverse=True)[1]]
-    codes, scores = 0 if outcomes.strata is None else outcomes.strata, np.full(len(times), np.nan)
-    n_strata = 1 if baseline.strata is None else len(baseline.strata)
-    if np.max(codes) >= n_strata:  # a new stratum has no baseline hazard
-        return scores
-    log_hazards = np.array([baseline.log_hazards(code, times) for code in range(n_strata)])
-    for i in np.flatnonzero(times < steps[-1]):  # nothing is known of later times
-        with np.errstate(over="ignore"):
-            chances = np.exp(-np.exp(outcomes.eta + log_hazards[codes, i]))
-        has_ended = time <= times[i]
-        going_on = (outcomes.shares * ~has_ended) @ (1 - chances) ** 2
-        scores[i] = (if_ended * has_ended) @ chances**2
-        scores[i] += going_on / uncensored[steps.searchsorted(times[i], "right")]
+    if_ended = shares * y[:, 1] / uncensored[steps.searchsorted(y[:, 0])]
+    ends, known = y[:, 0].searchsorted(times, "right"), uncensored[steps.searchsorted(times, "right")]
+    for line, (outcomes, baseline) in zip(scores, models, strict=True):
+        n_strata = 1 if baseline is None or baseline.strata is None else len(baseline.strata)
+        if baseline is None or np.max(codes) >= n_strata:  # a new stratum has no baseline hazard
+            continue
+        log_hazards = np.array([baseline.log_hazards(code, times) for code in range(n_strata)])
+        eta = outcomes.eta[0] if outcomes.is_constant else outcomes.eta[order]
+        for i in np.flatnonzero(ends < len(y)):  # nothing is known of later times
+            with np.errstate(over="ignore"):
+                chances, end = np.broadcast_to(np.exp(-np.exp(eta + log_hazards[codes, i])), len(y)), ends[i]
+            line[i] = if_ended[:end] @ chances[:end] ** 2 + shares[end:] @ (1 - chances[end:]) ** 2 / known[i]
     return scores
 
 
@@ -63,9 +68,10 @@ def calibration_slope(outcomes: Outcomes) -> float:
     if not np.ptp(outcomes.linear):
         return np.nan
     family, linear = outcomes.schema.family, outcomes.linear - outcomes.linear.mean()
-    target = family.target(outcomes.y, outcomes.shares, outcomes.strata)
+    target = outcomes.target
     offset = 0.0 if outcomes.offset is None else outcomes.offset
 
+    @cache
     def gradient(slope: float) -> float:
         return float(family.evaluate((slope * linear + offset)[None, None], target).gradients[0, 0] @ linear)
 
@@ -79,6 +85,8 @@ def calibration_slope(outcomes: Outcomes) -> float:
 
 def expected_events(outcomes: Outcomes) -> Array:
     """For each row, given the baseline hazard of these same rows."""
-    family = outcomes.schema.family
-    target = family.target(outcomes.y, outcomes.shares, outcomes.strata)
-    return np.asarray(family.curvature(outcomes.eta[None], target)[0] / outcomes.shares)
+    if not outcomes.y[:, 1].any():
+        return np.zeros(len(outcomes))
+    return np.asarray(
+        outcomes.schema.family.curvature(outcomes.eta[None], outcomes.target)[0] / outcomes.shares
+    )

@@ -34,7 +34,7 @@ _MODEL = _keys(
     "family n_columns columns by_name terms fill missing_values coefficients intercept has_offset roles "
     "has_exposure targets n_without_target classes strata baseline_hazard decisions reference centres ranges"
 )
-_FIT = _keys("lam gap df deviance")
+_FIT = _keys("lam gap df deviance", held_out_scores="_held_out_scores")
 _PATH = _keys(
     "lambdas intercepts gaps df deviances spreads null_intercept null_deviance n_rows stop_reason "
     "adaptive_factors",

@@ -5,7 +5,7 @@ touches neither pyplot nor any global setting.
 """
 
 from shrinkpath.plots.escaping import as_text, as_texts
-from shrinkpath.plots.fits import coefficients, curve
+from shrinkpath.plots.fits import coefficients, curve, importance
 from shrinkpath.plots.frequencies import stability
 from shrinkpath.plots.geometry import contours
 from shrinkpath.plots.paths import path
@@ -18,6 +18,7 @@ __all__ = [
     "coefficients",
     "contours",
     "curve",
+    "importance",
     "l_curve",
     "path",
     "selection",

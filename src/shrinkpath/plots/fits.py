@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.errors import InputError
-from shrinkpath.plots.axes import GREY, colour, legend, prepared, size_in_points
+from shrinkpath.evaluation.columns import importances
+from shrinkpath.plots.axes import BLUE, GREY, ORANGE, colour, legend, prepared, size_in_points
 from shrinkpath.plots.escaping import as_text
 from shrinkpath.plots.labels import fitted_names
 from shrinkpath.plots.per_feature import per_feature
@@ -74,6 +75,32 @@ def coefficients(
     ax.set_ylim(len(shown) - 0.4, -0.6)
     if not isinstance(fits, Fit):
         legend(ax)
+    return ax
+
+
+def importance(fit: Fit, ax: Axes | None = None, *, top: int = 15) -> Axes:
+    """Draw how far each of the `top` columns moves the prediction, as a standard deviation."""
+    found, words = importances(fit), fit.path.schema.family.eta_words
+    ax = prepared(ax, f"Typical effect on {words}", "")
+    width, height = size_in_points(ax)
+    shown = found[: min(checks.whole_number(top, "top", 1), max(1, int(height / _ROW)))]
+    if len(shown) < len(found):
+        ax.set_ylabel(f"the largest {len(shown)} of {len(found):,} columns")
+    unsigned = "depends on the value" if fit.coef.ndim == 1 else None
+    for sign, label, shade in (
+        (1, "more raises it", BLUE),
+        (-1, "more lowers it", ORANGE),
+        (0, unsigned, GREY),
+    ):
+        if rows := [row for row, own in enumerate(shown) if own.sign == sign]:
+            ax.barh(rows, [shown[row].size for row in rows], 0.7, color=shade, label=label)
+    if shown:
+        ax.set_yticks(
+            range(len(shown)), fitted_names([own.column for own in shown], 0.4 * width)[0], fontsize=9
+        )
+        ax.set_ylim(len(shown) - 0.4, -0.6)
+    if shown and unsigned:
+        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, fontsize="small", frameon=False)
     return ax
 
 

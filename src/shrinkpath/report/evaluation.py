@@ -108,7 +108,7 @@ def write_evaluation(result: Evaluation, file: str | os.PathLike[str]) -> None:
     from shrinkpath.report.images import image
 
     columns = []
-    for name in list(importances(result.fit))[:_MOST_COLUMNS] if result.outcomes.linear.ndim == 1 else []:
+    for name, _, _ in importances(result.fit)[:_MOST_COLUMNS] if result.outcomes.linear.ndim == 1 else []:
         table = result.by_column(name)
         cells = [[printable(group), f"{rows:,}", *map(number, means)] for group, rows, *means in table.rows()]
         plot = image(partial(_draw_column, result, name, table))

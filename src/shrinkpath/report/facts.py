@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from shrinkpath.evaluation.columns import importances
 from shrinkpath.report.text import Table, counted, extent, number, printable
 from shrinkpath.results import Fit, Selection
+from shrinkpath.results.coefficients import from_reference
 from shrinkpath.results.outputs import output_labels
 
 MOST_CLASSES = 12  # that are named
+_MOST_BARS, _LONGEST_BAR = 8, 30
 _NEAR_ZERO = 0.005  # a coefficient whose ratio would read as 1 with four digits
 _RULES = {
     "cv": "the best cross-validated score",
@@ -116,9 +119,28 @@ def _scores(selection: Selection) -> list[tuple[str, str]]:
     return lines
 
 
+def columns_that_matter(fit: Fit) -> Table | None:
+    """The largest effects, each with a bar of characters that every terminal has."""
+    if not (found := importances(fit)):
+        return None
+    rows = [
+        [
+            printable(column),
+            "#" * max(1, round(_LONGEST_BAR * (size / found[0].size))),
+            {1: "+", -1: "-", 0: ""}[sign] + number(size),
+        ]
+        for column, size, sign in found[:_MOST_BARS]
+    ]
+    footer = f"An effect is how far the column typically moves {fit.path.schema.family.eta_words}."
+    if hidden := len(found) - len(rows):
+        footer += f" {counted(hidden, 'more column')} not shown."
+    return Table(["column", "importance", "effect"], rows, 2, footer)
+
+
 def coefficients(fit: Fit, limit: int | None) -> Table:
     """The intercept, then the coefficients other than 0, by falling |coef_std|."""
-    coef, standard = np.atleast_2d(fit.coef), np.atleast_2d(fit.coef_std)
+    coef, intercepts = from_reference(fit)
+    standard = coef * fit.path.spreads
     family, names = fit.path.schema.family, fit.feature_names
     counts = fit.path.schema.features.level_counts
     outputs = [printable(label) for label in output_labels(fit)]
@@ -127,7 +149,7 @@ def coefficients(fit: Fit, limit: int | None) -> Table:
 
     rows, footer = [], []
     if fit.path.options.fit_intercept and family.has_intercept:
-        for k, value in enumerate(np.atleast_1d(fit.intercept)[:limit]):
+        for k, value in enumerate(intercepts[:limit]):
             rows.append(["(intercept)", outputs[k], number(value), "", "", ""])
         if more := len(coef) - len(rows):
             footer.append(f"{counted(more, 'more intercept')} not shown.")

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 
-def image(draw: Callable[[Axes], object]) -> str:
+def image(draw: Callable[[Axes], object], height: float = 4.4) -> str:
     """Draw on a figure that pyplot never sees, so that no window opens and no notebook shows it."""
-    figure = Figure(figsize=(7.5, 4.4), layout="constrained")
+    figure = Figure(figsize=(7.5, height), layout="constrained")
     draw(figure.add_subplot())
     content = io.BytesIO()
     figure.savefig(content, format="png", dpi=170)

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from shrinkpath import plots
+from shrinkpath.evaluation.columns import importances
 from shrinkpath.path import PathFitter
 from shrinkpath.report.description import describe_columns, describe_target
 from shrinkpath.report.diagnostics import check_predictions
@@ -19,7 +20,7 @@ from shrinkpath.runtime.threads import jobs
 from shrinkpath.runtime.writing import replacing
 from shrinkpath.version import __version__
 
-_MOST_COEFFICIENTS = 100
+_MOST_COEFFICIENTS, _MOST_BARS = 100, 15
 
 
 def write_report(fit: Fit, notes: list[str], file: str | os.PathLike[str]) -> None:
@@ -33,6 +34,8 @@ def _page(fit: Fit, notes: list[str]) -> str:
     rows, selection, family = training_rows(fit), fit.selection, fit.path.schema.family
     path, marked = _whole_path(fit), None if np.ndim(fit.lam) else fit.lam
     has_curve, n_features = len(fit.path) > 1, fit.coef.shape[-1]
+    summary, n_bars = Summary(fit, notes, _MOST_COEFFICIENTS), min(len(importances(fit)), _MOST_BARS)
+    bars = partial(plots.importance, fit, top=_MOST_BARS)
     return render(
         "report.html",
         fit=fit,
@@ -40,7 +43,8 @@ def _page(fit: Fit, notes: list[str]) -> str:
         has_groups=len(np.unique(fit.path.options.penalty.groups(n_features))) < n_features,
         is_marked=marked is not None,
         is_penalized=bool(np.any(fit.lam)),
-        summary=Summary(fit, notes, _MOST_COEFFICIENTS),
+        summary=summary,
+        importance_plot=image(bars, height=1.1 + 0.24 * n_bars) if n_bars else None,
         scale=family.eta_words,
         ratio=family.ratio_words,
         is_validated=selection is not None and selection.is_validated,

@@ -6,6 +6,7 @@ from rich.cells import cell_len
 
 from shrinkpath.errors import PYTHON, Wording
 from shrinkpath.report import facts
+from shrinkpath.report.quality import result_line
 from shrinkpath.report.text import Table, printable
 from shrinkpath.results import Fit
 
@@ -20,6 +21,8 @@ class Summary:
         self, fit: Fit, notes: list[str], limit: int | None = MOST_COEFFICIENTS, wording: Wording = PYTHON
     ) -> None:
         self.title = facts.title(fit)
+        self.result = printable(result_line(fit))
+        self.columns = facts.columns_that_matter(fit)
         self.facts = facts.facts(fit)
         self.coefficients = facts.coefficients(fit, limit)
         self.decisions = [printable(own.worded(wording)) for own in fit.path.schema.decisions]
@@ -27,7 +30,8 @@ class Summary:
 
     def text(self, with_notes: bool = True) -> str:
         parts = [
-            self.title,
+            f"{self.title}\n{self.result}",
+            f"{aligned(self.columns)}\n{self.columns.footer}" if self.columns else "",
             labelled(self.facts),
             _wrapped("Decided: ", self.decisions),
             aligned(self.coefficients),

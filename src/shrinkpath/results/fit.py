@@ -28,6 +28,7 @@ class Fit:
     baseline: BaselineHazard | None = None  # Cox only
     centres: Array | None = None  # the training means of the features in use; 0 without an intercept
     _notes: list[str] | None = None
+    _held_out_scores: dict[str, float] | None = None  # found with the notes, from the training rows
 
     def __repr__(self) -> str:
         used = np.count_nonzero(np.atleast_2d(self.coef).any(axis=0))
