@@ -242,3 +242,13 @@ def test_data_that_changes_later_is_noticed():
 def test_mistakes_are_named(X, arguments, message):
     with pytest.raises(shrink.InputError, match=message):
         fitted("price").evaluate(X, **arguments)
+
+
+def test_dates_are_binned_and_drawn_in_the_order_of_time():
+    days = np.random.default_rng(0).permutation(200)
+    dates = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
+    frame = pl.DataFrame({"day": list(dates.strftime("%d/%m/%Y")), "y": days * 2.0})
+    result = shrink.fit(frame, "y", 0.01).evaluate(frame)
+    assert result.by_column("day").row(0)[:3] == ("2020-01-01 to 2020-01-20", 20, pytest.approx(19))
+    actual = result.plot(Figure().add_subplot(), kind="over_time").lines[0].get_ydata()
+    assert actual == pytest.approx(np.arange(200) * 2)

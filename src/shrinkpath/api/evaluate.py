@@ -21,6 +21,7 @@ from shrinkpath.evaluation.outcomes import Outcomes
 from shrinkpath.features.levels import MISSING_LEVEL, LevelIndex, level_name
 from shrinkpath.features.raw import RawColumns, codes_as_nan
 from shrinkpath.features.strata import stratum_labels
+from shrinkpath.features.terms import Trend
 from shrinkpath.io.frames import as_frame, column_names, is_frame, missing_rows, take_columns
 from shrinkpath.io.names import listing, require_names
 from shrinkpath.io.scan import Scan
@@ -160,7 +161,7 @@ def _outcomes(
         return None, kept
 
     with renumbered(batch.kept):
-        linear = fit.linear(schema.matrix(batch.X.to_native() if table is not None else batch.X))
+        linear = fit.linear(schema.matrix(batch.X.to_native() if table is not None else batch.X, fit.coef))
     if (found := schema.family.n_outputs(batch.y)) != (wanted := linear[0].size):
         raise InputError(
             "{y} has {found} columns, but the model predicts {wanted}.", found=found, wanted=wanted
@@ -254,6 +255,10 @@ def _column(fit: Fit, X: Any, name: str) -> pl.Series:
     features, table = schema.features, schema.features.as_table(X)
     if table is not None and name in column_names(table):
         raw = RawColumns(as_frame(table), schema.missing_values or ())
+        if name in features.trends:
+            term = next(own for own in features.terms if isinstance(own, Trend) and own.column == name)
+            milliseconds = pl.Series(raw.seconds(name, term.date_format) * 1000, nan_to_null=True)
+            return milliseconds.cast(pl.Int64).cast(pl.Datetime("ms"))
         if name in features.number_columns:
             return pl.Series(raw.numbers(name), nan_to_null=True)
         [values], _ = take_columns(table, [name])
@@ -261,7 +266,7 @@ def _column(fit: Fit, X: Any, name: str) -> pl.Series:
             return pl.Series(values, nan_to_null=True)
         positions, distinct = raw.distinct(name)
         return pl.Series(list(map(level_name, distinct))).gather(positions)
-    names = features.columns if features.is_plain or not features.levels else features.feature_names
+    names = features.feature_names if features.levels else features.columns
     require_names([name], names if table is None or not features.by_name else column_names(table))
     matrix = as_matrix(X if table is None else as_frame(table).to_numpy())
     return pl.Series(matrix.toarray(np.array([names.index(name)]))[:, 0], nan_to_null=True)

@@ -97,7 +97,7 @@ def by_column(
     is_crowded = len(texts) * max(map(len, texts)) > 60
     ax.set_xticks(x, texts, fontsize=8, rotation=35 * is_crowded, ha="right" if is_crowded else "center")
     ax.set_xlim(-0.5, len(x) - 0.5)
-    is_ordered = name in outcomes.schema.features.number_columns
+    is_ordered = name in {*outcomes.schema.features.number_columns, *outcomes.schema.features.trends}
     return _actual_and_expected(ax, x, actual, expected, "-" if is_ordered else "none")
 
 

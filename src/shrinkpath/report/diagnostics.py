@@ -10,6 +10,7 @@ from shrinkpath.data import Rows
 from shrinkpath.evaluation.outcomes import Outcomes
 from shrinkpath.evaluation.survival import expected_events
 from shrinkpath.families.family import ClassFamily
+from shrinkpath.features.terms import DAY, Trend
 from shrinkpath.report.images import image
 from shrinkpath.report.pictures import pictures
 from shrinkpath.report.quality import outcomes_of
@@ -45,8 +46,19 @@ def check_predictions(fit: Fit, rows: Rows) -> Checked:
         errors = _quantities(outcomes.y.reshape(len(scored), -1), outcomes.means.reshape(len(scored), -1))
     worst, positions = np.argsort(-errors.badness, kind="stable")[:_MOST_ERRORS], fit.row_numbers[scored]
     table = Table(["row", *errors.header], [[f"{positions[i] + 1:,}", *errors.cells(i)] for i in worst], 0)
-    drawn = [(own.title, own.text, image(own.draw)) for own in pictures(outcomes).values()]
+    found = pictures(outcomes, _dates(fit, rows, scored))
+    drawn = [(own.title, own.text, image(own.draw)) for own in found.values()]
     return Checked(held_out is not None, drawn, table, errors.text)
+
+
+def _dates(fit: Fit, rows: Rows, scored: Array) -> tuple[str, Array] | None:
+    """The first column of dates, from the feature that counts its days."""
+    features = fit.path.schema.features
+    for term in features.own_terms or ():
+        if isinstance(term, Trend):
+            days = rows.X.toarray(np.array([features.trends[term.column]]))[scored, 0] + term.origin
+            return term.column, np.round(days * DAY).astype("datetime64[s]")
+    return None
 
 
 def _quantities(truth: Array, means: Array) -> _Errors:

@@ -34,7 +34,7 @@ def describe_evaluation(result: Evaluation) -> Overview:
     rows = [f"{result.n_rows:,}"]
     if result.n_left_out:
         rows.append(f"{result.n_left_out:,} more left out for lack of a target or a weight")
-    if outcomes.weights is not None:
+    if outcomes.weights is not None and np.ptp(outcomes.weights):
         rows.append("weighted")
     elif column := outcomes.schema.roles.get("sample_weight"):
         rows.append(f"not weighted, since the data has no column {column!r}")
@@ -72,7 +72,8 @@ def _pictures(result: Evaluation) -> dict[str, Picture]:
     from shrinkpath.plots import outcomes as plots
     from shrinkpath.report.pictures import Picture, pictures
 
-    found = pictures(result.outcomes)
+    dated = next(iter(result.outcomes.schema.features.trends), None)
+    found = pictures(result.outcomes, None if dated is None else (dated, result._column(dated).to_numpy()))
     if result.fit.baseline is not None and not np.isnan((brier := result.brier())["brier"].to_numpy()).all():
         text = "The squared error of the predicted chance of lasting to each time, allowing for censoring."
         found["brier"] = Picture("Brier score over time", text, partial(plots.brier, *brier.to_numpy().T))
