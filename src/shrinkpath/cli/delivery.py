@@ -36,8 +36,10 @@ class Outputs:
         if self.out is not None:
             fit.save(os.path.expanduser(self.out))
         if self.report is not None:
+            from shrinkpath.report.report import write_report  # Matplotlib is slow to import
+
             with working("Writing the report"):
-                fit.report(os.path.expanduser(self.report))
+                write_report(fit, fit.notes, os.path.expanduser(self.report), COMMAND_LINE)
         summary = Summary(fit, fit.notes, None if self.show_all else MOST_COEFFICIENTS, COMMAND_LINE)
         text = json.dumps(as_json(fit), indent=2) if self.as_json else summary.text(with_notes=False)
         files = [file for file in (self.out, self.report) if file is not None]

@@ -9,6 +9,7 @@ import numpy as np
 from shrinkpath.arrays import Array
 from shrinkpath.evaluation.curves import N_BINS, equal_bins
 from shrinkpath.features.levels import MISSING_LEVEL, factorize, level_name, level_order
+from shrinkpath.features.terms import Calendar, Levels, Number
 from shrinkpath.results import Fit
 
 if TYPE_CHECKING:
@@ -31,21 +32,28 @@ def importances(fit: Fit) -> list[Importance]:
     It is exact for a number and for levels. Other features of one column count as if uncorrelated.
     """
     features, coef = fit.path.schema.features, np.atleast_2d(fit.coef)
-    standard, sources, counts = np.atleast_2d(fit.coef_std), features.sources, features.level_counts
-    used: dict[str, list[int]] = {}
-    for j in np.flatnonzero(coef.any(axis=0)).tolist():
-        used.setdefault(sources[j], []).append(j)
-    found = []
-    for column, own in used.items():
-        spreads = np.hypot.reduce(standard[:, own], axis=1, initial=0.0)
-        if term := features.levels.get(column):
-            shares = np.array([counts[features.feature_names[j]] for j in own]) / sum(term.rows)
-            spreads = np.sqrt(np.maximum(coef[:, own] ** 2 @ shares - (coef[:, own] @ shares) ** 2, 0))
-        is_slope = len(coef) == len(own) == 1 and features.feature_names[own[0]] == column
-        if spreads.any():
-            found.append(
-                Importance(column, float(spreads.max()), int(np.sign(coef[0, own[0]])) if is_slope else 0)
-            )
+    standard = np.atleast_2d(fit.coef_std)
+    if features.is_plain:  # there may be millions
+        used = np.flatnonzero(standard.any(axis=0))
+        names = [features.columns[j] for j in used]
+        sizes, signs = np.abs(standard[:, used]).max(axis=0).tolist(), np.sign(coef[0, used]).tolist()
+    else:
+        parts: dict[str, Array] = {}
+        slopes = {}
+        for term, own in features.spans():
+            spreads = np.hypot.reduce(standard[:, own], axis=1, initial=0.0)
+            if isinstance(term, Levels | Calendar):
+                shares = np.array(term.rows) / sum(term.rows)
+                spreads = np.sqrt((coef[:, own] - (coef[:, own] @ shares)[:, None]) ** 2 @ shares)
+            elif isinstance(term, Number):
+                slopes[term.column] = np.sign(coef[0, own.start])
+            parts[term.column] = np.hypot(parts.get(term.column, 0.0), spreads)
+        names = [name for name, spreads in parts.items() if spreads.any()]
+        sizes, signs = [float(parts[name].max()) for name in names], [slopes.get(name, 0) for name in names]
+    found = (
+        Importance(name, size, int(sign) if len(coef) == 1 else 0)
+        for name, size, sign in zip(names, sizes, signs, strict=True)
+    )
     return sorted(found, key=lambda own: -own.size)
 
 

@@ -40,6 +40,10 @@ def legend(ax: Axes, place: Any = "best") -> None:
     ax.legend(loc=place, fontsize="small", framealpha=0.85, edgecolor="none")
 
 
+def legend_above(ax: Axes) -> None:
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, fontsize="small", frameon=False)
+
+
 def lambda_axis(ax: Axes, lambdas: Array, spare: float = 0.0) -> None:
     """Let lambda fall from left to right on a log scale, which gains a linear end if it reaches 0."""
     positive = lambdas[lambdas > 0]

@@ -10,7 +10,7 @@ from shrinkpath import checks
 from shrinkpath.arrays import Array
 from shrinkpath.errors import InputError
 from shrinkpath.evaluation.columns import importances
-from shrinkpath.plots.axes import BLUE, GREY, ORANGE, colour, legend, prepared, size_in_points
+from shrinkpath.plots.axes import BLUE, GREY, ORANGE, colour, legend, legend_above, prepared, size_in_points
 from shrinkpath.plots.escaping import as_text
 from shrinkpath.plots.labels import fitted_names
 from shrinkpath.plots.per_feature import per_feature
@@ -100,7 +100,7 @@ def importance(fit: Fit, ax: Axes | None = None, *, top: int = 15) -> Axes:
         )
         ax.set_ylim(len(shown) - 0.4, -0.6)
     if shown and unsigned:
-        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, fontsize="small", frameon=False)
+        legend_above(ax)
     return ax
 
 

@@ -1,6 +1,6 @@
 """Predictions against what happened, for each kind of target."""
 
-from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,13 +10,16 @@ from shrinkpath.arrays import Array
 from shrinkpath.evaluation import curves
 from shrinkpath.evaluation.outcomes import Outcomes
 from shrinkpath.evaluation.survival import kaplan_meier
-from shrinkpath.plots.axes import BLUE, COLOURS, GREY, ORANGE, colour, legend, prepared
+from shrinkpath.plots.axes import BLUE, COLOURS, GREY, ORANGE, colour, legend, legend_above, prepared
 from shrinkpath.plots.escaping import as_text, as_texts
+
+if TYPE_CHECKING:
+    import polars as pl
 
 MOST_POINTS = 5_000
 _MOST_STEPS = 400  # of a line over time
-_MOST_COUNTS = 25
-_PLAIN = FuncFormatter(lambda value, _: f"{value:,.0f}" if 1e4 <= abs(value) < 1e10 else f"{value:.6g}")
+_MOST_COUNTS = _MOST_LEVELS = 25
+_PLAIN = FuncFormatter(lambda value, _: f"{value:,.10g}")
 
 
 def _diagonal(ax: Axes, through: float = 0.0, label: str | None = None) -> None:
@@ -63,7 +66,7 @@ def calibration(outcomes: Outcomes, ax: Axes | None = None) -> Axes:
         groups = curves.calibration(outcomes)
         ax = prepared(ax, "Tenths, from the lowest predictions to the highest", _unit(outcomes))
         ax.set_xticks(groups.codes + 1)
-        return _actual_and_expected(ax, groups.codes + 1, groups.actual, groups.expected)
+        return _actual_and_expected(ax, outcomes, groups.codes + 1, groups.actual, groups.expected, "-")
     ax = prepared(ax, "Predicted chance", "Share that came true")
     commonest = np.sort(np.argsort(-outcomes.y.sum(axis=0), kind="stable")[: len(COLOURS)]).tolist()
     for i, k in enumerate(commonest if outcomes.y.ndim == 2 else [None]):
@@ -76,29 +79,37 @@ def calibration(outcomes: Outcomes, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _actual_and_expected(ax: Axes, x: Array, actual: Array, expected: Array, line: str = "-") -> Axes:
+def _actual_and_expected(
+    ax: Axes, outcomes: Outcomes, x: Array, actual: Array, expected: Array, line: str
+) -> Axes:
     ax.plot(x, actual, "o", color="#333333", linestyle=line, linewidth=0.8, label="Actual")
     ax.plot(x, expected, "D", color=ORANGE, linestyle=line, markersize=5, label="Predicted")
+    if outcomes.schema.family.ratio_words:  # rates and chances compare by their ratios
+        ax.update_datalim([(x[0], 0)])
     ax.yaxis.set_major_formatter(_PLAIN)
-    legend(ax)
+    legend_above(ax)  # inside, its marks would pass for data
     return ax
 
 
-def by_column(
-    outcomes: Outcomes,
-    name: str,
-    labels: Sequence[str],
-    actual: Array,
-    expected: Array,
-    ax: Axes | None = None,
-) -> Axes:
-    ax, x = prepared(ax, as_text(name, 60), _unit(outcomes)), np.arange(len(labels))
-    texts = as_texts(labels, 24)
-    is_crowded = len(texts) * max(map(len, texts)) > 60
-    ax.set_xticks(x, texts, fontsize=8, rotation=35 * is_crowded, ha="right" if is_crowded else "center")
+def by_column(outcomes: Outcomes, name: str, table: "pl.DataFrame", ax: Axes | None = None) -> Axes:
+    """`table` is that of `Evaluation.by_column`. Pale bars show each group's rows."""
+    labels, rows, actual, expected = (column.to_numpy() for column in table)
+    shown = np.sort(np.argsort(-rows, kind="stable")[:_MOST_LEVELS])
+    some = f" (the commonest {len(shown)} of {len(rows):,} levels)" if len(shown) < len(rows) else ""
+    ax, x = prepared(ax, as_text(name, 40) + some, _unit(outcomes)), np.arange(len(shown))
+    texts = as_texts(labels[shown], 24)
+    is_crowded = len(texts) * max(map(len, texts)) > 80
+    ax.set_xticks(
+        x, texts, fontsize=8, rotation=35 if is_crowded else 0, ha="right" if is_crowded else "center"
+    )
     ax.set_xlim(-0.5, len(x) - 0.5)
-    is_ordered = name in {*outcomes.schema.features.number_columns, *outcomes.schema.features.trends}
-    return _actual_and_expected(ax, x, actual, expected, "-" if is_ordered else "none")
+    heights = 0.25 * rows[shown] / rows.max()
+    ax.bar(x, heights, transform=ax.get_xaxis_transform(), color="#e3e7ec", label="Rows")
+    features = outcomes.schema.features
+    is_ordered = name in features.columns and name not in features.levels
+    return _actual_and_expected(
+        ax, outcomes, x, actual[shown], expected[shown], "-" if is_ordered else "none"
+    )
 
 
 def gains(outcomes: Outcomes, ax: Axes | None = None) -> Axes:

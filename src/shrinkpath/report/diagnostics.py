@@ -10,7 +10,8 @@ from shrinkpath.data import Rows
 from shrinkpath.evaluation.outcomes import Outcomes
 from shrinkpath.evaluation.survival import expected_events
 from shrinkpath.families.family import ClassFamily
-from shrinkpath.features.terms import DAY, Trend
+from shrinkpath.features.dates import DAY
+from shrinkpath.features.terms import Trend
 from shrinkpath.report.images import image
 from shrinkpath.report.pictures import pictures
 from shrinkpath.report.quality import outcomes_of

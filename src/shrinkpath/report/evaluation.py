@@ -20,13 +20,13 @@ from shrinkpath.runtime.writing import replacing
 from shrinkpath.version import __version__
 
 if TYPE_CHECKING:
-    import polars as pl
     from matplotlib.axes import Axes
 
     from shrinkpath.report.pictures import Picture
 
+_IN_UNITS = ("rmse", "mae", "deviance", "log_loss", "brier")
+_MOST_GROUPS = 200  # in a column's table
 _MOST_COLUMNS = 4  # that get a picture in the report
-_MOST_LEVELS = 25  # in one picture; the commonest
 
 
 def describe_evaluation(result: Evaluation) -> Overview:
@@ -44,7 +44,7 @@ def describe_evaluation(result: Evaluation) -> Overview:
             ("Positive", f"{fit.classes.tolist()[1]!r}, named if its chance is over {result.threshold:g}")
         )
     cells = [
-        [words[0], words[1], _figure(result.scores[name]), _figure(result.null_scores[name])]
+        [words[0], words[1], _figure(name, result.scores), _figure(name, result.null_scores)]
         for name, words in WORDS.items()
         if name in result.scores
     ]
@@ -57,7 +57,9 @@ def describe_evaluation(result: Evaluation) -> Overview:
     )
 
 
-def _figure(score: float) -> str:
+def _figure(name: str, scores: dict[str, float]) -> str:
+    """Scores without a unit need no digits of a value near 0."""
+    score = scores[name] if name in _IN_UNITS else round(scores[name], 4)
     return "-" if math.isnan(score) else number(score)
 
 
@@ -81,10 +83,12 @@ def _pictures(result: Evaluation) -> dict[str, Picture]:
 
 
 def plot_evaluation(result: Evaluation, ax: Axes | None, kind: str | None, column: str | None) -> Axes:
+    from shrinkpath.plots.outcomes import by_column
+
     if column is not None:
         if kind is not None:
             raise InputError("Give only one of {kind} and column.")
-        return _draw_column(result, column, result.by_column(column), ax)
+        return by_column(result.outcomes, column, result.by_column(column), ax)
     found = _pictures(result)
     if kind is not None and kind not in found:
         raise InputError(
@@ -93,27 +97,27 @@ def plot_evaluation(result: Evaluation, ax: Axes | None, kind: str | None, colum
     return found[kind or next(iter(found))].draw(ax)
 
 
-def _draw_column(result: Evaluation, name: str, table: pl.DataFrame, ax: Axes | None) -> Axes:
-    from shrinkpath.plots import outcomes as plots
-
-    shown = table[np.sort(np.argsort(-table["rows"].to_numpy(), kind="stable")[:_MOST_LEVELS])]
-    means = shown["actual"].to_numpy(), shown["expected"].to_numpy()
-    ax = plots.by_column(result.outcomes, name, shown["group"].to_list(), *means, ax)
-    if len(shown) < len(table):
-        ax.set_xlabel(f"{ax.get_xlabel()} (the commonest {len(shown)} of {len(table):,} levels)")
-    return ax
-
-
 def write_evaluation(result: Evaluation, file: str | os.PathLike[str]) -> None:
+    from shrinkpath.plots.outcomes import by_column
     from shrinkpath.report.html import render
     from shrinkpath.report.images import image
 
     columns = []
     for name, _, _ in importances(result.fit)[:_MOST_COLUMNS] if result.outcomes.linear.ndim == 1 else []:
         table = result.by_column(name)
-        cells = [[printable(group), f"{rows:,}", *map(number, means)] for group, rows, *means in table.rows()]
-        plot = image(partial(_draw_column, result, name, table))
-        columns.append((printable(name), plot, Table(table.columns, cells)))
+        cells = [
+            [printable(group), f"{rows:,}", *map(number, means)]
+            for group, rows, *means in table.head(_MOST_GROUPS).rows()
+        ]
+        more = len(table) - _MOST_GROUPS
+        plot = image(partial(by_column, result.outcomes, name, table), height=3.4)
+        columns.append(
+            (
+                printable(name),
+                plot,
+                Table(table.columns, cells, 1, f"{more:,} more not shown." if more > 0 else ""),
+            )
+        )
     page = render(
         "evaluation.html",
         overview=describe_evaluation(result),

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from shrinkpath import plots
+from shrinkpath.errors import PYTHON, Wording
 from shrinkpath.evaluation.columns import importances
 from shrinkpath.path import PathFitter
 from shrinkpath.report.description import describe_columns, describe_target
@@ -23,18 +24,18 @@ from shrinkpath.version import __version__
 _MOST_COEFFICIENTS, _MOST_BARS = 100, 15
 
 
-def write_report(fit: Fit, notes: list[str], file: str | os.PathLike[str]) -> None:
+def write_report(fit: Fit, notes: list[str], file: str | os.PathLike[str], wording: Wording = PYTHON) -> None:
     if training_rows(fit) is not None:
         fit.path.require_unchanged()
     with replacing(file) as draft:
-        draft.write_text(_page(fit, notes), encoding="utf-8")
+        draft.write_text(_page(fit, notes, wording), encoding="utf-8")
 
 
-def _page(fit: Fit, notes: list[str]) -> str:
+def _page(fit: Fit, notes: list[str], wording: Wording) -> str:
     rows, selection, family = training_rows(fit), fit.selection, fit.path.schema.family
     path, marked = _whole_path(fit), None if np.ndim(fit.lam) else fit.lam
     has_curve, n_features = len(fit.path) > 1, fit.coef.shape[-1]
-    summary, n_bars = Summary(fit, notes, _MOST_COEFFICIENTS), min(len(importances(fit)), _MOST_BARS)
+    summary, n_bars = Summary(fit, notes, _MOST_COEFFICIENTS, wording), min(len(importances(fit)), _MOST_BARS)
     bars = partial(plots.importance, fit, top=_MOST_BARS)
     return render(
         "report.html",

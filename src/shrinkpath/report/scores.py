@@ -33,8 +33,6 @@ def headline(scores: Mapping[str, float]) -> str:
     parts += [
         f"{WORDS[name][0]} {known[name]:.3f}" for name in ("auc", "concordance", "gini") if name in known
     ]
-    if "accuracy" in known:
-        parts.append(f"{_percent(known['accuracy'])} classed right")
     if "concordance" in known:
         return "; ".join(parts)
     if "deviance_explained" in known:
