@@ -25,6 +25,13 @@ def test_a_reference_level_gives_the_classical_table(rows):
     assert fit.coefficients({"town": "Ayr"})["coef"][2] == 0
 
 
+def test_the_months_of_a_date_are_levels_in_calendar_order():
+    sold = np.arange("2021-01-01", "2025-01-01", dtype="datetime64[D]")
+    fit = shrink.fit(pl.DataFrame({"sold": sold}), np.sin(np.arange(len(sold))), 0.1)
+    months = fit.coefficients().filter(pl.col("feature").str.contains("month"))
+    assert months.select("level", "rows").rows()[:3] == [("Jan", 124), ("Feb", 113), ("Mar", 124)]
+
+
 def test_the_coefficients_give_the_linear_predictor(model, rows):
     table = model.coefficients()
     assert (table.filter(level="Crail")["coef"] == 0).all()

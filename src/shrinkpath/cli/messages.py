@@ -48,6 +48,8 @@ SPELLINGS = {name: f"--{name.replace('_', '-')}" for name in _ALIKE.split()} | {
 def _as_flag(name: str, value: str) -> str:
     """An argument, and its value as Python source, as they are typed in a shell."""
     if (flag := SPELLINGS.get(name)) is None:
+        if (name, value) == ("kind", '"link"'):
+            return "--link"
         for flag, kind in (("--family", Family), ("--penalty", Penalty)):
             for part in kind.registry.values():
                 if part.__name__ == name:

@@ -11,6 +11,7 @@ from shrinkpath.arrays import Array
 from shrinkpath.errors import InputError
 from shrinkpath.features import Features
 from shrinkpath.features.levels import LevelIndex, level_name
+from shrinkpath.features.terms import Calendar, Levels
 from shrinkpath.io.names import listing, require_names
 from shrinkpath.results.fit import Fit
 from shrinkpath.results.outputs import output_labels, output_word
@@ -53,8 +54,8 @@ def from_reference(fit: Fit, reference: Any = None) -> tuple[Array, Array]:
     coef, intercepts = np.array(fit.coef, ndmin=2), np.array(fit.intercept, float, ndmin=1)
     if chosen := schema.reference | reference_levels(reference, features):
         for term, own in features.spans():
-            if term is features.levels.get(term.column) and term.column in chosen:
-                shift = coef[:, own.start + features.levels[term.column].levels.index(chosen[term.column])]
+            if isinstance(term, Levels) and term.column in chosen:
+                shift = coef[:, own.start + term.levels.index(chosen[term.column])]
                 intercepts += shift
                 coef[:, own] = coef[:, own] - shift[:, None]
     return coef, intercepts
@@ -65,16 +66,9 @@ def coefficient_table(fit: Fit, reference: Any = None) -> pl.DataFrame:
 
     features, family = fit.path.schema.features, fit.path.schema.family
     coef, intercepts = from_reference(fit, reference)
-    levels = {column: iter(term.levels) for column, term in features.levels.items()}
-    names = pl.DataFrame(
-        {
-            "feature": features.feature_names,
-            "column": features.sources,
-            "level": [next(levels[source]) if source in levels else None for source in features.sources],
-        },
-        dict.fromkeys(("feature", "column", "level"), pl.String),
-    )
-    rows = pl.Series(list(map(features.level_counts.get, features.feature_names)), dtype=pl.Int64)
+    levels, counts = _levels_and_rows(features)
+    text = {"feature": features.feature_names, "column": features.sources, "level": levels}
+    names, rows = pl.DataFrame(text, dict.fromkeys(text, pl.String)), pl.Series(counts, dtype=pl.Int64)
     ratio = pl.col("coef").exp() if family.ratio_words else pl.lit(None, pl.Float64)
     tables = []
     for label, own, intercept in zip(output_labels(fit), coef, intercepts, strict=True):
@@ -86,3 +80,15 @@ def coefficient_table(fit: Fit, reference: Any = None) -> pl.DataFrame:
             table = table.select(pl.lit(label).alias(output_word(fit)), pl.all())
         tables.append(table)
     return pl.concat(tables).with_columns(ratio=ratio)
+
+
+def _levels_and_rows(features: Features) -> tuple[list[Any], list[Any]]:
+    """Of each feature that stands for a level, or for a month, weekday or hour; None for the others."""
+    levels: list[Any] = [None] * features.n_features
+    rows = levels.copy()
+    for term, own in () if features.is_plain else features.spans():
+        if isinstance(term, Levels):
+            levels[own], rows[own] = term.levels, term.rows
+        elif isinstance(term, Calendar):
+            levels[own], rows[own] = [name.rpartition("=")[2] for name in term.feature_names], term.rows
+    return levels, rows
