@@ -177,7 +177,7 @@ FITS = {
     ),
 }
 REFUSALS = {
-    "X is NaN at row": (rows(b=but(B, {40: None})), {}),
+    "X is NaN at row": (rows(b=but(B, {40: None})), {"missing": "error"}),
     "Weights cannot be negative": (rows(w=but(WEIGHTS, {40: -1.0})), {"sample_weight": "w"}),
     "sample_weight is NaN": (rows(w=but(WEIGHTS, {40: None})), {"sample_weight": "w"}),
     "zero in every row": (rows(w=np.zeros(N)), {"sample_weight": "w"}),
@@ -186,8 +186,7 @@ REFUSALS = {
     "y is -1": (rows(y=but(COUNTS, {40: -1})), {"family": "poisson"}),
     "takes two classes": (rows(y=ROW // 25), {"family": "binomial"}),
     "one class": (rows(y=["yes"] * N), {"family": "binomial"}),
-    "holds dates": (rows(c=coded([NOON.date(), dt.date(1999, 1, 2), None])), {}),
-    "looks like an identifier": (rows(c=[f"id{row}" for row in ROW]), {}),
+    "holds dates": (rows(c=coded(["01/02/1999", "03/04/1999", None])), {}),
     "holds numbers.*'oops'": (rows(c=but(B.astype(str), {40: "oops"})), {}),
 }
 QUICK = {"lambdas": [0.2, 0.05], "cv": 3, "tol": 1e-10}

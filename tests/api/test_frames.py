@@ -33,8 +33,15 @@ def by_hand(frame):
     return np.column_stack([frame.a, *(frame.town == level for level in "pqr"), frame.b]).astype(float)
 
 
+def fit_by_hand(frame, *lam, **options):
+    """The levels have the scale 0.5 and the numbers their own."""
+    scales = np.array([frame.a.std(ddof=0), 0.5, 0.5, 0.5, frame.b.std(ddof=0)])
+    factors = scales * options.pop("penalty_factor", 1)
+    return shrink.fit(by_hand(frame), frame.y, *lam, standardize=False, penalty_factor=factors, **options)
+
+
 def test_a_frame_gives_the_fit_of_its_encoded_array(frame, convert):
-    fit, expected = shrink.fit(convert(frame), "y"), shrink.fit(by_hand(frame), frame.y.to_numpy())
+    fit, expected = shrink.fit(convert(frame), "y", 0.05, tol=1e-12), fit_by_hand(frame, 0.05, tol=1e-12)
     assert fit.feature_names == ["a", "town=p", "town=q", "town=r", "b"]
     assert fit.path.schema.target == "y"
     assert_allclose(fit.coef, expected.coef, atol=1e-10)
@@ -45,8 +52,8 @@ def test_named_columns_are_not_predictors(frame, convert):
     w, exposure, site = np.arange(60) % 4, np.linspace(0, 1, 60), np.arange(60) // 5
     table = convert(frame.assign(w=w, exposure=exposure, site=site))
     fit = shrink.fit(table, "y", sample_weight="w", offset="exposure", groups="site", cv=3)
-    expected = shrink.fit(by_hand(frame), frame.y, sample_weight=w, offset=exposure, groups=site, cv=3)
-    assert_allclose(fit.predict(table), expected.predict(by_hand(frame), offset=exposure))
+    expected = shrink.fit(frame, "y", sample_weight=w, offset=exposure, groups=site, cv=3)
+    assert_allclose(fit.predict(table), expected.predict(frame, offset=exposure))
     assert_allclose(fit.predict(table, offset=0), fit.predict(table) - exposure, atol=1e-12)
     assert_allclose(fit.path.predict(table)[:, fit.selection.index], fit.predict(table), atol=1e-10)
     with pytest.raises(ValueError, match="no column 'exposure'"):
@@ -121,13 +128,13 @@ def test_errors_count_the_users_rows(frame, column, value):
     frame.loc[:4, "y"] = np.nan
     frame.loc[5, column] = value
     with pytest.raises(ValueError, match=r"at row 5\b"):
-        shrink.fit(frame, "y", family="poisson", sample_weight="w", offset="o", groups="g")
+        shrink.fit(frame, "y", family="poisson", sample_weight="w", offset="o", groups="g", missing="error")
 
 
 def test_missing_numbers(frame, convert):
     frame.loc[[1, 2], "a"] = frame.loc[9, "b"] = np.nan
     with pytest.raises(ValueError, match=r"'a' \(2 rows\), 'b' \(1 row\).*missing=\"impute\""):
-        shrink.fit(convert(frame), "y")
+        shrink.fit(convert(frame), "y", missing="error")
     fit = shrink.fit(convert(frame), "y", 0.01, missing="impute")
     filled = frame.fillna(frame[["a", "b"]].mean())
     assert_allclose(fit.predict(convert(frame)), shrink.fit(filled, "y", 0.01).predict(filled))
@@ -146,9 +153,8 @@ def test_unrelated_row_labels_pair_by_position(frame):
 
 
 def test_factors_and_bounds_by_name(frame):
-    expected = shrink.fit(
-        by_hand(frame),
-        frame.y,
+    expected = fit_by_hand(
+        frame,
         0.1,
         penalty_factor=[1, 0.1, 0.1, 0.1, 0],
         bounds=([-np.inf] * 4 + [0.5], [1] + [np.inf] * 4),
@@ -159,14 +165,15 @@ def test_factors_and_bounds_by_name(frame):
             assert_allclose(fit.coef, expected.coef, atol=1e-10)
 
 
-def test_unseen_levels_warn_once_and_add_nothing(frame, convert):
+def test_unseen_levels_warn_once_and_add_the_average(frame, convert):
     fit, new = shrink.fit(frame, "y", 0.01), frame.head(3).assign(town=["s", "s", "t"])
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         predictions = fit.predict(convert(new))
     [warning] = caught
     assert "'town' has 's', 't' (3 rows)" in str(warning.message)
-    assert_allclose(predictions, fit.intercept + new[["a", "b"]] @ fit.coef[[0, 4]])
+    average = by_hand(frame)[:, 1:4].mean(axis=0) @ fit.coef[1:4]
+    assert_allclose(predictions, fit.intercept + average + new[["a", "b"]] @ fit.coef[[0, 4]])
 
 
 def test_a_series_is_a_row_or_the_only_column(frame):

@@ -54,7 +54,7 @@ def test_the_file_at_fault_is_named(tmp_path, change, message):
     pattern = write(frame, tmp_path)
     change(parts(frame)[5]).write_parquet(tmp_path / "part05.parquet")
     with pytest.raises(ValueError, match=message):
-        shrink.fit(shrink.scan(pattern), "y", sample_weight="w", groups="shop")
+        shrink.fit(shrink.scan(pattern), "y", sample_weight="w", groups="shop", missing="error")
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_limits(tmp_path):
     pl.DataFrame(np.ones((2, 5002))).write_parquet(tmp_path / "wide")
     with pytest.raises(ValueError, match="5,001 features, and the limit for streamed data is 5,000"):
         shrink.fit(shrink.scan(tmp_path / "wide"), "column_0", lam=1)
-    pl.DataFrame({"id": [f"n{i}" for i in range(5001)], "y": 1.0}).write_parquet(tmp_path / "levels")
+    pl.DataFrame({"id": [f"n{i}" for i in range(5001)] * 2, "y": 1.0}).write_parquet(tmp_path / "levels")
     with pytest.raises(ValueError, match="'id' has over 5,000 different values"):
         shrink.fit(shrink.scan(tmp_path / "levels"), "y")
 

@@ -49,4 +49,4 @@ def test_a_missing_number_is_found(tall):
     X, y = tall
     X[20_000, 5] = np.nan
     with pytest.raises(ValueError, match="NaN at row 20000, column 'column_5'"):
-        shrink.fit(pl.DataFrame(X).fill_nan(None), y)
+        shrink.fit(pl.DataFrame(X).fill_nan(None), y, missing="error")

@@ -85,7 +85,7 @@ def test_a_mistake_gets_a_message_in_flags_and_no_output(run, flags, words):
 
 
 def test_missing_numbers_name_the_row_from_1_and_the_flag(run):
-    message = run("fit - --target y", 1, "x,y\n1,2\n,3\n4,5\n5,7\n" + "6,8\n" * 9).stderr
+    message = run("fit - --target y --missing error", 1, "x,y\n1,2\n,3\n4,5\n5,7\n" + "6,8\n" * 9).stderr
     assert "at row 2, column 'x'" in message
     assert "--missing impute" in message
 

@@ -41,7 +41,7 @@ def test_predict_streams(run, tmp_path):
     frame = table("binomial")
     write(frame, tmp_path, "csv")
     frame[:400].write_csv(tmp_path / "early.csv")
-    run("fit early.csv --target y --family binomial --lam 0.01 --out m.json")
+    run("fit early.csv --target y --family binomial --lam 0.01 --missing error --out m.json")
     write(frame, tmp_path, "csv", [0, 0, 1, 4, 130, 500, 550, 600])
     whole, streamed = (run(f"predict m.json part* --keep shop {flag}") for flag in ("", "--stream"))
     expected, found = (pl.read_csv(io.StringIO(result.stdout)) for result in (whole, streamed))

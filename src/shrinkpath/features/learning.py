@@ -1,5 +1,6 @@
 """From what the columns hold to their terms, with the decisions that this takes."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -76,9 +77,10 @@ class _Choices:
         self._ranges = dict(
             zip(own.names, zip(own.low.tolist(), own.high.tolist(), strict=True), strict=True)
         )
+        self._ranges = {name: pair for name, pair in self._ranges.items() if not math.isnan(pair[0])}
         gaps = {own.names[j]: int(own.gaps[j]) for j in np.flatnonzero(own.gaps).tolist()}
         for name, n_distinct in self._found.distinct.items():
-            low, high = self._ranges[name]  # batches may repeat each other's values, but only within these
+            low, high = self._ranges.get(name, (0, 0))  # batches may share values, but only within these
             if are_distinct(min(n_distinct, high - low + 1), self._found.n_rows - gaps.get(name, 0)):
                 self._left_out[_IDENTIFIER].append(name)
                 gaps.pop(name, None)

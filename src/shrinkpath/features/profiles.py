@@ -235,8 +235,6 @@ class Profiler:
         return found
 
     def merged(self, ours: Profiles, theirs: Profiles) -> Profiles:
-        if not (ours.n_rows and theirs.n_rows):
-            return ours if ours.n_rows else theirs
         levels = merge_by_key(LevelProfile.__add__, ours.levels, theirs.levels)
         as_dates = merge_by_key(DateProfile.__add__, ours.dates, theirs.dates)
         for name in ours.dates.keys() ^ theirs.dates.keys():  # so one of the two has other text, or none
@@ -246,7 +244,7 @@ class Profiler:
         for name, own in levels.items():
             if len(own.counts) <= MOST_FEATURES or own.is_sample:
                 continue
-            if self.kinds[name] == "category" or not (
+            if self.kinds[name] in ("category", "kept text") or not (
                 name in as_dates or own.are_distinct or own.is_free_text
             ):
                 raise TooLargeError(
@@ -256,7 +254,11 @@ class Profiler:
                     column=name,
                 )
             levels[name] = LevelProfile(own.counts, is_sample=True)
-        numbers = ours.numbers and theirs.numbers and ours.numbers + theirs.numbers
+        numbers = (
+            ours.numbers + theirs.numbers
+            if ours.numbers and theirs.numbers
+            else ours.numbers or theirs.numbers
+        )
         distinct = merge_by_key(int.__add__, ours.distinct, theirs.distinct)
         return Profiles(ours.n_rows + theirs.n_rows, numbers, levels, as_dates, distinct)
 

@@ -31,8 +31,9 @@ def _keys(same: str, **others: str) -> dict[str, str]:
 
 _PARTS = ("model", "fit", "paths", "selection", "notes")
 _MODEL = _keys(
-    "family n_columns columns by_name terms fill missing_values coefficients intercept has_offset roles "
-    "has_exposure targets n_without_target classes strata baseline_hazard decisions reference centres ranges"
+    "family n_columns columns by_name terms fill fills missing_values coefficients intercept has_offset "
+    "roles has_exposure targets n_without_target classes strata baseline_hazard decisions reference centres "
+    "ranges"
 )
 _FIT = _keys("lam gap df deviance", held_out_scores="_held_out_scores")
 _PATH = _keys(
@@ -92,7 +93,7 @@ def read(parts: dict[str, Any]) -> Fit:
     _require_known(parts, _PARTS, "parts")
     model = parts["model"]
     _require_known(model, _MODEL, "model")
-    schema = _read_schema(model)
+    schema = _read_schema(model, imputed=parts["paths"][0]["options"]["missing"] == "impute")
     paths = [_read_path(path, schema) for path in parts["paths"]]
     coef = np.array(model["coefficients"], float)
     return Fit(
@@ -116,6 +117,7 @@ def _write_model(fit: Fit) -> dict[str, Any]:
         by_name=features.by_name,
         terms=features.own_terms and [{"kind": term.name} | term.parameters for term in features.terms],
         fill=None if features.stand_ins is None else features.stand_ins.tolist(),
+        fills=features.fills or None,
         ranges=_write_ranges(features.ranges),
         missing_values=schema.missing_values,
         coefficients=fit.coef.tolist(),
@@ -140,16 +142,18 @@ def _write_model(fit: Fit) -> dict[str, Any]:
     )
 
 
-def _read_schema(model: dict[str, Any]) -> Schema:
+def _read_schema(model: dict[str, Any], imputed: bool) -> Schema:
     if (name := model["family"]["name"]) not in Family.registry:
         raise UnknownFamilyError(name)
+    fill = np.array(model["fill"], float) if "fill" in model else None
     features = Features(
         n_columns=int(model["n_columns"]),
         names=_frozen(model.get("columns")),
         by_name=model["by_name"],
         own_terms=tuple(map(_read_term, model["terms"])) if "terms" in model else None,
-        fill=np.array(model["fill"], float) if "fill" in model else None,
-        fills="fill" in model and any(term["kind"] == "missing" for term in model.get("terms", ())),
+        fill=fill if imputed else None,
+        means=None if imputed else fill,
+        fills=model.get("fills", False),
         ranges=_read_ranges(model["ranges"]) if "ranges" in model else None,
     )
     return Schema(
