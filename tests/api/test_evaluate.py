@@ -252,3 +252,17 @@ def test_dates_are_binned_and_drawn_in_the_order_of_time():
     assert result.by_column("day").row(0)[:3] == ("2020-01-01 to 2020-01-20", 20, pytest.approx(19))
     actual = result.plot(Figure().add_subplot(), kind="over_time").lines[0].get_ydata()
     assert actual == pytest.approx(np.arange(200) * 2)
+
+
+@pytest.mark.parametrize(
+    ("target", "family"), [("price", "gaussian"), ("bad", "binomial"), (["time", "event"], "cox")]
+)
+def test_a_file_as_r_writes_it(target, family, tmp_path):
+    fit, first = fitted(target, family), np.atleast_1d(target).tolist()[0]
+    gaps = NEW.head(3).with_columns(pl.lit(None, NEW[first].dtype).alias(first))
+    rows = pl.concat([gaps, NEW]).with_columns(pl.col("event").replace_strict({0: "FALSE", 1: "TRUE"}))
+    rows.write_csv(tmp_path / "new.csv", null_value="NA")
+    fit.save(tmp_path / "m.json")
+    printed = json.loads(run("evaluate", tmp_path / "m.json", tmp_path / "new.csv", "--json"))
+    for scores in (printed["scores"], fit.evaluate(shrink.scan(tmp_path / "new.csv")).scores):
+        assert scores == pytest.approx(fit.evaluate(NEW).scores)

@@ -32,6 +32,7 @@ from shrinkpath.results.streamed_predictions import predict_batches
 if TYPE_CHECKING:
     import polars as pl
 
+_MISSING, _TRUTHS = LevelIndex([MISSING_LEVEL]), ("false", "true")
 _PER_ROW = ("y", "linear", "weights", "offset", "strata")
 
 
@@ -96,7 +97,8 @@ class NewRows:
                 if _has_rows(own):
                     raise InputError("With a scan, {argument} must be a column's name.", argument=name)
             X = X.with_codes(schema.missing_values or ()).with_index(schema.features.columns)
-            X = replace(X, numbers={*schema.features.number_columns, *(X.numbers or ())})
+            if X.numbers is None:  # training's types, whichever rows come first
+                X = replace(X, numbers=number_columns(self.fit, self.given))
             predict_batches(X, lambda batch: visit(batch, self.given))
         else:
             for i, block in enumerate(self._blocks()):
@@ -110,6 +112,17 @@ class NewRows:
         parts = paired(X, {name: own for name, own in self.given.items() if _has_rows(own)})
         for blocks in zip(*parts.values(), strict=True):
             yield dict(zip(parts, compute(*blocks), strict=True))
+
+
+def number_columns(fit: Fit, given: dict[str, Any]) -> set[str] | None:
+    """The columns that a file must hold as numbers. None if its cells must tell: a time may be a duration."""
+    schema, y = fit.path.schema, given.get("y") or fit.path.schema.targets
+    if schema.family.is_survival or not schema.features.by_name:
+        return None
+    names = [given.get(role) or schema.roles.get(role) for role in ("sample_weight", "offset", "exposure")]
+    if fit.classes is None:
+        names += [y] if isinstance(y, str) else y
+    return {*schema.features.number_columns, *(name for name in names if isinstance(name, str))}
 
 
 def _has_rows(values: Any) -> bool:
@@ -202,8 +215,16 @@ def _target(fit: Fit, X: Any, y: Any) -> tuple[Any, tuple[str, ...]]:
         for column in y if checks.holds_columns(y) else []:
             require_same_order(X, column, "y")
         y = survival_target(None, y)  # X may hold the target too
-        if names and (events := schema.roles.get("event")):
-            return _with_events(X, names, events, codes), names
+        if len(names) == 2:
+            positions, values = RawColumns(as_frame(X), codes).distinct(names[1])
+            is_truth = all(_is_missing(own) or level_name(own).lower() in _TRUTHS for own in values)
+            if events := schema.roles.get("event", ("true",) if is_truth else ()):
+                index = LevelIndex(events)
+                status = np.array(
+                    [np.nan if _is_missing(own) else index.find(own) >= 0 for own in values], float
+                )
+                time = checks.in_days(take_columns(X, names[:1])[0][0], "y's time")
+                return np.column_stack([time, status[positions]]), names
     truth = target_values(X, y)
     return codes_as_nan(truth, codes) if names and truth.dtype.kind in "fiu" else truth, names
 
@@ -220,13 +241,20 @@ def _distinct(X: Any, y: Any) -> tuple[Array, list[Any]]:
     return positions, [*labels, None]
 
 
+def _is_missing(value: Any) -> bool:
+    """However a file spells that."""
+    return _MISSING.find(value) >= 0
+
+
 def _class_codes(fit: Fit, positions: Array, values: list[Any]) -> Array:
     """Each row's position among training's classes, however the labels are stored now; NaN if it has none."""
     assert fit.classes is not None
     classes = list(map(level_name, fit.classes.tolist()))
     index = LevelIndex(classes)
     found = np.array([index.find(value) for value in values], np.float64)
-    found[(found < 0) & [level_name(value) == MISSING_LEVEL for value in values]] = np.nan
+    for i, value in enumerate(values):
+        if level_name(value) == MISSING_LEVEL or (found[i] < 0 and _is_missing(value)):
+            found[i] = np.nan
     codes: Array = found[positions]
     for row in np.flatnonzero(codes < 0):
         raise InputError(
@@ -237,15 +265,6 @@ def _class_codes(fit: Fit, positions: Array, values: list[Any]) -> Array:
             classes=listing(classes),
         )
     return codes
-
-
-def _with_events(X: Any, names: tuple[str, ...], events: tuple[str, ...], codes: tuple[str, ...]) -> Array:
-    """The time, and 1 where the status is one of those that training took for an event."""
-    positions, values = RawColumns(as_frame(X), codes).distinct(names[-1])
-    index = LevelIndex(events)
-    status = [np.nan if level_name(value) == MISSING_LEVEL else index.find(value) >= 0 for value in values]
-    times = checks.in_days(take_columns(X, names[:1])[0][0], "y's time")
-    return np.column_stack([times, np.array(status, np.float64)[positions]])
 
 
 def _column(fit: Fit, X: Any, name: str) -> pl.Series:

@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass, replace
 from typing import Any
 
+from shrinkpath.api.evaluate import number_columns
 from shrinkpath.api.public import Evaluation, Fit
 from shrinkpath.cli import flags
 from shrinkpath.cli.data_files import DataFiles
@@ -55,18 +56,12 @@ class Scoring:
             return fit.evaluate(*files.read_svmlight(schema.n_features), **given)
         if not (self.target or schema.targets):
             raise mistake("The model does not name its target. Name the column with --target.")
-        targets = readings(self.target) or set(schema.targets)
-        numbers = readings(
-            self.weights or schema.roles.get("sample_weight"),
-            self.offset or schema.roles.get("offset"),
-            self.exposure or schema.roles.get("exposure"),
-        )
-        if fit.classes is None and not schema.family.is_survival:
-            numbers |= targets
-        if features.by_name:
-            data = files.open(numbers={*features.number_columns, *numbers}, index=targets)
-        else:
-            data = files.open(text=readings(self.strata), index=targets)
+        if (numbers := number_columns(fit, {})) is not None:
+            numbers |= readings(
+                self.weights, self.offset, self.exposure, self.target if fit.classes is None else None
+            )
+        text = readings(self.strata).union(features.levels)
+        data = files.open(text, numbers, index=readings(self.target).union(schema.targets))
         for name, flag in (("sample_weight", "weights"), ("offset", "offset"), ("exposure", "exposure")):
             if (typed := getattr(self, flag)) is not None:
                 given[name] = resolve_one(typed, data.columns, f"--{flag}")

@@ -43,7 +43,9 @@ def headline(scores: Mapping[str, float]) -> str:
 
 
 def _explained(share: float, of_what: str) -> str:
-    return f"{_percent(share)}{of_what} explained" if share > 0 else f"nothing{of_what} explained"
+    if share <= 0:
+        return f"none{of_what or ' of the variance'} explained"
+    return f"{_percent(share)}{of_what} explained"
 
 
 def _percent(share: float) -> str:
