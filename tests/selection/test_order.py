@@ -91,3 +91,15 @@ def test_shuffled_rows_are_cut_by_their_date():
     assert "follow the order of 'day'" in fit.path.schema.decisions[-1].text
     by_date = shrink.cross_validate(frame, "y", cv=frame.index.to_numpy() // 30)
     assert fit.selection.chosen_score == pytest.approx(by_date.chosen_score)
+
+
+def test_a_panel_is_cut_within_each_level():
+    X, y = series(4)
+    shop = np.repeat(np.arange(10), 30)
+    frame = pd.DataFrame({"x": X[:, 0], "shop": [f"s{own}" for own in shop], "y": y + 5 * (shop % 3)})
+    fit = shrink.fit(frame, "y")
+    assert "within each 'shop'" in fit.path.schema.decisions[-1].text
+    within = shrink.cross_validate(frame, "y", cv=np.arange(300) % 30 // 3)
+    assert fit.selection.chosen_score == pytest.approx(within.chosen_score)
+    months = shrink.fit(frame.assign(y=y), "y")  # one series, which its levels only divide
+    assert "order of the rows (" in months.path.schema.decisions[-1].text

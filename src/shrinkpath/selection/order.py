@@ -11,6 +11,7 @@ from shrinkpath.data.streamed import StreamedRows
 from shrinkpath.decisions import Decision
 from shrinkpath.families import Family
 from shrinkpath.families.family import ClassFamily
+from shrinkpath.features import Features
 from shrinkpath.results import Path
 from shrinkpath.selection.folds import DEFAULT_FOLDS, is_matched
 
@@ -19,19 +20,20 @@ _RUNS, _RUN = 20, 100  # large data is judged by so many runs of so many neighbo
 _FOLLOWS = 0.3  # correlation between neighbours; weaker ones barely change the validation error
 _CLEAR_Z = 3.5  # independent errors reach it in under 1 of 4,000 tables
 _BUNCHED = 1 / 3  # of the outcome's variance lies between blocks; validation would then judge only that
-_PERFECT = 1e-6  # of the null deviance; what a perfect fit leaves is only its shrinkage
+_LEAP = 3  # times the usual squared step of y between neighbours, where a new series starts
+# Of the null deviance: what a perfect fit leaves is only its shrinkage, and classes never lose all of that.
+_PERFECT, _SEPARATED = 1e-6, 1e-2
 
 
 @dataclass(frozen=True)
 class Order:
     correlation: float
-    date: str | None = None  # the column; none for the order of the rows
-    times: Array | None = None  # its value in each row
+    words: str = "the rows"
+    times: Array | None = None  # each row's place in it, unless that is the row's position
 
     def decision(self) -> Decision:
-        order = "the rows" if self.date is None else repr(self.date)
         text = (
-            f"Validated on contiguous blocks, since the errors follow the order of {order} "
+            f"Validated on contiguous blocks, since the errors follow the order of {self.words} "
             f"(neighbours correlate at {self.correlation:.2f})."
         )
         return Decision(text, "To shuffle", "cv", str(DEFAULT_FOLDS))
@@ -42,11 +44,13 @@ def find_order(data: Dataset, path: Path, index: int) -> Order | None:
     features = path.schema.features
     # What one smooth curve misses is smooth too, and a block at either end would have it extrapolate.
     is_curve = features.n_columns == 1 and features.n_features > 1 and not features.trends
-    if is_curve or path.deviances[index] <= _PERFECT * path.null_deviance:
+    least = _PERFECT if path.classes is None else _SEPARATED
+    if is_curve or path.deviances[index] <= least * path.null_deviance:
         return None
     model = path.take(slice(index, index + 1))
     if isinstance(data, StreamedRows):
-        return data.of_first_chunk(partial(_order_of, replace(model, _source=None), {}))
+        order = data.of_first_chunk(partial(_order_of, replace(model, _source=None), {}))
+        return order if order and order.times is None else None  # a stream can be cut only by position
     rows = data.in_memory("Looking for an order")
     return None if is_matched(rows.strata) else _order_of(model, features.trends, rows)
 
@@ -69,9 +73,35 @@ def _order_of(model: Path, trends: dict[str, int], rows: Rows) -> Order | None:
             days = sample.X.toarray(np.array([position]))[shuffled, 0]
             correlation = clear_correlation(errors[shuffled[days.argsort(kind="stable")]])
             if correlation and len(np.unique(days)) >= DEFAULT_FOLDS:
-                return Order(correlation, name, rows.X.toarray(np.array([position]))[:, 0])
+                return Order(correlation, repr(name), rows.X.toarray(np.array([position]))[:, 0])
         correlation = clear_correlation(errors)
-    return Order(correlation) if correlation and not is_sorted_by_outcome(family, rows.y) else None
+    if not correlation or is_sorted_by_outcome(family, rows.y):
+        return None
+    name, lengths = _panel(model.schema.features, rows)
+    if name is None:
+        return Order(correlation)
+    if lengths.mean() < DEFAULT_FOLDS:  # too short to cut into blocks
+        return None
+    places = np.arange(len(rows)) - np.repeat(lengths.cumsum() - lengths, lengths)
+    return Order(correlation, f"the rows within each {name!r}", (places + 0.5) / np.repeat(lengths, lengths))
+
+
+def _panel(features: Features, rows: Rows) -> tuple[str | None, Array]:
+    """The column whose levels each have a series of their own, one after another; and their lengths.
+
+    Blocks of such rows would hold out whole levels, and so choose a model that does without the column.
+    """
+    found, starts = None, np.empty(0, np.intp)
+    leaps = (np.diff(rows.y.reshape(len(rows), -1), axis=0) ** 2).sum(axis=1)
+    for name in features.levels:
+        own = np.flatnonzero(np.array(features.sources) == name)
+        codes = rows.X.times(np.arange(1.0, len(own) + 1)[None], own)[0]
+        ends = np.flatnonzero(np.diff(codes))
+        has_one_run_each = len(starts) < len(ends) == len(np.unique(codes)) - 1
+        # A single series runs on smoothly from one month to the next.
+        if has_one_run_each and leaps[ends].mean() > _LEAP * np.delete(leaps, ends).sum() / len(leaps):
+            found, starts = name, ends + 1
+    return found, np.diff(starts, prepend=0, append=len(rows))
 
 
 def residuals(family: Family, rows: Rows, means: Array) -> Array:
