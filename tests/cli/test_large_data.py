@@ -54,7 +54,7 @@ def test_predict_streams(run, tmp_path):
 
     frame[550:].with_columns(x1=None).write_csv(tmp_path / "part06.csv")
     message = run("predict m.json part* --stream --out out.csv", 1).stderr
-    assert "In 'part06.csv': A number is missing at row 1, column 'x1'" in message
+    assert "In 'part06.csv': the data is NaN at row 1, column 'x1'" in message
     assert (tmp_path / "out.csv").read_text() == streamed.stdout
 
 

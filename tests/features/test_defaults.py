@@ -12,6 +12,7 @@ from sklearn.linear_model import Lasso, Ridge
 
 import shrinkpath as shrink
 from shrinkpath.errors import InputError
+from shrinkpath.tables import read_table
 
 N = 240
 START = dt.datetime(2021, 1, 4)
@@ -161,6 +162,14 @@ def test_more_identifiers_and_dates_than_a_stream_could_count(tmp_path):
         part.write_csv(tmp_path / f"{i}.csv")
     for X in (table, table.with_columns(pl.col("at").cast(pl.String)), shrink.scan(tmp_path)):
         assert_allclose(shrink.fit(X, "y", 1e-5).predict(table), table["y"], atol=0.01)
+
+
+def test_months_and_top_coded_counts_in_a_file(tmp_path):
+    rows = [f"2020-{1 + i % 12:02},{['0', '1', '2', '3+'][i % 4]},{i}" for i in range(48)]
+    (tmp_path / "t.csv").write_text("\n".join(["month,children,y", *rows]))
+    for X in (read_table(tmp_path / "t.csv"), shrink.scan(tmp_path / "t.csv")):
+        levels = [f"children={own}" for own in ("0", "1", "2", "3+")]
+        assert shrink.fit(X, "y", 0.1).feature_names == ["month (days)", *levels]
 
 
 def test_all_questions_come_in_one_message():

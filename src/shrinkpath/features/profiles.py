@@ -35,7 +35,7 @@ _IDENTIFIER_NAME = re.compile(
     r"|order|index|obs|no\.?|#|row[\W_]?(?:names?|no|num|number)?"
     r"|unnamed: \d+|\.\.\.1|__index_level_\d+__|)$"  # what libraries call a column without a name
 )
-_DATE_LIKE = re.compile(r"(?=.*\d\d)\w+,?[-/. ]\w.{2,35}|\d\d?[A-Za-z]{3}\d{4}")
+_DATE_LIKE = re.compile(r"(?=.*\d\d)\w+,?[-/. ]\w.{1,35}|\d\d?[A-Za-z]{3}\d{4}")
 
 
 def are_distinct(n_distinct: float, n_rows: int) -> bool:

@@ -13,6 +13,7 @@ from shrinkpath.io.spelling import (
     NUMBER,
     are_numbers,
     are_several_numbers,
+    are_top_coded,
     is_number,
 )
 
@@ -124,7 +125,7 @@ def _type_column(
     if (numbers := _numbers(cells, decimal)) is not None:
         return numbers
     counts = dict(cells.drop_nulls().rename("cell").value_counts().iter_rows())
-    if required or are_numbers(counts):
+    if required or (are_numbers(counts) and not are_top_coded(counts)):
         row = int((~_spell_numbers(cells, decimal)).arg_true()[0])
         raise _stray_cell(name, column[row], first_row + row)
     column = _without(column, MISSING_TEXT)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 MISSING_TEXT = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", r"\N"})
 # These can be real levels of a text column, but among numbers they only mean "no value".
@@ -24,6 +24,7 @@ _DATE = re.compile(
     rf"|\d\d?[-. ]+{_MONTH}[-., ]+\d{{2,4}}|{_MONTH}\.? \d\d?,? \d{{4}})(?:[ T,].*)?",
     re.IGNORECASE,
 )
+_MOST_CLASSES = 10  # more counts than this are measurements
 _CURRENCY = "$€£¥₹"
 _QUANTITY = re.compile(rf"[-+(<>~]?(?:[{_CURRENCY}] ?)?(-?\d(?:[\d.,' ]*\d)?)\)? ?([^\d\s]{{0,8}})")
 
@@ -53,6 +54,12 @@ def are_dates(counts: Mapping[str, int]) -> bool:
     """Whether most cells, given as text to row count, are dates."""
     cells = {cell: count for cell, count in counts.items() if cell not in MISSING_NUMBER}
     return 2 * sum(count for cell, count in cells.items() if _DATE.fullmatch(cell)) > sum(cells.values())
+
+
+def are_top_coded(cells: Collection[str]) -> bool:
+    """Whether they are a few counts and a class for the rest, as in 0, 1, 2 and 3+."""
+    others = [cell for cell in cells if not cell.isdecimal()]
+    return len(cells) <= _MOST_CLASSES and len(others) == 1 and others[0].removesuffix("+").isdecimal()
 
 
 def are_numbers(counts: Mapping[str, int]) -> bool:
