@@ -77,13 +77,15 @@ def _order_of(model: Path, trends: dict[str, int], rows: Rows) -> Order | None:
         correlation = clear_correlation(errors)
     if not correlation or is_sorted_by_outcome(family, rows.y):
         return None
-    name, lengths = _panel(model.schema.features, rows)
-    if name is None:
+    column, lengths = _panel(model.schema.features, rows)
+    if column is None:
         return Order(correlation)
     if lengths.mean() < DEFAULT_FOLDS:  # too short to cut into blocks
         return None
     places = np.arange(len(rows)) - np.repeat(lengths.cumsum() - lengths, lengths)
-    return Order(correlation, f"the rows within each {name!r}", (places + 0.5) / np.repeat(lengths, lengths))
+    return Order(
+        correlation, f"the rows within each {column!r}", (places + 0.5) / np.repeat(lengths, lengths)
+    )
 
 
 def _panel(features: Features, rows: Rows) -> tuple[str | None, Array]:
