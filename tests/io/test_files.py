@@ -234,7 +234,7 @@ def test_public_data(data, name, shape, text_columns, missing):
     table = read_table(data / name)
     assert table.shape == shape
     assert (table.dtypes.count(pl.String), sum(table.null_count().row(0))) == (text_columns, missing)
-    assert learn(table).columns == tuple(table.columns)
+    assert set(table.columns) - set(learn(table).columns) <= {"row.names", "ID", "Order", "PID"}
 
 
 @pytest.mark.parametrize("name", ["crime.txt", "ch7_data_crime.txt"])

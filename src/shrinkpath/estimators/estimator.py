@@ -37,6 +37,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     penalty_factor: Any = None
     bounds: Any = None
     categorical: Any = None
+    drop: Any = None
+    keep: Any = True  # every column of numbers, whatever its name
+    date_format: Any = None
     missing: str = "error"
     basis: Any = None
     tol: float = 1e-6
@@ -72,7 +75,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 "Lambda cannot be chosen from 1 sample.", "Give more rows, or {lam} as a number."
             )
         arguments.setdefault("family", "gaussian")  # a regressor never takes y for classes
-        fit = api.fit(X, y, keep=True, **arguments)
+        fit = api.fit(X, y, **arguments)
         fit.path.forget_data()  # searching the rows for notes would cost more than most fits do
         self.fit_: Fit = copy.deepcopy(fit)  # a copy is made as a pickle is, with no handle on the rows
         self.coef_, self.intercept_, self.lam_ = self.fit_.coef, self.fit_.intercept, self.fit_.lam
