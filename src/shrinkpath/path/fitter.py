@@ -20,7 +20,7 @@ from shrinkpath.path.units import in_user_units, nearest_solution
 from shrinkpath.results import Fit, Path, Schema
 from shrinkpath.results.hazard import BaselineHazard
 from shrinkpath.runtime.threads import jobs
-from shrinkpath.solvers.choice import choose_solver
+from shrinkpath.solvers.choice import choose_solver, suits_one_kernel
 from shrinkpath.solvers.problem import Problem
 from shrinkpath.solvers.ridge import RidgeSolver
 from shrinkpath.solvers.solutions import Solutions, count_leading
@@ -89,6 +89,10 @@ class PathFitter:
     def is_decomposed(self) -> bool:
         return isinstance(self.solver, RidgeSolver) and bool((self.problem.factors < np.inf).any())
 
+    @property
+    def has_compiled_folds(self) -> bool:
+        return suits_one_kernel(self.problem, is_fold=True)
+
     def spectrum(self, lambdas: Array) -> Spectrum:
         """The decomposition that solves least-squares ridge at these lambdas."""
         assert isinstance(self.solver, RidgeSolver)
@@ -123,7 +127,7 @@ class PathFitter:
 
     def _stretches(self) -> list[int]:
         n, p = self.data.shape
-        shares = _LONG_STRETCHES if self.solver.is_compiled and n > p else _STRETCHES
+        shares = _LONG_STRETCHES if self.has_compiled_folds and n > p else _STRETCHES
         return [max(math.ceil(share * self.options.n_lambdas), 2) for share in shares]
 
     def ends_above_noise(self, path: Path) -> bool:

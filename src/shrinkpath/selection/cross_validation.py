@@ -128,6 +128,6 @@ class CrossValidation(HeldOut):
             return fit, self.score(path, fitter.data, fold)
 
         (n, p), K = self.data.shape, full.problem.n_outputs
-        work = n * K * (p + _LOSS_COLUMNS) if full.solver.is_compiled else 0
+        work = n * K * (p + _LOSS_COLUMNS) if full.has_compiled_folds else 0
         fits, scores = zip(*resample(self.data, validate, len(self.folds), "fold", work), strict=True)
         return list(fits), np.array([own[: min(map(len, scores))] for own in scores])

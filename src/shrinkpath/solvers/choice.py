@@ -39,14 +39,21 @@ def choose_solver(problem: Problem, at_zero: bool = False) -> Solver:
     for kind in direct:
         if kind.supports(problem):
             return kind(problem)
-    most = thresholds.COMPILED_FOLD if problem.is_scored_only else thresholds.COMPILED
-    if (
-        problem.moments is None
-        and data.n_stored * problem.n_outputs**0.5 <= most
-        and CompiledFollower.supports(problem)
-    ):
+    if suits_one_kernel(problem, problem.is_scored_only):
         return CompiledFollower(problem)
     return PathFollower(problem, _inner_solver(problem))
+
+
+def suits_one_kernel(problem: Problem, is_fold: bool) -> bool:
+    """Whether Python would cost more than blocks of lambdas save, by reading X once for many."""
+    if problem.moments is not None or not CompiledFollower.supports(problem):
+        return False
+    (n, p), K, stored = problem.data.shape, problem.n_outputs, problem.data.n_stored
+    if is_fold and not problem.family.is_least_squares:
+        return bool(stored * np.sqrt(K) <= thresholds.COMPILED_FOLD)
+    if problem.data.is_sparse:
+        return stored <= thresholds.COMPILED_SPARSE
+    return stored <= thresholds.COMPILED and n * min(n / 2, p * K) ** 2 <= thresholds.COMPILED_HESSIAN
 
 
 def _inner_solver(problem: Problem) -> InnerSolver:

@@ -30,8 +30,6 @@ _SATURATED = 1e-3  # of the null objective; from here the caller may not want mo
 class CompiledFollower(PathFollower):
     """It goes as far as `kernels.whole_path` does without trouble, and leaves the rest to blocks."""
 
-    is_compiled = True
-
     @staticmethod
     def supports(problem: Problem) -> bool:
         is_net = type(problem.penalty) is L1 and problem.l1_ratio > 0

@@ -17,7 +17,6 @@ class Solver(ABC):
 
     takes_zero: ClassVar[bool] = False  # among positive lambdas
     takes_start: ClassVar[bool] = False
-    is_compiled: ClassVar[bool] = False  # its loop over lambdas runs without the interpreter
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem

@@ -45,7 +45,8 @@ SERIAL_BLAS = 50_000
 # Values in X, under which a Newton step costs so little that some are spent on more digits than `tol` asks.
 TINY = 2000
 
-# Values in X, up to which one kernel for the whole path beats blocks of lambdas, whose products read X once
-# for many. A fold takes far fewer steps, and gains from holding up no other thread.
-COMPILED, COMPILED_FOLD = 600_000, 2_000_000
+# Values in X, up to which one kernel solves the whole path. A GLM's fold takes far fewer steps than a fit
+# with a gap, and gains from holding up no other thread.
+COMPILED, COMPILED_SPARSE, COMPILED_FOLD = 600_000, 200_000, 2_000_000
+COMPILED_HESSIAN = 10_000_000  # multiplications in the last Hessian, from which blocks' float32 wins
 COMPILED_WORKING_SET = 600  # coefficients; a larger Hessian is quicker by BLAS
