@@ -63,7 +63,7 @@ def test_predict_streams(run, tmp_path):
     [
         ("fit part* --target y --out part03.csv", "would overwrite an input"),
         ("fit none*.csv --target y", "No file matches 'none*.csv'"),
-        ("fit part* --target town --stream", "--family multinomial"),
+        ("fit part* --target town --family gaussian --stream", "--family multinomial"),
         ("fit part* --target y,w --family cox --stream", "--no-stream"),
         ("fit part* --target y --time town --stream", "--no-stream"),
         ("fit - --target y --stream", "Standard input is read whole"),

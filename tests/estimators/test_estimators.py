@@ -82,7 +82,9 @@ def test_grid_search_over_a_pipeline(estimator, target, options):
 
 def test_every_option_of_fit_reaches_an_estimator():
     taken = {*GLM().get_params(), *Cox().get_params(), *inspect.signature(Cox.fit).parameters}
-    assert taken >= OPTION_NAMES
+    # scikit-learn has its own `positive` and sorted classes, an offset serves for the exposure, and
+    # `reference` is an argument of `fit_.coefficients`.
+    assert taken >= OPTION_NAMES - {"positive", "exposure", "reference"}
 
 
 def test_against_scikit_learn():
