@@ -17,4 +17,4 @@ class Decision:
     def worded(self, wording: Wording = PYTHON) -> str:
         if not self.option:
             return self.text
-        return f"{self.text} {self.purpose}: {wording.argument(self.option, self.value)}."
+        return f"{self.text} {self.purpose}: {wording.argument(self.option, self.value or '...')}."

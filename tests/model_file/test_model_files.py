@@ -207,7 +207,8 @@ def test_a_save_that_fails_leaves_the_old_file(file):
 def test_wide_paths_are_compact_and_rows_add_nothing(file):
     rng = np.random.default_rng(0)
     X = sparse.random_array((100, 20_000), density=0.01, rng=rng, format="csr")
-    fit = shrink.fit(X, rng.normal(size=100), cv=3)
+    y = rng.normal(size=100)
+    fit = shrink.fit(X, y, cv=3, lambdas=shrink.fit_path(X, y).lambdas)
     assert_same(fit, reloaded(fit, file))
     assert file.stat().st_size < fit.path.coefs.nbytes / 40
     shrink.fit(table(20_000), "y").save(file)

@@ -1,6 +1,7 @@
 """Choices that the lowest score alone would get wrong."""
 
 import numpy as np
+import polars as pl
 import pytest
 
 import shrinkpath as shrink
@@ -136,3 +137,17 @@ def test_ill_posed_ridge_passes_over_false_minima(rule):
     else:
         coefs = np.array([shrink.fit(X, y, rule, **options).coef for y in draws])
     assert np.linalg.norm(coefs - truth, axis=1).max() < np.linalg.norm(truth)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_outlier_gives_no_effect_to_its_own_level(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(400, 4))
+    y = X @ [3, 2, 1, 0.5] + rng.normal(size=400)
+    y[0] -= 30
+    table = pl.DataFrame(X).with_columns(roof=np.array(["tile", *rng.choice(["slate", "tin"], 399)]))
+    fit = shrink.fit(table, y)
+    tile = list(fit.feature_names).index("roof=tile")
+    assert fit.path.coefs[fit.selection.mean.argmin(), tile] < -10
+    assert fit.coef[tile] == 0
+    assert fit.coef[:4] == pytest.approx([3, 2, 1, 0.5], abs=0.45)

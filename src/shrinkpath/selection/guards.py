@@ -20,12 +20,14 @@ _HARMLESS = 0.2  # even if all of this is noise, it adds about a tenth to the er
 _LUCKY_GAIN = {"cv": 0.15, "1se": 0.15, "loo": 0.22, "gcv": 0.22, "aic": 0.22, "bic": 0.0}
 _LEAST_DEVIANCE = {"loo": 1, "bic": 5}  # per coefficient; an unshrunk one needs several rows in doubt
 _SATURATION_ERRORS = 6  # near a perfect fit, the scores of noise have long tails
+_SINGLE_ROW = 1.5  # rows; between one and two, whatever the rounding
 _RANKINGS = ("auc", "concordance")
 _ERRORS = ("squared_error", "absolute_error", "deviance", "gcv")  # scores whose ratios have a meaning
 
 
 def guarded(selection: Selection) -> Selection:
     losses = np.where(_is_supported(selection) & ~_is_nearly_separated(selection), selection.losses, np.inf)
+    losses = _without_single_rows(selection, losses)
     if selection.scoring in _ERRORS:
         return replace(selection, best=int(best_errors(selection, losses[:, None])[0]))
     lambdas, df = selection.lambdas, selection.path.df
@@ -73,6 +75,25 @@ def _is_nearly_separated(selection: Selection) -> Array:
         return np.zeros(len(path), bool)
     is_thin = path.n_rows * path.deviances < _LEAST_DEVIANCE[selection.rule] * path.df
     return np.asarray(is_thin & (path.lambdas < path.lambdas.max()))
+
+
+def _without_single_rows(selection: Selection, losses: Array) -> Array:
+    """No held-out row can check the effect of a level that only one row has.
+
+    Such an effect even helps the score, by absorbing an outlier. So it must gain a standard error. With an
+    offset, one row may stand for much exposure.
+    """
+    path, scales = selection.path, selection.path.schema.features.fixed_scales
+    if scales is None or path.schema.shifts_rows or not np.isfinite(losses).any():
+        return losses
+    is_single = (~np.isnan(scales) & (path.n_rows * path.spreads**2 < _SINGLE_ROW))[path.columns]
+    if not is_single.any():
+        return losses
+    if path.options.penalty_factor is not None:
+        is_single &= path.options.penalty_factor[path.columns] > 0
+    has_single = path.values[..., is_single].reshape(len(path), -1).any(axis=1)
+    others, best = np.where(has_single, np.inf, losses), losses.argmin()
+    return others if others.min() <= losses[best] + selection.se[best] else losses
 
 
 def _without_lucky_saturation(errors: Array, left: Array, n: int) -> Array:
