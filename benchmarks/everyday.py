@@ -9,7 +9,7 @@ import statistics
 
 import numpy as np
 
-from benchmarks import CACHE, tables
+from benchmarks import CACHE, Unavailable, tables
 from benchmarks.peers import OURS, PEERS
 from benchmarks.problem import Problem
 from benchmarks.process import Crashed, Process
@@ -51,10 +51,12 @@ def race(name, seed):
         entries.insert(0, ("glmnet", {"sparse": True}))
     if problem.family == "gaussian":
         entries.append(("scikit-learn", {}))
-    best, winner = LONGEST_RUN, "none"
+    best, winner = LONGEST_RUN, None
     for peer, options in entries:
         if (taken := seconds(PEERS[peer], folder, best + 1, **options)) < best:
             best, winner = taken, peer
+    if winner is None:
+        raise Unavailable("no peer gave an answer")
     ours = seconds(OURS, folder, LONGEST_RUN)
     shape = "{:,} x {:,}".format(*problem.X.shape)
     return [shape, problem.family, f"{winner} {duration(best)}", duration(ours)], best / ours

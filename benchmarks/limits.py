@@ -148,7 +148,7 @@ GROUPS = {
         f"approximate-loo-{name}": (partial(_probe, loo_over_path, name), 3, "paths")
         for name in ["tall", "wide", "wide-enet", "logit-tall", "logit-wide"]
     },
-    "start-up": {"import": (import_time, 0.5, "s"), "first-lasso": (first_lasso, 10, "s")},
+    "start-up": {"import": (import_time, 0.5, "s"), "first-lasso": (first_lasso, 5, "s")},
     "interfaces": interfaces.LIMITS,
     **command_line.GROUPS,
     **large_data.GROUPS,

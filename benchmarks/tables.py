@@ -32,6 +32,8 @@ class Table:
         frame, targets = self.frame(), self.target.split()
         X = np.ascontiguousarray(pd.get_dummies(frame.drop(columns=targets)), float)
         y = frame[targets].to_numpy().squeeze()
+        if self.family == "cox" and y[:, 0].min() == 0:
+            y = y + np.array([1, 0])  # glmnet refuses a time of 0, and only the order counts
         strata = y[:, 1] if self.family == "cox" else np.zeros(len(y))
         if self.family in ("binomial", "multinomial"):
             y = strata = np.unique(y, return_inverse=True)[1]

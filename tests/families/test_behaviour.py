@@ -134,10 +134,10 @@ def test_the_grid_is_not_extended_once_the_classes_are_separated(data):
     assert len(selection.lambdas) <= 20
 
 
-def test_a_class_needs_only_two_rows():
+def test_a_class_is_held_out_from_two_rows_on():
     x = np.arange(1.0, 11)
-    with pytest.raises(ValueError, match="class 2"):
-        shrink.cross_validate(x[:9], [0, 0, 0, 0, 1, 1, 1, 1, 2], family="multinomial", cv=3)
+    single = shrink.cross_validate(x[:9], [0, 0, 0, 0, 1, 1, 1, 1, 2], family="multinomial", cv=3)
+    assert np.isnan(single.predictions).any(axis=1).tolist() == [False] * 8 + [True]
     for family, y in ("multinomial", [0] * 4 + [1] * 4 + [2] * 2), ("binomial", [0, 1] * 2 + [0] * 6):
         for scoring in "deviance", "auc":
             selection = shrink.cross_validate(x, y, family=family, cv=5, scoring=scoring, n_lambdas=8)

@@ -28,7 +28,7 @@ def contributions(fit: Fit, X: Any, offset: Any, exposure: Any = None) -> dict[s
     """The baseline, what each column adds to it, and any offset. Each is (K, n)."""
     if is_streamed(X):
         raise InputError(
-            "Contributions need the rows in memory.", "Load them, or use shrinkpath predict --explain."
+            "Contributions need the rows in memory.", "Load them, a part at a time if they are many."
         )
     schema, coef = fit.path.schema, np.atleast_2d(fit.coef)
     matrix, offset = schema.matrix(X, fit.coef), schema.offset(X, offset, exposure)

@@ -45,7 +45,9 @@ class CrossValidation(HeldOut):
                     )
                 return self.selection(rule, path, starts, scores)
 
-            if may_turn and not (self.scores_by_moments and self.schema.n_features <= _CHEAP_GRID):
+            # Lambdas with one relaxed fit tie exactly only if they are solved together.
+            is_cheap = self.scores_by_moments and self.schema.n_features <= _CHEAP_GRID
+            if may_turn and not (is_cheap or options.relax):
                 path = full.first_stretch(progress.advance)
             else:
                 path = full.whole_path(progress.advance)
